@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(warpline VERSION 0.1.0 DESCRIPTION "A source-line sampling profiler for CUDA" LANGUAGES CXX)
+
+option(WARPLINE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WARPLINE_BUILD_EXAMPLES "Build the examples (needs nvcc)" ${PROJECT_IS_TOP_LEVEL})
+option(WARPLINE_BUILD_BENCHMARKS "Build the benchmarks (needs nvcc)" OFF)
+option(WARPLINE_WERROR "Treat compiler warnings as errors" OFF)
+set(WARPLINE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+foreach(part recording symbolize sampling attribution advice report api inject cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
+    add_subdirectory(src/${part})
+  endif()
+endforeach()
+
+if(WARPLINE_BUILD_EXAMPLES AND EXISTS ${PROJECT_SOURCE_DIR}/examples/CMakeLists.txt)
+  add_subdirectory(examples)
+endif()
+if(WARPLINE_BUILD_BENCHMARKS AND EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
+  add_subdirectory(bench)
+endif()
+if(WARPLINE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,69 @@
+// What to collect, and how to analyse and show it.
+
+#ifndef WARPLINE_OPTIONS_H_
+#define WARPLINE_OPTIONS_H_
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace warpline {
+
+enum class Collect {
+  kLines,     // Samples, exact counts of one launch of each kernel, and times from events.
+  kTimeline,  // Samples, and a trace of every kernel, copy and call. No counts.
+  kSamples,   // Samples alone. Times are estimates.
+};
+
+// Which kernels Collect::kLines counts.
+enum class Count {
+  kWithLines,  // Those that have line tables, unless NCCL or peer access is in use.
+  kAll,        // Library kernels too, also beside NCCL or peer access.
+  kNone,
+};
+
+struct CollectOptions {
+  Collect collect = Collect::kLines;
+  // Profiles only kernels whose demangled name contains a match of this RE2 expression. Nothing is
+  // sampled, timed or counted until one is launched.
+  std::string kernel;
+  uint64_t skip = 0;      // Lets this many launches (that match `kernel`) pass first.
+  uint64_t launches = 0;  // Ends collection after this many launches. 0 is no limit.
+  // Collects only between cudaProfilerStart and cudaProfilerStop.
+  bool manual_start = false;
+  // A sample every 2^period cycles on each SM, from 5 to 31. 0 picks one for the GPU's size.
+  uint32_t period = 0;
+
+  Count count = Count::kWithLines;
+  // Which direct launch of a kernel is counted, from 2: the one before it is a rehearsal.
+  uint32_t count_launch = 3;
+  // The most time that counting may take from the program, in all.
+  std::chrono::milliseconds count_budget{10000};
+};
+
+// Which frame of an instruction's inline chain gives it its line.
+enum class InlineView {
+  kUser,   // The innermost in the user's own code, else the innermost.
+  kLeaf,   // The innermost.
+  kOuter,  // The one in the kernel's (or non-inlined function's) own body.
+};
+
+struct AnalysisOptions {
+  InlineView inline_view = InlineView::kUser;
+  // Keeps only kernels whose demangled name contains a match of this RE2 expression.
+  std::string kernel;
+  // Where sources have moved to: pairs of old and new path prefixes.
+  std::vector<std::pair<std::string, std::string>> source_map;
+};
+
+struct ReportOptions {
+  size_t top = 0;  // The most kernels, and lines of each, to show. 0 is the format's default.
+  bool color = false;
+};
+
+}  // namespace warpline
+
+#endif  // WARPLINE_OPTIONS_H_

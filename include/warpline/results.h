@@ -1,0 +1,248 @@
+// The results of profiling, as plain data. An empty optional is unknown, which is not zero.
+
+#ifndef WARPLINE_RESULTS_H_
+#define WARPLINE_RESULTS_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace warpline {
+
+struct Stall {
+  std::string reason;  // NVIDIA's short name, such as "long_scoreboard". "selected" is no stall.
+  uint64_t samples = 0;
+  uint64_t not_issued = 0;  // Those of `samples` that no other warp's work hid.
+};
+
+// Exact counts for one launch: Kernel::counted_shape.
+struct Counts {
+  uint64_t instructions = 0;           // Executed by warps.
+  uint64_t threads = 0;                // Summed over those instructions.
+  uint64_t threads_predicated_on = 0;  // Divided by `instructions`: active threads a warp.
+  // A chip may lack the rest.
+  std::optional<uint64_t> global_requests;
+  std::optional<uint64_t> global_sectors;  // Of 32 bytes.
+  std::optional<uint64_t> global_sectors_ideal;
+  std::optional<uint64_t> shared_wavefronts;
+  std::optional<uint64_t> shared_wavefronts_ideal;
+  std::optional<uint64_t> local_sectors;
+  std::optional<uint64_t> divergent_branches;
+};
+
+// What a piece of code cost, over all launches. Parts add up to their whole exactly.
+struct Cost {
+  uint64_t time_ns = 0;    // Spent here.
+  uint64_t caused_ns = 0;  // With each wait moved to the instruction that was waited for.
+  uint64_t samples = 0;
+  std::vector<Stall> stalls;  // By falling samples.
+  std::optional<Counts> counts;
+};
+
+struct SourceFile {
+  enum class Text {
+    kMissing,  // `text` is empty.
+    kAsBuilt,
+    kEdited,  // It has changed since the build, so lines may be off.
+  };
+  std::string path;
+  bool is_user_code = false;  // Not the toolkit's, the system's or an installed package's.
+  Text state = Text::kMissing;
+  std::string text;  // The file's bytes.
+};
+
+struct Location {
+  uint32_t file = 0;  // Index into Results::files.
+  uint32_t line = 0;  // From 1.
+};
+
+// Waiting that one line or instruction did for another.
+struct Wait {
+  uint32_t producer = 0;  // Index into the list that holds the waiter.
+  uint64_t time_ns = 0;
+};
+
+struct Line {
+  std::optional<Location> location;  // Empty for code without a line.
+  std::string function;  // Short name of the function that the line (or such code) is in.
+  Cost cost;
+  std::vector<Wait> waits_for;  // Other lines, by falling time.
+  bool hidden = false;          // Its work is hidden behind other waits: removing it gains nothing.
+};
+
+// A node of a kernel's tree of calls, inlined or not: a line of a function, reached through
+// `parent`.
+struct CallSite {
+  std::optional<uint32_t> parent;  // Index into Kernel::call_sites; parents come first.
+  std::string function;            // Short name.
+  std::optional<Location> location;
+  Cost cost;  // With its children's.
+};
+
+// What an instruction does, as far as it matters for speed.
+enum class Operation : uint8_t {
+  kOther,
+  kGlobalLoad,  // Generic loads and asynchronous copies to shared memory too.
+  kGlobalStore,
+  kGlobalAtomic,
+  kSharedLoad,
+  kSharedStore,
+  kSharedAtomic,
+  kLocalLoad,
+  kLocalStore,
+  kConstantLoad,
+  kTexture,
+  kInteger,  // On the integer and logic pipe, as are moves and comparisons.
+  kIntegerMultiply,
+  kFloat16,
+  kFloat32,
+  kFloat64,
+  kSpecialFunction,  // Reciprocal, root, sine, exponential and their kin.
+  kConversion,
+  kTensor,
+  kShuffle,
+  kBarrier,
+  kBranch,
+  kCall,
+  kExit,
+};
+
+// An instruction that was sampled, counted or waited for.
+struct Instruction {
+  uint32_t function = 0;   // Index into Kernel::functions.
+  uint32_t pc = 0;         // Offset in that function.
+  uint32_t line = 0;       // Index into Kernel::lines.
+  uint32_t call_site = 0;  // Index into Kernel::call_sites: the innermost.
+  Operation operation = Operation::kOther;
+  std::string opcode;  // Such as "LDG"; empty if unknown.
+  std::string helper;  // The compiler's helper routine that it is part of, such as a division.
+  bool spill = false;  // It saves or restores a spilled register.
+  Cost cost;
+  std::vector<Wait> waits_for;  // Other instructions, by falling time.
+};
+
+// A kernel's own code, or that of a function in a section of its own that it called.
+struct Function {
+  std::string mangled_name;
+  uint64_t cubin = 0;
+};
+
+struct LaunchShape {
+  std::array<uint32_t, 3> grid{};
+  std::array<uint32_t, 3> block{};
+  uint32_t dynamic_shared_bytes = 0;
+};
+
+struct Resources {
+  uint32_t registers = 0;  // A thread.
+  uint32_t static_shared_bytes = 0;
+  uint32_t local_bytes = 0;  // A thread's stack frame.
+};
+
+enum class TimeSource {
+  kTrace,     // Every launch was traced.
+  kEvents,    // Events around a subset of launches.
+  kEstimate,  // From samples, the clock and the SMs that the grid fills.
+};
+
+// What limits a kernel.
+struct Verdict {
+  std::string kind = "unknown";  // Stable, such as "memory_bandwidth".
+  std::string summary;           // Such as "bound by memory bandwidth". Empty if unknown.
+  std::vector<std::string> evidence;
+};
+
+struct Finding {
+  std::string kind;                    // Stable, such as "uncoalesced_store".
+  std::optional<uint32_t> line;        // Index into Kernel::lines; empty if it is about the launch.
+  double estimated_speedup = 1;        // Of the kernel.
+  double estimated_total_speedup = 1;  // Of all kernel time.
+  std::string message;                 // What is wrong.
+  std::string fix;                     // What usually mends it.
+};
+
+struct Kernel {
+  std::string name;  // Demangled.
+  std::string mangled_name;
+  std::string short_name;  // For display; no two kernels share one.
+  uint32_t device = 0;     // Index into Results::devices: where it spent the most time.
+
+  std::optional<uint64_t> launches;
+  std::optional<LaunchShape> shape;  // The one that took the most time.
+  std::optional<Resources> resources;
+  Cost cost;
+  TimeSource time_source = TimeSource::kEstimate;
+  std::optional<double> time_error;  // The standard error of its time, as a fraction of it.
+  // Its samples against those that its time would give if it kept every SM busy, from 0 to 1.
+  std::optional<double> sm_utilization;
+  // The grid could fill the GPU but SMs sat idle: lines show where work is, not the critical path.
+  bool unbalanced = false;
+  std::vector<uint64_t> time_ns_by_process;  // In the order of Results::processes.
+
+  std::optional<LaunchShape> counted_shape;
+  std::string why_uncounted;  // With the remedy. Empty if it was counted.
+  std::string why_no_lines;   // With the remedy. Empty if some time has a line.
+
+  std::vector<Line> lines;  // By falling time.
+  std::vector<CallSite> call_sites;
+  std::vector<Function> functions;        // The kernel's own first.
+  std::vector<Instruction> instructions;  // By function and pc.
+
+  Verdict verdict;
+  std::vector<Finding> findings;  // By falling speed-up.
+};
+
+// A model of GPU. Zero is unknown.
+struct Device {
+  std::string name;
+  uint32_t sm_version = 0;  // 90 for sm_90.
+  uint32_t sm_count = 0;
+  double clock_hz = 0;                 // As read during the run, else the highest.
+  double memory_bytes_per_second = 0;  // The theoretical peak.
+  uint32_t l2_bytes = 0;
+  uint32_t max_threads_per_sm = 0;
+  uint32_t max_blocks_per_sm = 0;
+  uint32_t registers_per_sm = 0;
+  uint32_t shared_bytes_per_sm = 0;
+  uint32_t reserved_shared_bytes_per_block = 0;
+  uint32_t fp32_to_fp64_ratio = 0;
+};
+
+struct Process {
+  std::string program;
+  std::string host;
+  uint32_t pid = 0;
+  std::optional<uint32_t> rank;
+  uint64_t wall_ns = 0;    // From the start of collection to its end.
+  uint64_t kernel_ns = 0;  // Summed over kernels; overlapping streams push it past `wall_ns`.
+  // What warpline took from the program's threads. The program's own timers include it.
+  uint64_t setup_ns = 0;
+  uint64_t counting_ns = 0;
+  uint64_t counting_windows = 0;
+};
+
+struct Warning {
+  std::string code;      // Stable.
+  std::string message;   // The cause and the remedy.
+  bool is_note = false;  // It explains something; no number lacks anything.
+};
+
+struct Results {
+  std::vector<Kernel> kernels;  // By falling time.
+  std::vector<SourceFile> files;
+  std::vector<Device> devices;
+  std::vector<Process> processes;  // By rank, then host and pid.
+  std::vector<Warning> warnings;
+  uint64_t time_ns = 0;   // Of `kernels`.
+  uint64_t launches = 0;  // Those that are known.
+  uint64_t samples = 0;
+  std::optional<uint64_t> lost_samples;
+  bool partial = false;  // A process ended before collection did.
+  bool blame = false;    // Whether `caused_ns` follows waits. If not, it equals `time_ns`.
+};
+
+}  // namespace warpline
+
+#endif  // WARPLINE_RESULTS_H_

@@ -1,0 +1,19 @@
+#ifndef WARPLINE_ATTRIBUTION_ATTRIBUTE_H_
+#define WARPLINE_ATTRIBUTION_ATTRIBUTE_H_
+
+#include "absl/status/statusor.h"
+#include "recording/recording.h"
+#include "warpline/options.h"
+#include "warpline/results.h"
+
+namespace warpline::attribution {
+
+// Turns raw facts into time, stalls and counts by kernel, call site, line and instruction. It fails
+// only on bad options: what is wrong with the recording becomes a warning. Verdicts and findings
+// are left to advice.
+absl::StatusOr<Results> Attribute(const recording::Recording& recording,
+                                  const AnalysisOptions& options);
+
+}  // namespace warpline::attribution
+
+#endif  // WARPLINE_ATTRIBUTION_ATTRIBUTE_H_

@@ -1,0 +1,14 @@
+#ifndef WARPLINE_RECORDING_MERGE_H_
+#define WARPLINE_RECORDING_MERGE_H_
+
+#include "recording/recording.h"
+
+namespace warpline::recording {
+
+// Adds `later` to `into`, in time proportional to `later`. Merging is associative. Facts of one
+// process id add up too, so the same file must not be merged twice.
+void Merge(Recording& into, Recording later);
+
+}  // namespace warpline::recording
+
+#endif  // WARPLINE_RECORDING_MERGE_H_

@@ -1,0 +1,267 @@
+// The raw facts of a profiled run, as plain data. Nothing here is derived, so that a later release
+// can analyse an old recording better.
+//
+// Recordings add up (see merge.h). One type therefore serves for the facts of the last second, of a
+// whole process and of a job of many ranks. Unless a comment says otherwise, a number is a total
+// that merging adds.
+
+#ifndef WARPLINE_RECORDING_RECORDING_H_
+#define WARPLINE_RECORDING_RECORDING_H_
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace warpline::recording {
+
+// CUPTI's 64-bit CRC of a cubin.
+using CubinId = uint64_t;
+inline constexpr CubinId kUnknownCubin = 0;
+
+// A kernel or a device function. Samples always name their cubin. A launch may not: the kernel is
+// then the sampled function of that name.
+struct FunctionKey {
+  CubinId cubin = kUnknownCubin;
+  std::string name;  // Mangled.
+  auto operator<=>(const FunctionKey&) const = default;
+};
+
+struct SampleCount {
+  uint64_t samples = 0;
+  uint64_t not_issued = 0;  // Those of `samples` at which the scheduler issued nothing at all.
+  bool operator==(const SampleCount&) const = default;
+};
+
+// By stall reason (NVIDIA's short name, such as "long_scoreboard"), then by the instruction's
+// offset in its function.
+using FunctionSamples = std::map<std::string, std::map<uint32_t, SampleCount>>;
+
+// By metric (one of those below), then by the instruction's offset. Zeros are left out.
+using FunctionCounts = std::map<std::string, std::map<uint32_t, uint64_t>>;
+
+// NVIDIA's SASS metric names, less the prefix "smsp__sass_".
+namespace metric {
+inline constexpr char kInstructions[] = "inst_executed";
+inline constexpr char kThreads[] = "thread_inst_executed";
+inline constexpr char kThreadsPredicatedOn[] = "thread_inst_executed_pred_on";
+inline constexpr char kGlobalRequests[] = "inst_executed_op_global";
+inline constexpr char kGlobalSectors[] = "sectors_mem_global";
+inline constexpr char kGlobalSectorsIdeal[] = "sectors_mem_global_ideal";
+inline constexpr char kLocalSectors[] = "sectors_mem_local";
+inline constexpr char kSharedWavefronts[] = "l1tex_pipe_lsu_wavefronts_mem_shared";
+inline constexpr char kSharedWavefrontsIdeal[] = "l1tex_pipe_lsu_wavefronts_mem_shared_ideal";
+inline constexpr char kDivergentBranches[] = "branch_targets_threads_divergent";
+}  // namespace metric
+
+// How a kernel was launched. A grid of zeros stands for all shapes past the number that is kept
+// apart.
+struct Shape {
+  std::array<uint32_t, 3> grid{};
+  std::array<uint32_t, 3> block{};
+  uint32_t dynamic_shared_bytes = 0;
+  auto operator<=>(const Shape&) const = default;
+};
+
+// The exact counts of one launch. Merging keeps the first of two.
+struct CountedLaunch {
+  Shape shape;
+  std::set<std::string> metrics;  // Those collected. Any other is unknown, not zero.
+  std::map<FunctionKey, FunctionCounts> functions;  // The kernel and what it called.
+  bool operator==(const CountedLaunch&) const = default;
+};
+
+// Why a kernel has no counts. Files store the numbers, so they never change.
+enum class Uncounted : uint8_t {
+  kTooFewLaunches = 0,  // It was not launched directly often enough.
+  kNoLineTable = 1,
+  kOnlyInGraphs = 2,
+  kDeviceBusy = 3,  // Other work did not end in time, or another thread would not yield.
+  kTooLong = 4,     // Slowed by counting, it would not fit the time budget, or it did not end.
+  kBudgetSpent = 5,
+  kStreamCapture = 6,
+  kPeerAccess = 7,  // NCCL or peer access is in use: a kernel may wait for another GPU.
+  kFailed = 8,      // CUPTI refused; `problems` says why.
+  kSwitchedOff = 9,
+};
+
+struct Durations {
+  uint64_t count = 0;
+  uint64_t total_ns = 0;
+  double total_squared_ns = 0;
+  bool operator==(const Durations&) const = default;
+};
+
+// The launches of one kernel with one shape on one GPU.
+struct Launches {
+  uint64_t count = 0;      // All of them, graph nodes and counted launches included.
+  uint64_t in_graphs = 0;  // Those of `count` that were graph nodes.
+  uint64_t unsampled = 0;  // Those of `count` that ran with sampling off, as a counted one does.
+  uint64_t blocks = 0;     // Over all of `count`.
+
+  Durations traced;  // From the activity trace.
+  // From events around a subset. A reading is about 4 us longer than the kernel, and never much
+  // under 10 us.
+  Durations timed;
+  // A launch that was timed with probability p stands for 1/p - 1 that were not. These sum that
+  // weight, and the weight times the reading, over `timed`.
+  double stand_in_weight = 0;
+  double stand_in_ns = 0;
+  // Readings that a delay on the host may have distorted, less that delay. Not part of `timed`.
+  Durations timed_roughly;
+
+  bool operator==(const Launches&) const = default;
+};
+
+// How long SMs were busy in one function on one GPU: each sample stands for 2^period cycles of one
+// SM.
+struct BusyTime {
+  uint64_t samples = 0;
+  uint64_t sm_cycles = 0;
+  bool operator==(const BusyTime&) const = default;
+};
+
+// What the driver says of a GPU. Zero is unknown. Merging keeps the later of two that has a name.
+struct Device {
+  std::string name;
+  uint32_t sm_version = 0;  // 90 for sm_90.
+  uint32_t sm_count = 0;
+  uint32_t clock_khz = 0;  // The highest.
+  uint32_t memory_clock_khz = 0;
+  uint32_t memory_bus_bits = 0;
+  uint32_t l2_bytes = 0;
+  uint32_t max_threads_per_sm = 0;
+  uint32_t max_blocks_per_sm = 0;
+  uint32_t registers_per_sm = 0;
+  uint32_t shared_bytes_per_sm = 0;
+  uint32_t reserved_shared_bytes_per_block = 0;
+  uint32_t fp32_to_fp64_ratio = 0;
+  bool operator==(const Device&) const = default;
+};
+
+// What one process did on one GPU.
+struct Gpu {
+  Device device;
+  uint32_t period = 0;  // A sample every 2^period cycles. Merging keeps the larger.
+  // Readings of the SM clock while the GPU was busy. Their mean is the clock; there may be none.
+  uint64_t clock_readings = 0;
+  uint64_t clock_total_khz = 0;
+  // A kernel can have samples and no launches: it ran in a graph that was built before profiling
+  // began, or was launched from the GPU.
+  std::map<FunctionKey, BusyTime> busy;
+  std::map<FunctionKey, std::map<Shape, Launches>> launches;
+  bool operator==(const Gpu&) const = default;
+};
+
+// One entry of the timeline. Times are the host's monotonic clock.
+struct Activity {
+  // Files store the numbers, so they never change.
+  enum class Kind : uint8_t {
+    kKernel = 0,    // On the GPU: `gpu`, `stream`, `correlation`, `name` (mangled).
+    kCopy = 1,      // As kKernel, with `bytes`; `name` is the direction, such as "host to device".
+    kMemset = 2,    // As kKernel, with `bytes`.
+    kCall = 3,      // A CUDA call on the host: `thread`, `correlation`, `name`.
+    kRange = 4,     // An NVTX range: `thread`, `name`.
+    kProfiler = 5,  // Time that warpline or CUPTI took from `thread`; `name` says for what.
+    // The rest add detail to the kCall with the same `correlation`.
+    kEventRecord = 6,      // `event` was recorded in `stream`. Has no times of its own.
+    kStreamWaitEvent = 7,  // `stream` was told to wait for `event`.
+    kSyncEvent = 8,        // The host waited for `event`.
+    kSyncStream = 9,       // The host waited for `stream`.
+    kSyncDevice = 10,      // The host waited for all of `gpu`.
+  };
+  enum Flag : uint8_t {
+    kGraphNode = 1,           // `correlation` is that of the graph's launch.
+    kMayOverlapPrevious = 2,  // Programmatic dependent launch.
+  };
+
+  Kind kind = Kind::kKernel;
+  uint8_t flags = 0;
+  uint16_t gpu = 0;
+  uint32_t name = 0;  // A key of Process::names; 0 is none.
+  uint64_t start_ns = 0;
+  uint64_t end_ns = 0;
+  uint32_t stream = 0;
+  uint32_t thread = 0;
+  uint32_t correlation = 0;  // Joins work on the GPU to the call that issued it.
+  uint32_t event = 0;
+  uint64_t bytes = 0;
+  bool operator==(const Activity&) const = default;
+};
+
+// Files store the numbers, so they never change.
+enum class Collect : uint8_t { kLines = 0, kTimeline = 1, kSamples = 2, kCounts = 3 };
+
+// Who was profiled, and how. Merging keeps the later of two.
+struct ProcessInfo {
+  std::string program;  // Its file name, without folder or arguments.
+  std::string host;
+  uint32_t pid = 0;
+  std::optional<uint32_t> rank;
+  // kCounts is the second run of a pair: it brings counts alone, and no launches or samples.
+  Collect collect = Collect::kLines;
+  uint32_t cupti_version = 0;
+  uint32_t driver_version = 0;
+  uint64_t start_ns = 0;  // On the clock of the activities: when collection began,
+  uint64_t end_ns = 0;    // and the latest moment that the recording covers.
+  bool complete = false;  // False if the process ended before collection did.
+  bool operator==(const ProcessInfo&) const = default;
+};
+
+struct Process {
+  ProcessInfo info;
+  // The time that warpline took from the program's own threads.
+  uint64_t setup_ns = 0;
+  uint64_t counting_ns = 0;
+  uint64_t counting_windows = 0;
+  std::map<uint32_t, Gpu> gpus;  // By device ordinal.
+  std::map<uint32_t, std::string> names;
+  std::vector<Activity> activities;  // In no order. Merging appends.
+  bool operator==(const Process&) const = default;
+};
+
+// A source file as a line table names it. Text that never was a file (its mtime is 0) belongs to
+// one cubin, since two programs compiled at run time can have the same name; a file has
+// kUnknownCubin.
+struct SourceKey {
+  std::string path;
+  uint64_t size = 0;
+  uint64_t mtime = 0;
+  CubinId cubin = kUnknownCubin;
+  auto operator<=>(const SourceKey&) const = default;
+};
+
+// Merging keeps the first of two.
+struct Source {
+  std::string text;     // The file's bytes, as they were.
+  bool edited = false;  // It had changed since the build.
+  bool operator==(const Source&) const = default;
+};
+
+// Something that went wrong in collection. The message gives the cause and the remedy.
+struct Problem {
+  std::string code;
+  std::string message;
+  auto operator<=>(const Problem&) const = default;
+};
+
+struct Recording {
+  std::map<uint64_t, Process> processes;  // By an id drawn at random for each collection.
+  // ELF images. A large one without a line table may be trimmed or absent. Merging keeps the first.
+  std::map<CubinId, std::string> cubins;
+  std::map<FunctionKey, FunctionSamples> samples;  // Over all processes and GPUs.
+  std::map<FunctionKey, CountedLaunch> counts;     // By kernel.
+  // By kernel; void where `counts` has it. Merging keeps the later of two.
+  std::map<FunctionKey, Uncounted> uncounted;
+  std::map<SourceKey, Source> sources;
+  std::map<std::string, uint64_t> losses;  // By LossInfo::code (see loss.h).
+  std::set<Problem> problems;
+  bool operator==(const Recording&) const = default;
+};
+
+}  // namespace warpline::recording
+
+#endif  // WARPLINE_RECORDING_RECORDING_H_

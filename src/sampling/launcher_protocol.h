@@ -1,0 +1,45 @@
+// How `warpline run` speaks to the library that the driver loads into its program: through the
+// environment, which the program's children inherit.
+//
+// Each process that uses CUDA writes one recording, HOST.PID.RANDOM.wlp, into the parts folder, and
+// appends to it about once a second. The library prints a problem to standard error only if it
+// cannot write its part; all others are in the part, for the command to print.
+
+#ifndef WARPLINE_SAMPLING_LAUNCHER_PROTOCOL_H_
+#define WARPLINE_SAMPLING_LAUNCHER_PROTOCOL_H_
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "warpline/options.h"
+
+namespace warpline::sampling {
+
+inline constexpr char kInjectionLibraryName[] = "libwarpline_inject.so";
+
+struct LauncherRequest {
+  std::filesystem::path parts_folder;  // Absolute; it exists.
+  CollectOptions options;
+  // The second run of --rerun: count each kernel's first launch, and collect nothing else. While a
+  // counted launch runs, the part has a sibling whose name ends in kCountingSuffix; one that grows
+  // old tells the command's watchdog that the program is stuck.
+  bool counts_only = false;
+};
+
+inline constexpr char kCountingSuffix[] = ".counting";
+
+// The variables to add to the program's environment.
+std::map<std::string, std::string> ToEnvironment(const LauncherRequest& request,
+                                                 const std::filesystem::path& injection_library);
+
+// The request in this process's environment, if there is one.
+std::optional<LauncherRequest> RequestFromEnvironment();
+
+// This process's rank under mpirun, srun or torchrun.
+std::optional<uint32_t> RankFromEnvironment();
+
+}  // namespace warpline::sampling
+
+#endif  // WARPLINE_SAMPLING_LAUNCHER_PROTOCOL_H_

@@ -1,0 +1,98 @@
+// What a cubin says about its code.
+//
+//   auto cubin = Cubin::Open(image);
+//   const Function* kernel = (*cubin)->FindFunction("_Z4scanPf");
+//   for (const Frame& frame : (*cubin)->Frames(*kernel, pc)) ...
+//
+// Images may be damaged or hostile. A Cubin is for use by one thread at a time.
+
+#ifndef WARPLINE_SYMBOLIZE_CUBIN_H_
+#define WARPLINE_SYMBOLIZE_CUBIN_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "warpline/results.h"
+
+namespace warpline::symbolize {
+
+inline constexpr uint32_t kInstructionBytes = 16;
+
+// An entry of the line tables' file lists.
+struct File {
+  std::string path;    // Lexically normal.
+  uint64_t size = 0;   // At the time of the build.
+  uint64_t mtime = 0;  // 0 for text that never was a file.
+};
+
+struct Frame {
+  uint32_t file = 0;  // Index into Cubin::files().
+  uint32_t line = 0;
+  std::string_view function;  // Mangled where the cubin has it so; empty if unknown.
+};
+
+// Code that the compiler placed inside another function's section, and that is reached by calls.
+struct Subroutine {
+  std::string name;        // For a clone, the function's own mangled name.
+  bool is_helper = false;  // The compiler's own, such as a division. It has no lines.
+  uint32_t begin = 0;      // Offsets in the section.
+  uint32_t end = 0;
+};
+
+// A function with a section of its own. Program counters are offsets in that section.
+struct Function {
+  std::string name;  // Mangled.
+  bool is_kernel = false;
+  std::string_view code;  // Empty if it was trimmed away.
+  std::optional<Resources> resources;
+  std::vector<uint32_t> spill_pcs;      // Sorted.
+  std::vector<Subroutine> subroutines;  // Sorted by `begin`.
+  std::vector<uint32_t> callees;  // Indices into Cubin::functions(): what it may call directly.
+};
+
+struct DecodedInstruction {
+  std::string_view opcode;  // Empty if unknown.
+  Operation operation = Operation::kOther;
+  // For a call: the offset of a subroutine in this section, or an index into Cubin::functions().
+  std::optional<uint32_t> called_pc;
+  std::optional<uint32_t> called_function;
+};
+
+// A function's instructions and what they depend on.
+class Code {
+ public:
+  virtual ~Code() = default;
+  // Indexed by pc / kInstructionBytes.
+  virtual std::span<const DecodedInstruction> instructions() const = 0;
+  // The pcs of the instructions whose scoreboards the one at `pc` may be waiting for, sorted.
+  virtual std::vector<uint32_t> Producers(uint32_t pc) const = 0;
+};
+
+class Cubin {
+ public:
+  // Copies `image`. Views that the Cubin hands out live as long as it does.
+  static absl::StatusOr<std::unique_ptr<Cubin>> Open(std::string_view image);
+  virtual ~Cubin() = default;
+
+  virtual uint32_t sm_version() const = 0;
+  virtual bool has_lines() const = 0;
+  virtual std::span<const File> files() const = 0;
+  virtual std::span<const Function> functions() const = 0;
+  // Null if there is none. Where names repeat, the first.
+  virtual const Function* FindFunction(std::string_view name) const = 0;
+
+  // The inline chain of an instruction, innermost first. Empty if it has no line of its own.
+  virtual std::vector<Frame> Frames(const Function& function, uint32_t pc) const = 0;
+  // Null if the architecture's encoding is unknown or the code was trimmed away.
+  virtual std::unique_ptr<Code> Decode(const Function& function) const = 0;
+};
+
+}  // namespace warpline::symbolize
+
+#endif  // WARPLINE_SYMBOLIZE_CUBIN_H_
