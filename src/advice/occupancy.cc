@@ -1,0 +1,63 @@
+#include "advice/occupancy.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+namespace warpline::advice {
+namespace {
+
+// The units in which an SM hands out its resources (cuda_occupancy.h).
+constexpr double kRegisterUnit = 256;
+constexpr double kRegisterFiles = 4;
+constexpr double kSharedUnit = 128;
+
+double Volume(const std::array<uint32_t, 3>& size) {
+  return static_cast<double>(size[0]) * size[1] * size[2];
+}
+
+double RoundUpTo(double value, double unit) { return std::ceil(value / unit) * unit; }
+
+}  // namespace
+
+std::optional<Occupancy> OccupancyOf(const LaunchShape& shape,
+                                     const std::optional<Resources>& resources,
+                                     const Device& device) {
+  Occupancy result{.blocks = Volume(shape.grid), .threads_per_block = Volume(shape.block)};
+  if (result.blocks == 0 || result.threads_per_block == 0 || device.sm_count == 0) {
+    return std::nullopt;
+  }
+  result.warps_per_block = std::ceil(result.threads_per_block / kWarpSize);
+  result.max_warps = device.max_threads_per_sm / kWarpSize;
+  result.blocks_per_sm = std::floor(result.max_warps / result.warps_per_block);
+
+  const auto limit_to = [&result](double blocks, Occupancy::Limit limit) {
+    if (std::floor(blocks) < result.blocks_per_sm) {
+      result.blocks_per_sm = std::floor(blocks);
+      result.limit = limit;
+    }
+  };
+  if (device.max_blocks_per_sm > 0) limit_to(device.max_blocks_per_sm, Occupancy::Limit::kBlocks);
+  const Resources used = resources.value_or(Resources{});
+  if (used.registers > 0 && device.registers_per_sm > 0) {
+    const double per_warp = RoundUpTo(used.registers * kWarpSize, kRegisterUnit);
+    const double warps =
+        std::floor(device.registers_per_sm / kRegisterFiles / per_warp) * kRegisterFiles;
+    limit_to(warps / result.warps_per_block, Occupancy::Limit::kRegisters);
+  }
+  const double shared = static_cast<double>(used.static_shared_bytes) + shape.dynamic_shared_bytes;
+  if (shared > 0 && device.shared_bytes_per_sm > 0) {
+    const double per_block =
+        RoundUpTo(shared + device.reserved_shared_bytes_per_block, kSharedUnit);
+    limit_to(device.shared_bytes_per_sm / per_block, Occupancy::Limit::kSharedMemory);
+  }
+  if (result.blocks_per_sm == 0) return std::nullopt;
+
+  result.busy_sms = std::min<double>(result.blocks, device.sm_count);
+  result.warps =
+      std::min(result.blocks_per_sm, result.blocks / result.busy_sms) * result.warps_per_block;
+  return result;
+}
+
+}  // namespace warpline::advice
