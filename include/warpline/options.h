@@ -62,6 +62,7 @@ struct AnalysisOptions {
 struct ReportOptions {
   size_t top = 0;  // The most kernels, and lines of each, to show. 0 is the format's default.
   bool color = false;
+  bool instructions = false;  // JSON lists each instruction too.
 };
 
 }  // namespace warpline

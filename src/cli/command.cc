@@ -1,0 +1,27 @@
+#include "cli/command.h"
+
+#include <iostream>
+
+#include "report/text.h"
+
+namespace warpline::cli {
+
+int Fail(const std::string& message) {
+  const char* lead = "warpline: ";
+  for (const std::string_view line : report::SourceLines(message)) {
+    std::cerr << lead << report::Printable(line) << '\n';
+    lead = "          ";
+  }
+  return kExitFailure;
+}
+
+int FailUsage(const std::string& message) {
+  Fail(message);
+  return kExitUsage;
+}
+
+int ExitStatus(const absl::Status& status) {
+  return status.ok() ? kExitSuccess : Fail(std::string(status.message()));
+}
+
+}  // namespace warpline::cli

@@ -1,0 +1,17 @@
+#include <exception>
+#include <vector>
+
+#include "cli/commands.h"
+#include "cli/dispatch.h"
+
+int main(int argc, char** argv) {
+  namespace cli = warpline::cli;
+  try {
+    // In the order of --help.
+    std::vector<cli::Command> commands;
+    commands.push_back(cli::CompletionCommand(commands));
+    return cli::Dispatch(commands, argc, argv);
+  } catch (const std::exception& error) {
+    return cli::Fail(error.what());
+  }
+}

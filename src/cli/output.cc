@@ -1,0 +1,43 @@
+#include "cli/output.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <string_view>
+
+namespace warpline::cli {
+
+bool TakesColor(int descriptor) {
+  const char* no_color = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return isatty(descriptor) != 0 && (no_color == nullptr || *no_color == '\0') &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+absl::Status WriteOutput(const std::string& path, const std::vector<std::string>& inputs,
+                         const std::function<void(std::ostream& out, bool color)>& write) {
+  const auto failure = [](const std::string& target) {
+    return absl::ErrnoToStatus(errno == 0 ? EIO : errno, "cannot write " + target);
+  };
+  if (path.empty() || path == "-") {
+    write(std::cout, TakesColor(STDOUT_FILENO));
+    return std::cout.flush() ? absl::OkStatus() : failure("to standard output");
+  }
+  for (const std::string& input : inputs) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(input, path, ignored)) {
+      return absl::InvalidArgumentError(path + " is an input too. Give -o another name.");
+    }
+  }
+  std::ofstream file(path, std::ios::binary);
+  if (!file) return failure(path);
+  write(file, false);
+  file.close();
+  return file ? absl::OkStatus() : failure(path);
+}
+
+}  // namespace warpline::cli

@@ -1,0 +1,25 @@
+// Where a command's result goes.
+
+#ifndef WARPLINE_CLI_OUTPUT_H_
+#define WARPLINE_CLI_OUTPUT_H_
+
+#include <functional>
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace warpline::cli {
+
+// Whether `descriptor` is a terminal that takes colour, and NO_COLOR is not set.
+bool TakesColor(int descriptor);
+
+// Has `write` fill the file at `path`, or standard output if that is empty or "-". It fails if not
+// all was written, and refuses to write over one of `inputs`.
+absl::Status WriteOutput(const std::string& path, const std::vector<std::string>& inputs,
+                         const std::function<void(std::ostream& out, bool color)>& write);
+
+}  // namespace warpline::cli
+
+#endif  // WARPLINE_CLI_OUTPUT_H_

@@ -1,0 +1,5 @@
+warpline_part(report
+  SOURCES
+    numbers.cc
+    text.cc
+  USES absl::strings absl::str_format)

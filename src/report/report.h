@@ -1,0 +1,34 @@
+// Results as text, as a page, or for other tools. ReportOptions::top limits kernels and the lines
+// of each; only the text views have a limit by default.
+
+#ifndef WARPLINE_REPORT_REPORT_H_
+#define WARPLINE_REPORT_REPORT_H_
+
+#include <cstdint>
+#include <iosfwd>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "warpline/options.h"
+#include "warpline/results.h"
+
+namespace warpline::report {
+
+// The text of machine instructions: by cubin and mangled function name, then by offset.
+using Disassembly = std::map<std::pair<uint64_t, std::string>, std::map<uint32_t, std::string>>;
+
+// The kernels by falling time, each with its verdict, its hottest lines and its findings.
+void WriteHotspots(std::ostream& out, const Results& results, const ReportOptions& options);
+
+// Each kernel's source, with the figures in its margin. Given `sass`, instructions follow their
+// line; those that it lacks show their opcode alone.
+void WriteListing(std::ostream& out, const Results& results, const ReportOptions& options,
+                  const Disassembly* sass = nullptr);
+
+// See docs/json.md.
+void WriteJson(std::ostream& out, const Results& results, const ReportOptions& options);
+
+}  // namespace warpline::report
+
+#endif  // WARPLINE_REPORT_REPORT_H_
