@@ -1,0 +1,2 @@
+warpline_cuda_program(pairs
+  SOURCES harness.cu memory.cu arithmetic.cu launch.cu tuned.cu solver_old.cu solver_new.cu)
