@@ -4,22 +4,46 @@
 #define WARPLINE_RECORDING_FILE_H_
 
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <span>
+#include <string>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "recording/recording.h"
 
 namespace warpline::recording {
 
+// The code of the Problem that stands for a part (see Save) that could not be read.
+inline constexpr char kUnreadablePart[] = "part_unreadable";
+
 // Reads a file that may be damaged or hostile. The file is never changed.
 absl::StatusOr<Recording> Load(const std::filesystem::path& path);
 
-// Writes a whole recording. What was at `path` is replaced only by a file that opens.
-absl::Status Save(const Recording& recording, const std::filesystem::path& path);
+// Reads files one by one and merges them. Fails if two hold the same process. `on_file` is told how
+// many are done.
+absl::StatusOr<Recording> LoadAll(
+    const std::vector<std::string>& paths, absl::FunctionRef<void(size_t)> on_file = [](size_t) {});
+
+// Reads only who was profiled, which is quick whatever the file's size.
+absl::StatusOr<std::map<uint64_t, ProcessInfo>> LoadProcesses(const std::filesystem::path& path);
+
+// The .wlp files in a folder, sorted.
+std::vector<std::filesystem::path> ListRecordings(const std::filesystem::path& folder);
+
+// Writes a whole recording. What was at `path` is replaced only by a file that opens. Maps that
+// hold nothing are not kept.
+//
+// `parts` names recordings that are still being written, or folders of them, relative to the file's
+// folder and below it. Load adds what they hold by then.
+absl::Status Save(const Recording& recording, const std::filesystem::path& path,
+                  std::span<const std::string> parts = {});
 
 // Writes a recording as it grows. Whenever the process dies, the file opens and holds the merge of
-// all that Append accepted. For use by one thread at a time.
+// all that Append accepted. For use by one thread at a time. In a forked child it does nothing.
 class Writer {
  public:
   // Fails if `path` exists.

@@ -1,0 +1,4 @@
+warpline_part(recording
+  SOURCES database.cc load.cc merge.cc open.cc read_tables.cc schema.cc write_tables.cc writer.cc
+  USES absl::cleanup absl::flat_hash_map absl::function_ref absl::status absl::statusor absl::strings
+       SQLite::SQLite3 ZLIB::ZLIB)

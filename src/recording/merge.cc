@@ -1,0 +1,82 @@
+#include "recording/merge.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <utility>
+
+namespace warpline::recording {
+namespace {
+
+void Add(uint64_t& into, uint64_t later) { into += later; }
+
+void Add(SampleCount& into, const SampleCount& later) {
+  into.samples += later.samples;
+  into.not_issued += later.not_issued;
+}
+
+void Add(BusyTime& into, const BusyTime& later) {
+  into.samples += later.samples;
+  into.sm_cycles += later.sm_cycles;
+}
+
+void Add(Durations& into, const Durations& later) {
+  into.count += later.count;
+  into.total_ns += later.total_ns;
+  into.total_squared_ns += later.total_squared_ns;
+}
+
+void Add(Launches& into, const Launches& later) {
+  into.count += later.count;
+  into.in_graphs += later.in_graphs;
+  into.unsampled += later.unsampled;
+  into.blocks += later.blocks;
+  Add(into.traced, later.traced);
+  Add(into.timed, later.timed);
+  into.stand_in_weight += later.stand_in_weight;
+  into.stand_in_ns += later.stand_in_ns;
+  Add(into.timed_roughly, later.timed_roughly);
+}
+
+void Add(Gpu& into, Gpu& later);
+void Add(Process& into, Process& later);
+
+template <typename Key, typename Value>
+void Add(std::map<Key, Value>& into, std::map<Key, Value>& later) {
+  into.merge(later);  // Leaves behind the keys that both have.
+  for (auto& [key, value] : later) Add(into.find(key)->second, value);
+}
+
+void Add(Gpu& into, Gpu& later) {
+  if (!later.device.name.empty()) into.device = std::move(later.device);
+  into.period = std::max(into.period, later.period);
+  into.clock_readings += later.clock_readings;
+  into.clock_total_khz += later.clock_total_khz;
+  Add(into.busy, later.busy);
+  Add(into.launches, later.launches);
+}
+
+void Add(Process& into, Process& later) {
+  into.info = std::move(later.info);
+  into.setup_ns += later.setup_ns;
+  into.counting_ns += later.counting_ns;
+  into.counting_windows += later.counting_windows;
+  Add(into.gpus, later.gpus);
+  into.names.merge(later.names);
+  into.activities.insert(into.activities.end(), later.activities.begin(), later.activities.end());
+}
+
+}  // namespace
+
+void Merge(Recording& into, Recording later) {
+  Add(into.processes, later.processes);
+  into.cubins.merge(later.cubins);
+  Add(into.samples, later.samples);
+  into.counts.merge(later.counts);
+  for (const auto& [kernel, reason] : later.uncounted) into.uncounted[kernel] = reason;
+  into.sources.merge(later.sources);
+  Add(into.losses, later.losses);
+  into.problems.merge(later.problems);
+}
+
+}  // namespace warpline::recording

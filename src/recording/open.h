@@ -1,0 +1,21 @@
+#ifndef WARPLINE_RECORDING_OPEN_H_
+#define WARPLINE_RECORDING_OPEN_H_
+
+#include <cstdint>
+#include <filesystem>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "recording/database.h"
+
+namespace warpline::recording {
+
+// Checks that an untrusted file is a recording, and lets `read` query it, within bounds on time and
+// memory that follow from its size. `read` is given the format version, and is called anew if a
+// writer changed the file meanwhile. The file and its folder are not changed.
+absl::Status WithRecordingFile(const std::filesystem::path& path,
+                               absl::FunctionRef<void(Database&, uint32_t)> read);
+
+}  // namespace warpline::recording
+
+#endif  // WARPLINE_RECORDING_OPEN_H_

@@ -1,0 +1,221 @@
+#include "recording/read_tables.h"
+
+#include <zlib.h>
+
+#include <optional>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "recording/file_limits.h"
+#include "recording/schema.h"
+
+namespace warpline::recording {
+namespace {
+
+class TableReader {
+ public:
+  TableReader(Database& db, uint32_t version) : db_(db), version_(version) {}
+
+  Recording Read() && {
+    recording_.processes = ReadProcesses(db_, version_);
+    ReadFunctions();
+    ReadGpus();
+    ReadLaunches();
+    ReadTimeline();
+    ReadSamples();
+    ReadCountedLaunches();
+    ReadCounts();
+    ReadCubins();
+    ReadSources();
+    ReadTroubles();
+    return std::move(recording_);
+  }
+
+ private:
+  Statement Select(Table table) { return {db_, SelectSql(table, version_)}; }
+
+  // The entry that a row refers to. If there is none the file is damaged, and reading soon stops.
+  template <typename Map>
+  typename Map::mapped_type& Referred(Map& map, const typename Map::key_type& key) {
+    const auto [entry, is_new] = map.try_emplace(key);
+    if (is_new) db_.Damaged("a row refers to another that is missing");
+    return entry->second;
+  }
+
+  const FunctionKey& FunctionOf(int64_t id) {
+    const FunctionKey& function = Referred(functions_, id);
+    db_.Charge(function.name.size());
+    return function;
+  }
+
+  Gpu& GpuOf(uint64_t process, uint32_t ordinal) {
+    return Referred(Referred(recording_.processes, process).gpus, ordinal);
+  }
+
+  void ReadFunctions() {
+    Statement rows = Select(Table::kFunctions);
+    int64_t id = 0;
+    for (FunctionKey key; rows.Next(id, key.cubin, key.name);) functions_.emplace(id, key);
+  }
+
+  void ReadGpus() {
+    uint64_t process = 0;
+    uint32_t ordinal = 0;
+    Statement gpus = Select(Table::kGpus);
+    for (Gpu gpu; gpus.Next(process, ordinal, GpuColumns(gpu));) {
+      Referred(recording_.processes, process).gpus[ordinal] = gpu;
+    }
+    Statement rows = Select(Table::kBusy);
+    int64_t function = 0;
+    for (BusyTime busy; rows.Next(process, ordinal, function, busy.samples, busy.sm_cycles);) {
+      GpuOf(process, ordinal).busy[FunctionOf(function)] = busy;
+    }
+  }
+
+  void ReadLaunches() {
+    Statement rows = Select(Table::kLaunches);
+    uint64_t process = 0;
+    uint32_t ordinal = 0;
+    int64_t kernel = 0;
+    Shape shape;
+    Launches launches;
+    while (rows.Next(process, ordinal, kernel, ShapeColumns(shape), LaunchColumns(launches))) {
+      GpuOf(process, ordinal).launches[FunctionOf(kernel)][shape] = launches;
+    }
+  }
+
+  void ReadTimeline() {
+    uint64_t process = 0;
+    Statement names = Select(Table::kNames);
+    uint32_t key = 0;
+    for (std::string name; names.Next(process, key, name);) {
+      Referred(recording_.processes, process).names[key] = name;
+    }
+    Statement rows = Select(Table::kActivities);
+    for (Activity activity; rows.Next(process, ActivityColumns(activity));) {
+      if (activity.kind > Activity::Kind::kSyncDevice) db_.Damaged("an unknown kind of activity");
+      Referred(recording_.processes, process).activities.push_back(activity);
+    }
+  }
+
+  // Rows come sorted, so the maps are searched once for each run of them, and grow at their ends.
+  void ReadSamples() {
+    Statement rows = Select(Table::kSamples);
+    std::pair<int64_t, std::string> run;
+    std::pair<int64_t, std::string> key;  // The function and the reason.
+    std::map<uint32_t, SampleCount>* by_pc = nullptr;
+    uint32_t pc = 0;
+    for (SampleCount count;
+         rows.Next(key.first, key.second, pc, count.samples, count.not_issued);) {
+      if (by_pc == nullptr || key != run) {
+        run = key;
+        by_pc = &recording_.samples[FunctionOf(key.first)][key.second];
+      }
+      by_pc->emplace_hint(by_pc->end(), pc, count);
+    }
+  }
+
+  void ReadCountedLaunches() {
+    int64_t kernel = 0;
+    Statement launches = Select(Table::kCountedLaunches);
+    for (Shape shape; launches.Next(kernel, ShapeColumns(shape));) {
+      recording_.counts[FunctionOf(kernel)].shape = shape;
+    }
+    Statement metrics = Select(Table::kCountedMetrics);
+    for (std::string name; metrics.Next(kernel, name);) {
+      Referred(recording_.counts, FunctionOf(kernel)).metrics.insert(name);
+    }
+    Statement uncounted = Select(Table::kUncounted);
+    for (Uncounted why{}; uncounted.Next(kernel, why);) {
+      if (why > Uncounted::kSwitchedOff) db_.Damaged("an unknown reason for missing counts");
+      recording_.uncounted[FunctionOf(kernel)] = why;
+    }
+  }
+
+  void ReadCounts() {
+    Statement rows = Select(Table::kCounts);
+    std::tuple<int64_t, int64_t, std::string> run;
+    std::tuple<int64_t, int64_t, std::string> key;
+    std::map<uint32_t, uint64_t>* by_pc = nullptr;
+    uint32_t pc = 0;
+    for (uint64_t value = 0; rows.Next(key, pc, value);) {
+      if (by_pc == nullptr || key != run) {
+        run = key;
+        const auto& [kernel, function, name] = key;
+        CountedLaunch& launch = Referred(recording_.counts, FunctionOf(kernel));
+        by_pc = &launch.functions[FunctionOf(function)][name];
+      }
+      by_pc->emplace_hint(by_pc->end(), pc, value);
+    }
+  }
+
+  void ReadCubins() {
+    Statement rows = Select(Table::kCubins);
+    CubinId id = 0;
+    uint64_t size = 0;
+    for (Blob data; rows.Next(id, size, data);) {
+      recording_.cubins[id] = size == data.bytes.size() ? std::string(data.bytes)  //
+                                                        : Inflate(data.bytes, size);
+    }
+  }
+
+  std::string Inflate(std::string_view packed, uint64_t size) {
+    if (size > kMaxValueBytes) db_.Check(SQLITE_TOOBIG);
+    if (size > packed.size() * kMaxCompression) db_.Damaged("a cubin claims an impossible size");
+    if (!db_.Charge(size)) return "";
+    std::string image(size, '\0');
+    uLongf written = size;
+    const int code = uncompress(reinterpret_cast<Bytef*>(image.data()), &written,
+                                reinterpret_cast<const Bytef*>(packed.data()), packed.size());
+    if (code != Z_OK || written != size) db_.Damaged("a cubin does not decompress");
+    return image;
+  }
+
+  void ReadSources() {
+    Statement rows = Select(Table::kSources);
+    SourceKey key;
+    bool edited = false;
+    for (Blob text; rows.Next(key.path, key.size, key.mtime, key.cubin, edited, text);) {
+      recording_.sources[key] = {std::string(text.bytes), edited};
+    }
+  }
+
+  void ReadTroubles() {
+    Statement losses = Select(Table::kLosses);
+    std::string code;
+    for (uint64_t count = 0; losses.Next(code, count);) recording_.losses[code] = count;
+    Statement problems = Select(Table::kProblems);
+    for (Problem problem; problems.Next(problem.code, problem.message);) {
+      recording_.problems.insert(problem);
+    }
+  }
+
+  Database& db_;
+  uint32_t version_;
+  Recording recording_;
+  absl::flat_hash_map<int64_t, FunctionKey> functions_;
+};
+
+}  // namespace
+
+Recording ReadRecording(Database& db, uint32_t version) { return TableReader(db, version).Read(); }
+
+std::map<uint64_t, Process> ReadProcesses(Database& db, uint32_t version) {
+  std::map<uint64_t, Process> processes;
+  Statement rows(db, SelectSql(Table::kProcesses, version));
+  uint64_t id = 0;
+  for (Process process; rows.Next(id, ProcessColumns(process));) {
+    if (process.info.collect > Collect::kCounts) db.Damaged("an unknown mode of collection");
+    processes.emplace(id, process);
+  }
+  return processes;
+}
+
+std::vector<std::string> ReadParts(Database& db, uint32_t version) {
+  std::vector<std::string> parts;
+  Statement rows(db, SelectSql(Table::kParts, version));
+  for (std::string part; rows.Next(part);) parts.push_back(part);
+  return parts;
+}
+
+}  // namespace warpline::recording
