@@ -1,0 +1,62 @@
+#include "recording/merge.h"
+
+#include <gtest/gtest.h>
+
+#include <utility>
+
+#include "tests/recording/random_recording.h"
+
+namespace warpline::recording {
+namespace {
+
+Recording Merged(Recording first, Recording later) {
+  Merge(first, std::move(later));
+  return first;
+}
+
+TEST(Merge, IsAssociative) {
+  for (uint64_t seed = 0; seed < 600; seed += 3) {
+    const Recording a = RandomRecording(seed);
+    const Recording b = RandomRecording(seed + 1);
+    const Recording c = RandomRecording(seed + 2);
+    ASSERT_TRUE(Merged(Merged(a, b), c) == Merged(a, Merged(b, c))) << "seed " << seed;
+  }
+}
+
+TEST(Merge, AnEmptyRecordingChangesNothing) {
+  for (uint64_t seed = 0; seed < 20; ++seed) {
+    const Recording a = RandomRecording(seed);
+    ASSERT_TRUE(Merged(a, {}) == a && Merged({}, a) == a) << "seed " << seed;
+  }
+}
+
+TEST(Merge, AddsTotalsAndKeepsTheFirstCountsAndTheLastInfo) {
+  const FunctionKey kernel{1, "k"};
+  const auto make = [&](uint32_t n, const char* device) {
+    Recording r;
+    r.samples[kernel]["wait"][16] = {10 * uint64_t{n}, n};
+    r.counts[kernel].shape.grid[0] = n;
+    r.cubins[1] = device;
+    Process& process = r.processes[9];
+    process.info.end_ns = n;
+    process.activities.push_back({.start_ns = n});
+    process.gpus[0] = {.device = {.name = device}, .period = 20 - n};
+    process.gpus[0].launches[kernel][Shape{}] = {.count = n, .traced = {n, n, 0.5}};
+    return r;
+  };
+
+  Recording sum = Merged(make(1, "first"), make(2, ""));
+
+  EXPECT_EQ(sum.samples[kernel]["wait"][16], (SampleCount{30, 3}));
+  EXPECT_EQ(sum.counts[kernel].shape.grid[0], 1U);
+  EXPECT_EQ(sum.cubins[1], "first");
+  Process& process = sum.processes[9];
+  EXPECT_EQ(process.info.end_ns, 2U);
+  EXPECT_EQ(process.activities.size(), 2U);
+  EXPECT_EQ(process.gpus[0].device.name, "first");
+  EXPECT_EQ(process.gpus[0].period, 19U);
+  EXPECT_EQ(process.gpus[0].launches[kernel][Shape{}], (Launches{.count = 3, .traced = {3, 3, 1}}));
+}
+
+}  // namespace
+}  // namespace warpline::recording
