@@ -8,6 +8,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+find_library(WARPLINE_LIBIBERTY iberty REQUIRED)
 
 # Only the toolkit's headers are needed to build: CUPTI and the driver are loaded at run time.
 find_package(CUDAToolkit 12.8 REQUIRED)

@@ -24,6 +24,15 @@ namespace warpline::symbolize {
 
 inline constexpr uint32_t kInstructionBytes = 16;
 
+// Open refuses a cubin past one of these.
+inline constexpr uint64_t kMaxCubinBytes = uint64_t{1} << 30;
+inline constexpr uint64_t kMaxLineTableBytes = 32 << 20;
+inline constexpr uint64_t kMaxIndirectCalls = 1 << 26;  // Callers times possible callees.
+// Code that is inlined deeper than this has no lines.
+inline constexpr uint32_t kMaxInlineDepth = 1024;
+// The search for what an instruction waits for looks at so many instructions, the nearest first.
+inline constexpr uint32_t kMaxProducerDistance = 8192;
+
 // An entry of the line tables' file lists.
 struct File {
   std::string path;    // Lexically normal.
@@ -49,12 +58,17 @@ struct Subroutine {
 struct Function {
   std::string name;  // Mangled.
   bool is_kernel = false;
-  std::string_view code;  // Empty if it was trimmed away.
+  bool is_helper = false;  // As in Subroutine; with -rdc and -G, helpers have their own sections.
+  std::string_view code;   // Empty if it was trimmed away.
   std::optional<Resources> resources;
   std::vector<uint32_t> spill_pcs;      // Sorted.
   std::vector<Subroutine> subroutines;  // Sorted by `begin`.
-  std::vector<uint32_t> callees;  // Indices into Cubin::functions(): what it may call directly.
+  // Indices into Cubin::functions(), sorted: what it calls, or may call through a pointer.
+  std::vector<uint32_t> callees;
 };
+
+// The subroutine that holds `pc`, or null.
+const Subroutine* FindSubroutine(const Function& function, uint32_t pc);
 
 struct DecodedInstruction {
   std::string_view opcode;  // Empty if unknown.
@@ -88,6 +102,7 @@ class Cubin {
   virtual const Function* FindFunction(std::string_view name) const = 0;
 
   // The inline chain of an instruction, innermost first. Empty if it has no line of its own.
+  // The last frame names the function or the clone that holds it. `function` is from functions().
   virtual std::vector<Frame> Frames(const Function& function, uint32_t pc) const = 0;
   // Null if the architecture's encoding is unknown or the code was trimmed away.
   virtual std::unique_ptr<Code> Decode(const Function& function) const = 0;

@@ -1,12 +1,17 @@
 #ifndef WARPLINE_SYMBOLIZE_NAMES_H_
 #define WARPLINE_SYMBOLIZE_NAMES_H_
 
+#include <cstddef>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace warpline::symbolize {
+
+// A longer name, or one that would demangle to more, stays mangled.
+inline constexpr size_t kMaxMangledBytes = 16 << 10;
+inline constexpr size_t kMaxDemangledBytes = 256 << 10;
 
 // The C++ name, or `mangled` itself if it is not a mangled name or cannot be demangled.
 std::string Demangle(std::string_view mangled);

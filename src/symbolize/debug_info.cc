@@ -1,0 +1,81 @@
+#include "symbolize/debug_info.h"
+
+#include <array>
+#include <cstring>
+#include <vector>
+
+namespace warpline::symbolize {
+namespace {
+
+constexpr std::array<std::string_view, 5> kDwarfSections = {
+    ".debug_str", ".debug_line", ".debug_info", ".debug_abbrev", ".debug_ranges"};
+constexpr size_t kStringsIndex = 1;  // Of `.debug_str` in what ExtractDwarf writes.
+
+template <typename Word>
+void Patch(std::string& data, const Relocation& relocation, uint64_t base) {
+  const auto old = ReadAt<Word>(data, relocation.offset);
+  if (!old) return;
+  const auto value = static_cast<Word>(base + relocation.addend.value_or(*old));
+  std::memcpy(data.data() + relocation.offset, &value, sizeof(value));
+}
+
+std::string Relocated(const ElfFile& elf, const Section& target) {
+  constexpr uint32_t kAbsolute32 = 1, kAbsolute64 = 2;
+  std::string data(target.data);
+  const size_t index = &target - elf.sections.data();
+  for (const Section& section : elf.sections) {
+    if (!section.is_relocations() || section.header.sh_info != index) continue;
+    for (const Relocation& relocation : elf.Relocations(section)) {
+      const Symbol& symbol = elf.symbols[relocation.symbol];
+      const bool in_code = elf.sections[symbol.section].is_code();
+      const uint64_t base = symbol.value + (in_code ? CodeAddress(symbol.section, 0) : 0);
+      if (relocation.type == kAbsolute32) Patch<uint32_t>(data, relocation, base);
+      if (relocation.type == kAbsolute64) Patch<uint64_t>(data, relocation, base);
+    }
+  }
+  return data;
+}
+
+}  // namespace
+
+std::string ExtractDwarf(const ElfFile& elf) {
+  std::vector<Section> sections(1);
+  std::string names(1, '\0');
+  const auto add = [&](std::string_view name, uint32_t type) -> Section& {
+    const Elf64_Shdr header{
+        .sh_name = static_cast<uint32_t>(names.size()), .sh_type = type, .sh_addralign = 1};
+    names.append(name).push_back('\0');
+    return sections.emplace_back(Section{.header = header});
+  };
+  std::array<std::string, kDwarfSections.size()> contents;
+  for (size_t i = 0; i < kDwarfSections.size(); ++i) {
+    if (const Section* section = elf.Find(kDwarfSections[i])) {
+      contents[i] = Relocated(elf, *section);
+    }
+    add(kDwarfSections[i], SHT_PROGBITS).data = contents[i];
+  }
+  Section& name_table = add(".shstrtab", SHT_STRTAB);
+  name_table.data = names;
+  return WriteElf(
+      {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+       .e_type = ET_EXEC,
+       .e_machine = EM_CUDA,
+       .e_version = EV_CURRENT,
+       .e_ehsize = sizeof(Elf64_Ehdr),
+       .e_shentsize = sizeof(Elf64_Shdr),
+       .e_shnum = static_cast<uint16_t>(sections.size()),
+       .e_shstrndx = static_cast<uint16_t>(sections.size() - 1)},
+      sections);
+}
+
+DebugInfo::DebugInfo(const ElfFile& elf) : image_(ExtractDwarf(elf)) {
+  elf_version(EV_CURRENT);
+  elf_.reset(elf_memory(image_.data(), image_.size()));
+  if (!elf_) return;
+  dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
+  if (const Elf_Data* data = elf_getdata(elf_getscn(elf_.get(), kStringsIndex), nullptr)) {
+    strings_ = {static_cast<const char*>(data->d_buf), data->d_size};
+  }
+}
+
+}  // namespace warpline::symbolize

@@ -1,0 +1,48 @@
+// Opens a cubin's DWARF with libdw.
+
+#ifndef WARPLINE_SYMBOLIZE_DEBUG_INFO_H_
+#define WARPLINE_SYMBOLIZE_DEBUG_INFO_H_
+
+#include <elfutils/libdw.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "symbolize/elf_file.h"
+
+namespace warpline::symbolize {
+
+// Every function of a cubin starts at address 0. Relocation moves each to addresses of its own.
+// Code that the linker removed stays in section 0.
+constexpr uint64_t CodeAddress(uint32_t section, uint32_t pc) {
+  return uint64_t{section} << 32 | pc;
+}
+constexpr uint32_t SectionOf(uint64_t address) { return address >> 32; }
+
+// An ELF image with only the DWARF sections that lines need, relocated. libdw sees nothing else, so
+// a cubin cannot make it inflate a section or open a file.
+std::string ExtractDwarf(const ElfFile& elf);
+
+class DebugInfo {
+ public:
+  explicit DebugInfo(const ElfFile& elf);
+  DebugInfo(const DebugInfo&) = delete;
+  DebugInfo& operator=(const DebugInfo&) = delete;
+
+  // Null if libdw finds nothing to read.
+  Dwarf* dwarf() const { return dwarf_.get(); }
+  // `.debug_str`, at the address where libdw has it.
+  std::string_view strings() const { return strings_; }
+
+ private:
+  std::string image_;
+  std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};
+  std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_{nullptr, dwarf_end};
+  std::string_view strings_;
+};
+
+}  // namespace warpline::symbolize
+
+#endif  // WARPLINE_SYMBOLIZE_DEBUG_INFO_H_

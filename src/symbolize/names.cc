@@ -1,0 +1,220 @@
+#include "symbolize/names.h"
+
+#include <algorithm>
+#include <csetjmp>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "re2/re2.h"
+
+// Without this, libiberty declares a basename() that clashes with the C library's.
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+namespace warpline::symbolize {
+namespace {
+
+constexpr size_t kShortNameWidth = 60;
+constexpr std::string_view kLeftOut = "...";
+
+// __cxa_demangle gives up at about 1,024 characters, which CUB and CUTLASS pass. libiberty is the
+// same code, with the limits left to us.
+std::optional<std::string> DemangleWith(std::string_view mangled, int options) {
+  if (!mangled.starts_with("_Z") || mangled.size() > kMaxMangledBytes) return std::nullopt;
+  struct Output {
+    std::string text;
+    std::jmp_buf too_long;
+  };
+  // Back-references let a short name spell terabytes. The demangler cannot be told to stop, but it
+  // keeps all its state on the stack.
+  const auto append = [](const char* piece, size_t size, void* opaque) {
+    auto* output = static_cast<Output*>(opaque);
+    if (output->text.size() + size > kMaxDemangledBytes) std::longjmp(output->too_long, 1);
+    output->text.append(piece, size);
+  };
+  const std::string name(mangled);
+  const auto output = std::make_unique<Output>();
+  if (setjmp(output->too_long) != 0) return std::nullopt;
+  if (!cplus_demangle_v3_callback(name.c_str(), options | DMGL_NO_RECURSE_LIMIT, append,
+                                  output.get())) {
+    return std::nullopt;
+  }
+  return std::move(output->text);
+}
+
+// With -rdc, nvcc puts `__nv_static_N__` and N characters before the name of a static function.
+std::string_view WithoutStaticPrefix(std::string_view mangled) {
+  static const RE2& prefix = *new RE2(R"(__nv_static_(\d{1,4})__)");
+  re2::StringPiece rest(mangled.data(), mangled.size());
+  size_t skip = 0;
+  if (!mangled.starts_with("__nv_static_") || !RE2::Consume(&rest, prefix, &skip)) return mangled;
+  const size_t start = mangled.find("_Z", mangled.size() - rest.size() + skip - 1);
+  return start == std::string_view::npos ? mangled : mangled.substr(start);
+}
+
+// Drops the namespaces that nobody wrote.
+std::string WithoutNoise(std::string name) {
+  static const RE2& noise = *new RE2(
+      R"(\(anonymous namespace\)::|\b(?:_INTERNAL_\w+|_GLOBAL__N_\w+|(?:CUB|THRUST|_V)_\d+_\w+)"
+      R"(|__\d|__cxx11)::)",
+      RE2::Latin1);
+  RE2::GlobalReplace(&name, noise, "");
+  return name;
+}
+
+// The qualified name with its template arguments.
+std::string BareName(std::string_view mangled) {
+  const auto name = DemangleWith(WithoutStaticPrefix(mangled), DMGL_ANSI);
+  return name ? WithoutNoise(*name) : std::string(mangled);
+}
+
+bool IsWordCharacter(char c) {
+  return absl::ascii_isalnum(c) || c == '_' || static_cast<unsigned char>(c) >= 0x80;
+}
+
+// The length of the `operator<<` or the like that `text` starts with, else 0.
+size_t OperatorLength(std::string_view text) {
+  constexpr std::string_view kKeyword = "operator";
+  if (!text.starts_with(kKeyword)) return 0;
+  for (const std::string_view symbol :
+       {"()", "<=>", "<<=", ">>=", "->", "<<", ">>", "<=", ">=", "<", ">"}) {
+    if (text.substr(kKeyword.size()).starts_with(symbol)) return kKeyword.size() + symbol.size();
+  }
+  return 0;
+}
+
+// Leaves out what is nested in more than `levels` brackets.
+std::string Collapse(std::string_view name, size_t levels) {
+  std::string out;
+  size_t depth = 0;
+  for (size_t i = 0; i < name.size();) {
+    const size_t length = std::max<size_t>(1, OperatorLength(name.substr(i)));
+    const char c = name[i];
+    if ((c == '>' || c == ')') && depth > 0) --depth;
+    if (depth <= levels) {
+      if (c == '>' && out.ends_with(' ')) out.pop_back();
+      out += name.substr(i, length);
+    }
+    i += length;
+    if ((c == '<' || c == '(') && depth++ == levels && !name.substr(i).starts_with(')')) {
+      out += kLeftOut;
+    }
+  }
+  return out;
+}
+
+// Cuts the middle out, between whole UTF-8 characters.
+std::string Abridge(std::string text, size_t width) {
+  if (text.size() <= width) return text;
+  const auto inside_character = [&](size_t i) { return (text[i] & 0xc0) == 0x80; };
+  size_t head = (width - kLeftOut.size()) / 2;
+  size_t tail = text.size() - (width - kLeftOut.size() - head);
+  while (head > 0 && inside_character(head)) --head;
+  while (tail < text.size() && inside_character(tail)) ++tail;
+  return text.replace(head, tail - head, kLeftOut);
+}
+
+std::string Shorten(std::string_view bare) {
+  for (const size_t levels : {3, 2, 1}) {
+    if (std::string name = Collapse(bare, levels); name.size() <= kShortNameWidth) return name;
+  }
+  // The library's name and the function's say more than the namespaces between them.
+  std::string name = Collapse(bare, 0);
+  const size_t first = name.find("::");
+  size_t cut = first;
+  while (cut != std::string::npos && first + 5 + name.size() - cut > kShortNameWidth) {
+    const size_t next = name.find("::", cut + 2);
+    if (next == std::string::npos) break;
+    cut = next;
+  }
+  if (name.size() > kShortNameWidth && cut != first) {
+    name.replace(first + 2, cut - first - 2, kLeftOut);
+  }
+  return Abridge(std::move(name), kShortNameWidth);
+}
+
+std::vector<std::string> Words(std::string_view text) {
+  std::vector<std::string> words;
+  for (auto at = text.begin(); at != text.end();) {
+    const auto begin = std::find_if(at, text.end(), IsWordCharacter);
+    at = std::find_if_not(begin, text.end(), IsWordCharacter);
+    if (begin != at) words.emplace_back(begin, at);
+  }
+  return words;
+}
+
+struct Namesake {
+  size_t index = 0;
+  std::vector<std::string> words;  // Of its whole signature.
+  std::string hint;
+};
+
+// Adds to each hint the first word in which the namesakes differ, and so on for those still alike.
+void AddHints(std::span<Namesake> alike, size_t position, int hints_left) {
+  if (alike.size() < 2 || hints_left == 0) return;
+  const auto word = [&](const Namesake& namesake) -> std::string_view {
+    return position < namesake.words.size() ? namesake.words[position] : std::string_view();
+  };
+  const auto differs_from = [&](const Namesake& first) {
+    return [&](const Namesake& other) { return word(other) != word(first); };
+  };
+  for (; std::none_of(alike.begin(), alike.end(), differs_from(alike[0])); ++position) {
+    if (word(alike[0]).empty()) return;
+  }
+  std::stable_sort(alike.begin(), alike.end(),
+                   [&](const Namesake& a, const Namesake& b) { return word(a) < word(b); });
+  for (auto begin = alike.begin(); begin != alike.end();) {
+    const auto end = std::find_if(begin, alike.end(), differs_from(*begin));
+    const std::string hint = Abridge(std::string(word(*begin)), kShortNameWidth / 2);
+    for (auto at = begin; at != end && !hint.empty(); ++at) {
+      absl::StrAppend(&at->hint, at->hint.empty() ? "" : ", ", hint);
+    }
+    AddHints({begin, end}, position + 1, hints_left - 1);
+    begin = end;
+  }
+}
+
+}  // namespace
+
+std::string Demangle(std::string_view mangled) {
+  return DemangleWith(WithoutStaticPrefix(mangled), DMGL_ANSI | DMGL_PARAMS)
+      .value_or(std::string(mangled));
+}
+
+std::string ShortName(std::string_view mangled) { return Shorten(BareName(mangled)); }
+
+std::vector<std::string> DistinctShortNames(std::span<const std::string> mangled) {
+  std::vector<std::string> names;
+  std::map<std::string, std::vector<Namesake>> groups;
+  for (const std::string& name : mangled) {
+    names.push_back(ShortName(name));
+    groups[names.back()].push_back({.index = names.size() - 1});
+  }
+  for (auto& [name, group] : groups) {
+    if (group.size() < 2) continue;
+    for (Namesake& namesake : group) {
+      namesake.words = Words(WithoutNoise(Demangle(mangled[namesake.index])));
+    }
+    AddHints(group, 0, /*hints_left=*/3);
+    for (const Namesake& namesake : group) {
+      if (!namesake.hint.empty()) absl::StrAppend(&names[namesake.index], " [", namesake.hint, "]");
+    }
+  }
+  // What no words tell apart is numbered.
+  std::set<std::string> taken(names.begin(), names.end());
+  std::map<std::string, int> uses;
+  for (std::string& name : names) {
+    int& number = uses[name];
+    if (++number == 1) continue;
+    while (!taken.insert(absl::StrCat(name, " #", number)).second) ++number;
+    absl::StrAppend(&name, " #", number);
+  }
+  return names;
+}
+
+}  // namespace warpline::symbolize
