@@ -60,7 +60,8 @@ struct AnalysisOptions {
 };
 
 struct ReportOptions {
-  size_t top = 0;  // The most kernels, and lines of each, to show. 0 is the format's default.
+  size_t top = 0;    // The most kernels, and lines of each, to show. 0 is the format's default.
+  size_t width = 0;  // Of text, in columns: 80 or more. 0 is 100.
   bool color = false;
   bool instructions = false;  // JSON lists each instruction too.
 };

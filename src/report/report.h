@@ -29,6 +29,15 @@ void WriteListing(std::ostream& out, const Results& results, const ReportOptions
 // See docs/json.md.
 void WriteJson(std::ostream& out, const Results& results, const ReportOptions& options);
 
+// A row for each line of each kernel.
+void WriteCsv(std::ostream& out, const Results& results, const ReportOptions& options);
+
+// A line for each inline chain, with its time in nanoseconds: the input of flame graph tools.
+void WriteFolded(std::ostream& out, const Results& results, const ReportOptions& options);
+
+// A gzipped profile.proto.
+void WritePprof(std::ostream& out, const Results& results, const ReportOptions& options);
+
 }  // namespace warpline::report
 
 #endif  // WARPLINE_REPORT_REPORT_H_

@@ -64,6 +64,17 @@ std::string_view Head(std::string_view text, size_t width) {
   return text.substr(0, end);
 }
 
+// Removes one row from the start of `text`, and returns it. Rows end at a space if they can.
+std::string_view TakeRow(std::string_view& text, size_t width) {
+  std::string_view row = Head(text, std::max<size_t>(width, 2));
+  if (row.size() < text.size()) {
+    const size_t space = text.rfind(' ', row.size());
+    if (space != std::string_view::npos && space > 0) row = row.substr(0, space);
+  }
+  text.remove_prefix(std::min(text.find_first_not_of(' ', row.size()), text.size()));
+  return row.substr(0, row.find_last_not_of(' ') + 1);
+}
+
 std::string Padding(std::string_view text, size_t width) {
   return std::string(width - std::min(width, Width(text)), ' ');
 }
@@ -122,20 +133,31 @@ std::string ClipStart(std::string_view text, size_t width) {
   return kEllipsis + std::string(text);
 }
 
-std::string Wrap(std::string_view lead, std::string_view text) {
-  const size_t indent = std::min(Width(lead), kPageWidth / 2);
+std::string Wrap(std::string_view lead, std::string_view text, size_t width) {
+  const size_t indent = std::min(Width(lead), width / 2);
   std::string out(lead);
   while (true) {
-    std::string_view line = Head(text, kPageWidth - indent);
-    if (line.size() < text.size()) {
-      const size_t space = text.rfind(' ', line.size());
-      if (space != std::string_view::npos && space > 0) line = line.substr(0, space);
-    }
-    text.remove_prefix(std::min(text.find_first_not_of(' ', line.size()), text.size()));
-    out.append(line.substr(0, line.find_last_not_of(' ') + 1)).push_back('\n');
+    out.append(TakeRow(text, width - indent)).push_back('\n');
     if (text.empty()) return out;
     out.append(indent, ' ');
   }
+}
+
+std::vector<std::string> BreakSource(std::string_view text, size_t width, size_t rows) {
+  const size_t depth = std::min(text.find_first_not_of(' '), text.size());
+  text.remove_prefix(depth);
+  std::string indent(std::min(depth, width / 2), ' ');
+  std::vector<std::string> pieces;
+  do {
+    const size_t room = width - indent.size();
+    if (pieces.size() + 1 >= rows) {
+      pieces.push_back(indent + Clip(text, room));
+      break;
+    }
+    pieces.push_back(indent + std::string(TakeRow(text, room)));
+    indent.resize(std::min(depth + 4, width / 2), ' ');
+  } while (!text.empty());
+  return pieces;
 }
 
 std::vector<std::string_view> SourceLines(std::string_view bytes) {

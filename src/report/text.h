@@ -28,9 +28,13 @@ std::string AlignRight(std::string_view text, size_t width);
 std::string Clip(std::string_view text, size_t width);
 std::string ClipStart(std::string_view text, size_t width);
 
-// `text` broken at spaces into lines of at most kPageWidth columns, each ended by a newline. The
+// `text` broken at spaces into lines of at most `width` columns, each ended by a newline. The
 // first starts with `lead`, and the others with as many spaces.
-std::string Wrap(std::string_view lead, std::string_view text);
+std::string Wrap(std::string_view lead, std::string_view text, size_t width = kPageWidth);
+
+// A line of code in at least one and at most `rows` pieces of `width` columns. The later ones are
+// indented, and the last is cut if need be.
+std::vector<std::string> BreakSource(std::string_view text, size_t width, size_t rows);
 
 // The lines of a source file as a compiler numbers them, without their ends or a byte order mark.
 // They are raw bytes still.

@@ -1,0 +1,80 @@
+
+#include <ostream>
+#include <set>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "report/fields.h"
+#include "report/figures.h"
+#include "report/report.h"
+#include "report/sources.h"
+#include "report/stalls.h"
+#include "report/text.h"
+
+namespace warpline::report {
+namespace {
+
+using CsvRow = std::vector<std::string>;
+
+std::string CsvText(std::string_view bytes) {
+  std::string text = Printable(bytes);
+  // A spreadsheet would run such a cell as a formula, quoted or not.
+  const size_t first = text.find_first_not_of(' ');
+  if (first != std::string::npos && text.find_first_of("=+-@") == first) text.insert(0, "'");
+  return text.empty() ? "" : '"' + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + '"';
+}
+
+std::string CsvNumber(std::optional<uint64_t> number) {
+  return number ? std::to_string(*number) : "";
+}
+
+// All known reasons, so that the columns are the same from one file to the next, and any others.
+std::set<std::string> CsvStallReasons(const Results& results) {
+  std::set<std::string> reasons;
+  for (const StallInfo& info : KnownStalls()) reasons.emplace(info.reason);
+  for (const Kernel& kernel : results.kernels) {
+    for (const Stall& stall : kernel.cost.stalls) reasons.insert(stall.reason);
+  }
+  return reasons;
+}
+
+void AppendCsvCost(CsvRow& row, const Cost& cost, const std::set<std::string>& reasons) {
+  for (const uint64_t number : {cost.time_ns, cost.caused_ns, cost.samples}) {
+    row.push_back(CsvNumber(number));
+  }
+  for (const std::optional<uint64_t> count : ValuesOf(cost.counts)) row.push_back(CsvNumber(count));
+  for (const std::string& reason : reasons) {
+    uint64_t samples = 0;
+    for (const Stall& stall : cost.stalls) samples += stall.reason == reason ? stall.samples : 0;
+    row.push_back(CsvNumber(samples));
+  }
+}
+
+}  // namespace
+
+void WriteCsv(std::ostream& out, const Results& results, const ReportOptions& options) {
+  const std::set<std::string> reasons = CsvStallReasons(results);
+  out << "kernel,mangled_name,launches,time_source,file,line,function,source,time_ns,caused_ns,"
+         "samples,"
+      << absl::StrJoin(kCountNames, ",");
+  for (const std::string& reason : reasons) out << ',' << CsvText("stall_" + reason);
+  out << '\n';
+
+  Sources sources(results.files);
+  for (const Kernel& kernel : Top(results.kernels, options.top)) {
+    const CsvRow first_cells = {CsvText(kernel.short_name), CsvText(kernel.mangled_name),
+                                CsvNumber(kernel.launches), NameOf(kernel.time_source)};
+    const std::vector<Line> whole = {{.cost = kernel.cost}};
+    for (const Line& line : Top(kernel.lines.empty() ? whole : kernel.lines, options.top)) {
+      const std::optional<Location>& at = line.location;
+      CsvRow row = first_cells;
+      row.insert(row.end(),
+                 {at ? CsvText(results.files[at->file].path) : "", at ? CsvNumber(at->line) : "",
+                  CsvText(line.function), at ? CsvText(sources.Unindented(*at)) : ""});
+      AppendCsvCost(row, line.cost, reasons);
+      out << absl::StrJoin(row, ",") << '\n';
+    }
+  }
+}
+
+}  // namespace warpline::report

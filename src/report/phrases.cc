@@ -1,0 +1,199 @@
+#include "report/phrases.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "report/figures.h"
+#include "report/numbers.h"
+#include "report/text.h"
+
+namespace warpline::report {
+namespace {
+
+// "a", "a and b", or "a and 7 others".
+std::string FewNames(const std::set<std::string>& names) {
+  if (names.size() <= 2) return absl::StrJoin(names, " and ");
+  return absl::StrCat(*names.begin(), " and ", names.size() - 1, " others");
+}
+
+std::string LaunchesPhrase(const Results& results) {
+  const bool all_known = std::all_of(results.kernels.begin(), results.kernels.end(),
+                                     [](const Kernel& kernel) { return kernel.launches; });
+  if (!all_known && results.launches == 0) return "";
+  return (all_known ? " in " : " in over ") + Counted(results.launches, "launch", "launches");
+}
+
+std::string SamplesPhrase(const Results& results) {
+  const std::string samples = Counted(results.samples, "sample");
+  if (!results.lost_samples) return samples + ", losses unknown";
+  return absl::StrCat(
+      samples, ", ", *results.lost_samples == 0 ? "none" : Grouped(*results.lost_samples), " lost");
+}
+
+std::string ProcessName(const Process& process) {
+  return process.rank ? absl::StrCat("rank ", *process.rank) : absl::StrCat("pid ", process.pid);
+}
+
+// Of the process that ran longest: the others ran beside it.
+std::string WallRemark(const Results& results) {
+  const Process& process =
+      *std::max_element(results.processes.begin(), results.processes.end(),
+                        [](const Process& a, const Process& b) { return a.wall_ns < b.wall_ns; });
+  std::string remark = "Wall time " + Duration(process.wall_ns);
+  if (results.processes.size() > 1) absl::StrAppend(&remark, " (", ProcessName(process), ")");
+  absl::StrAppend(&remark, ". warpline took ", Duration(process.setup_ns), " to set up");
+  if (process.counting_windows == 0) return remark + ".";
+  return absl::StrCat(remark, " and ", Duration(process.counting_ns), " to count ",
+                      Counted(process.counting_windows, "launch", "launches"),
+                      ", which the program's own timers include.");
+}
+
+std::string ImbalanceRemark(const Results& results, const Imbalance& imbalance,
+                            const std::vector<uint64_t>& times, bool estimated) {
+  const auto time_of = [&](size_t index) {
+    return absl::StrCat(estimated ? kEstimateMark : "", Duration(times[index]), " (",
+                        ProcessName(results.processes[index]), ")");
+  };
+  return absl::StrCat("GPU time in ", imbalance.processes, " processes: from ",
+                      time_of(imbalance.least), " to ", time_of(imbalance.most), ", which is ",
+                      Factor(times[imbalance.most] / imbalance.mean_ns), " the mean.");
+}
+
+bool TotalIsEstimated(const Results& results) {
+  double estimated = 0;
+  for (const Kernel& kernel : results.kernels) {
+    if (IsEstimated(kernel)) estimated += kernel.cost.time_ns;
+  }
+  return Fraction(estimated, results.time_ns) >= 0.01;
+}
+
+std::string Dimensions(const std::array<uint32_t, 3>& size) {
+  const int used = size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1;
+  return absl::StrJoin(size.begin(), size.begin() + used, "×");
+}
+
+}  // namespace
+
+std::string KernelTime(const Kernel& kernel, double ns) {
+  if (IsEstimated(kernel) && kernel.cost.time_ns == 0) return kUnknown;  // It drew no sample.
+  if (ns == 0) return kernel.cost.samples == 0 ? kUnknown : kZero;
+  return (IsEstimated(kernel) ? kEstimateMark : "") + Duration(ns);
+}
+
+std::string TotalTime(const Results& results) {
+  return (TotalIsEstimated(results) ? kEstimateMark : "") + Duration(results.time_ns);
+}
+
+std::vector<std::string> Headline(const Results& results) {
+  std::set<std::string> programs;
+  std::set<std::string> devices;
+  for (const Process& process : results.processes) programs.insert(process.program);
+  for (const Device& device : results.devices) devices.insert(device.name);
+  programs.erase("");
+  devices.erase("");
+  std::vector<std::string> parts = {FewNames(programs), FewNames(devices)};
+  std::erase(parts, "");
+  if (results.kernels.empty()) {
+    parts.emplace_back("no kernels to show");
+  } else {
+    parts.push_back((results.time_ns == 0 ? "unknown time" : TotalTime(results)) + " on the GPU" +
+                    LaunchesPhrase(results));
+    parts.push_back(SamplesPhrase(results));
+  }
+  if (results.partial) parts.emplace_back("partial recording");
+  return parts;
+}
+
+std::vector<std::string> RunRemarks(const Results& results) {
+  if (results.processes.empty()) return {};
+  std::vector<std::string> remarks = {WallRemark(results)};
+  std::vector<uint64_t> times;
+  bool overlaps = false;
+  for (const Process& process : results.processes) {
+    times.push_back(process.kernel_ns);
+    overlaps |= process.kernel_ns > process.wall_ns;
+  }
+  if (overlaps) remarks[0] += " GPU time is a sum over kernels, which may run at once.";
+  if (const auto imbalance = ImbalanceOf(results, times)) {
+    remarks.push_back(ImbalanceRemark(results, *imbalance, times, TotalIsEstimated(results)));
+  }
+  return remarks;
+}
+
+std::vector<std::string> KernelRemarks(const Results& results, const Kernel& kernel) {
+  constexpr double kNotable = 0.05;
+  std::vector<std::string> remarks;
+  if (kernel.time_error && *kernel.time_error >= kNotable && kernel.cost.time_ns > 0) {
+    remarks.push_back("Its time has a standard error of " + Percent(*kernel.time_error) + ".");
+  }
+  if (kernel.unbalanced && kernel.sm_utilization) {
+    remarks.push_back("SMs were busy for " + Percent(*kernel.sm_utilization) +
+                      " of its time although its grid could fill them, so lines show where the "
+                      "work is, not the critical path.");
+  }
+  const std::vector<uint64_t>& times = kernel.time_ns_by_process;
+  const auto imbalance = ImbalanceOf(results, times);
+  if (imbalance && times[imbalance->most] >= (1 + kNotable) * imbalance->mean_ns) {
+    remarks.push_back(ImbalanceRemark(results, *imbalance, times, IsEstimated(kernel)));
+  }
+  return remarks;
+}
+
+std::vector<std::string> KernelFacts(const Kernel& kernel) {
+  std::vector<std::string> facts;
+  if (kernel.shape) facts.push_back(ShapeText(*kernel.shape));
+  if (kernel.resources) {
+    const uint64_t shared = uint64_t{kernel.resources->static_shared_bytes} +
+                            (kernel.shape ? kernel.shape->dynamic_shared_bytes : 0);
+    facts.push_back(Counted(kernel.resources->registers, "register"));
+    if (shared > 0) facts.push_back(Grouped(shared) + " B shared");
+    if (kernel.resources->local_bytes > 0) {
+      facts.push_back(Grouped(kernel.resources->local_bytes) + " B local");
+    }
+  }
+  if (kernel.sm_utilization) facts.push_back("SMs " + Percent(*kernel.sm_utilization) + " busy");
+  facts.push_back(Counted(kernel.cost.samples, "sample"));
+  if (const uint64_t samples = kernel.cost.samples; samples > 0 && samples < kFewSamples) {
+    absl::StrAppend(&facts.back(), ", so shares are ±", std::ceil(100 * ShareMargin(0.5, samples)),
+                    " points");
+  }
+  facts.emplace_back(IsEstimated(kernel)                        ? "time estimated"
+                     : kernel.time_source == TimeSource::kTrace ? "timed by trace"
+                                                                : "timed by events");
+  if (kernel.counted_shape) {
+    facts.push_back("counts of one launch (" + ShapeText(*kernel.counted_shape) + ")");
+  }
+  return facts;
+}
+
+std::string InstructionText(const Kernel& kernel, const Instruction& instruction,
+                            const Disassembly& sass) {
+  const Function& function = kernel.functions[instruction.function];
+  if (const auto code = sass.find({function.cubin, function.mangled_name}); code != sass.end()) {
+    const auto text = code->second.find(instruction.pc);
+    if (text != code->second.end()) return text->second;
+  }
+  return instruction.opcode.empty() ? "?" : instruction.opcode;
+}
+
+std::string ShapeText(const LaunchShape& shape) {
+  if (shape.grid[0] == 0) return "many grid sizes";
+  return "grid " + Dimensions(shape.grid) + ", block " + Dimensions(shape.block);
+}
+
+std::string LineName(const Results& results, const Line& line) {
+  if (!line.location) return line.function.empty() ? "code without a line" : line.function;
+  return absl::StrCat(std::string(BaseName(results.files[line.location->file].path)), ":",
+                      line.location->line);
+}
+
+std::string WorthText(const Finding& finding) {
+  const std::string own = Factor(finding.estimated_speedup);
+  const std::string total = Factor(finding.estimated_total_speedup);
+  return "Worth about " + own + (total == own ? "." : " (" + total + " overall).");
+}
+
+}  // namespace warpline::report

@@ -1,0 +1,48 @@
+// What the text views and the page say in the same words. The results are not yet Printable.
+
+#ifndef WARPLINE_REPORT_PHRASES_H_
+#define WARPLINE_REPORT_PHRASES_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "report/report.h"
+#include "warpline/results.h"
+
+namespace warpline::report {
+
+// A time within `kernel`, marked if it is an estimate.
+std::string KernelTime(const Kernel& kernel, double ns);
+
+// The time of all kernels, marked if estimates make up a hundredth of it or more.
+std::string TotalTime(const Results& results);
+
+// The program, the GPU, the time and the samples: the parts of a report's first line.
+std::vector<std::string> Headline(const Results& results);
+
+// Wall time, the time that warpline took, and imbalance between processes.
+std::vector<std::string> RunRemarks(const Results& results);
+
+// What a reader must know to trust the lines of `kernel`, apart from why it lacks counts or lines.
+std::vector<std::string> KernelRemarks(const Results& results, const Kernel& kernel);
+
+// How it was launched, what it takes of an SM, and what its figures rest on.
+std::vector<std::string> KernelFacts(const Kernel& kernel);
+
+// Its text from `sass`, else its opcode.
+std::string InstructionText(const Kernel& kernel, const Instruction& instruction,
+                            const Disassembly& sass);
+
+// "grid 128×128, block 32×8".
+std::string ShapeText(const LaunchShape& shape);
+
+// "transpose.cu:41", or the name of a function without lines.
+std::string LineName(const Results& results, const Line& line);
+
+// "Worth about 3.0x (1.4x overall)."
+std::string WorthText(const Finding& finding);
+
+}  // namespace warpline::report
+
+#endif  // WARPLINE_REPORT_PHRASES_H_
