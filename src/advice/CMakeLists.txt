@@ -1,3 +1,22 @@
 warpline_part(advice
-  SOURCES advise.cc occupancy.cc
+  SOURCES
+    advise.cc
+    compare.cc
+    compare_matching.cc
+    load.cc
+    model.cc
+    occupancy.cc
+    rules/atomics.cc
+    rules/bank_conflicts.cc
+    rules/barriers.cc
+    rules/coalescing.cc
+    rules/divergence.cc
+    rules/division.cc
+    rules/double_precision.cc
+    rules/local_memory.cc
+    rules/low_occupancy.cc
+    rules/small_launch.cc
+    rules/stragglers.cc
+    verdict.cc
+    workload.cc
   USES absl::strings absl::str_format)

@@ -1,0 +1,98 @@
+#include "advice/load.h"
+
+#include <array>
+#include <string_view>
+#include <utility>
+
+namespace warpline::advice {
+
+Waiting WaitingOf(std::string_view stall_reason) {
+  static constexpr std::array<std::pair<std::string_view, Waiting>, 16> kReasons{{
+      {"selected", Waiting::kWork},
+      {"wait", Waiting::kWork},
+      {"dispatch_stall", Waiting::kWork},
+      {"branch_resolving", Waiting::kWork},
+      {"no_instructions", Waiting::kWork},
+      {"not_selected", Waiting::kIssue},
+      {"math_pipe_throttle", Waiting::kPipe},
+      {"gmma", Waiting::kPipe},
+      {"long_scoreboard", Waiting::kMemory},
+      {"lg_throttle", Waiting::kMemory},
+      {"tex_throttle", Waiting::kMemory},
+      {"drain", Waiting::kMemory},
+      {"membar", Waiting::kMemory},
+      {"short_scoreboard", Waiting::kNear},
+      {"mio_throttle", Waiting::kNear},
+      {"barrier", Waiting::kBarrier},
+  }};
+  for (const auto& [reason, waiting] : kReasons) {
+    if (reason == stall_reason) return waiting;
+  }
+  return Waiting::kOther;
+}
+
+bool IsGlobal(Operation operation) {
+  return operation == Operation::kGlobalLoad || operation == Operation::kGlobalStore ||
+         operation == Operation::kGlobalAtomic || operation == Operation::kTexture;
+}
+
+bool IsShared(Operation operation) {
+  return operation == Operation::kSharedLoad || operation == Operation::kSharedStore ||
+         operation == Operation::kSharedAtomic;
+}
+
+bool IsLocal(Operation operation) {
+  return operation == Operation::kLocalLoad || operation == Operation::kLocalStore;
+}
+
+bool IsArithmetic(Operation operation) {
+  return !IsGlobal(operation) && !IsShared(operation) && !IsLocal(operation) &&
+         operation != Operation::kBarrier && operation != Operation::kExit &&
+         operation != Operation::kTensor;
+}
+
+Load LoadOf(Operation operation, double count) {
+  Load load;
+  load[Use::kInstructions] = count;
+  if (IsGlobal(operation) || IsLocal(operation)) load[Use::kRequests] = count;
+  if (IsShared(operation)) load[Use::kSharedWavefronts] = count;
+  switch (operation) {
+    case Operation::kFloat16:
+    case Operation::kFloat32:
+      load[Use::kFloat32] = count;
+      break;
+    case Operation::kInteger:
+      load[Use::kInteger] = count;
+      break;
+    case Operation::kIntegerMultiply:
+      load[Use::kIntegerMultiply] = count;
+      break;
+    case Operation::kFloat64:
+      load[Use::kFloat64] = count;
+      break;
+    case Operation::kSpecialFunction:
+    case Operation::kConversion:
+      load[Use::kSpecial] = count;
+      break;
+    case Operation::kTensor:
+      load[Use::kTensor] = count;
+      break;
+    case Operation::kShuffle:  // It crosses the same wires as a shared load.
+      load[Use::kSharedWavefronts] = count;
+      break;
+    default:
+      break;
+  }
+  return load;
+}
+
+double ExcessSectors(const Load& load) {
+  return load[Use::kExcessReadSectors] + load[Use::kExcessWriteSectors];
+}
+
+double Sectors(const Load& load) {
+  return load[Use::kReadSectors] + load[Use::kWriteSectors] + ExcessSectors(load) +
+         load[Use::kLocalSectors];
+}
+
+}  // namespace warpline::advice

@@ -1,0 +1,101 @@
+// What instructions ask of the GPU. Loads add up, so the effect of an edit is the load that it
+// takes away and the load that it brings.
+
+#ifndef WARPLINE_ADVICE_LOAD_H_
+#define WARPLINE_ADVICE_LOAD_H_
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+#include "warpline/results.h"
+
+namespace warpline::advice {
+
+// A number for each value of an enum whose last is kCount.
+template <typename Key>
+class Amounts {
+ public:
+  static constexpr size_t kSize = static_cast<size_t>(Key::kCount);
+
+  double& operator[](Key key) { return values_[static_cast<size_t>(key)]; }
+  double operator[](Key key) const { return values_[static_cast<size_t>(key)]; }
+
+  void Add(const Amounts& other, double times = 1) {
+    for (size_t i = 0; i < kSize; ++i) values_[i] += other.values_[i] * times;
+  }
+  double Total() const {
+    double total = 0;
+    for (const double value : values_) total += value;
+    return total;
+  }
+  // The first, of several that are equal.
+  Key Largest() const {
+    size_t largest = 0;
+    for (size_t i = 1; i < kSize; ++i) {
+      if (values_[i] > values_[largest]) largest = i;
+    }
+    return static_cast<Key>(largest);
+  }
+
+ private:
+  std::array<double, kSize> values_{};
+};
+
+// In one launch.
+enum class Use {
+  kInstructions,  // Executed by warps; the next six are those among them for each pipe.
+  kFloat32,
+  kInteger,
+  kIntegerMultiply,
+  kFloat64,
+  kSpecial,
+  kTensor,
+  kSharedWavefronts,
+  kRequests,     // To global and local memory.
+  kReadSectors,  // Of global memory: the fewest that could hold the data.
+  kWriteSectors,
+  kExcessReadSectors,  // Those past the fewest.
+  kExcessWriteSectors,
+  kLocalSectors,
+  kFarTrips,     // Waits that a warp cannot overlap with one another: for global memory,
+  kLocalTrips,   // for local memory,
+  kNearTrips,    // and for shared memory or the special function unit.
+  kWorkSamples,  // Samples of Waiting::kWork, over all launches.
+  kCount,
+};
+using Load = Amounts<Use>;
+
+// Stall reasons, by what would shorten them.
+enum class Waiting {
+  kWork,     // Issuing, and the fixed delays between one instruction and the next.
+  kIssue,    // Ready, while another warp issues.
+  kPipe,     // For an arithmetic pipe.
+  kMemory,   // For global or local memory.
+  kNear,     // For shared memory or the special function unit, which share a queue.
+  kBarrier,  // For the block's other warps.
+  kOther,    // Nothing that the model knows.
+  kCount,
+};
+using Waits = Amounts<Waiting>;
+
+Waiting WaitingOf(std::string_view stall_reason);
+
+bool IsGlobal(Operation operation);
+bool IsShared(Operation operation);
+bool IsLocal(Operation operation);
+// It does nothing but compute or steer.
+bool IsArithmetic(Operation operation);
+
+// `count` instructions. Those that reach memory do so in the cheapest way.
+Load LoadOf(Operation operation, double count);
+
+double Sectors(const Load& load);  // Of global and local memory.
+double ExcessSectors(const Load& load);
+
+// `part / whole`, or 0 if there is no whole.
+inline double Share(double part, double whole) { return whole > 0 ? part / whole : 0; }
+
+}  // namespace warpline::advice
+
+#endif  // WARPLINE_ADVICE_LOAD_H_

@@ -1,0 +1,50 @@
+#include <optional>
+
+#include "absl/strings/str_format.h"
+#include "advice/rules/rules.h"
+
+namespace warpline::advice {
+
+Findings FindLowOccupancy(const Model& model) {
+  const Workload& workload = model.workload();
+  const Kernel& kernel = *workload.kernel;
+  if (!workload.occupancy || !kernel.shape || !kernel.resources) return {};
+  const Occupancy& now = *workload.occupancy;
+  const bool registers = now.limit == Occupancy::Limit::kRegisters;
+  if (!registers && now.limit != Occupancy::Limit::kSharedMemory) return {};
+  // Kernels that keep the schedulers or the tensor cores busy have traded warps for data close at
+  // hand on purpose.
+  if (2 * now.warps > now.max_warps || workload.issue_share > 0.5 ||
+      workload.load[Use::kTensor] > 0) {
+    return {};
+  }
+
+  // Shared memory is sized by the programmer and may be cut at will. Registers hold what the code
+  // needs, so no more than half of them are taken to be spare.
+  LaunchShape shape = *kernel.shape;
+  Resources resources = *kernel.resources;
+  if (registers) {
+    resources.registers /= 2;
+  } else {
+    shape.dynamic_shared_bytes = resources.static_shared_bytes = 0;
+  }
+  const Occupancy then = OccupancyOf(shape, resources, *workload.device).value_or(now);
+  Edit edit = model.Unchanged();
+  edit.warps *= then.warps / now.warps;
+  const double shared_bytes = static_cast<double>(kernel.resources->static_shared_bytes) +
+                              kernel.shape->dynamic_shared_bytes;
+  return {{
+      .kind = "low_occupancy",
+      .estimated_speedup = model.Speedup(edit),
+      .message = absl::StrFormat(
+          "An SM holds %.0f of %.0f warps, too few to cover their waits, because %s.", now.warps,
+          now.max_warps,
+          registers ? absl::StrFormat("a thread takes %d registers", kernel.resources->registers)
+                    : absl::StrFormat("a block takes %.0f bytes of shared memory", shared_bytes)),
+      .fix = registers
+                 ? "Cap the registers with __launch_bounds__, or unroll less."
+                 : "Use less shared memory for a block, or more threads with the same amount.",
+  }};
+}
+
+}  // namespace warpline::advice

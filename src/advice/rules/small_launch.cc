@@ -1,0 +1,66 @@
+// Grids and blocks that cannot fill the GPU. The estimates assume that the work can be cut finer.
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/strings/str_format.h"
+#include "advice/rules/rules.h"
+
+namespace warpline::advice {
+namespace {
+
+std::optional<Finding> SmallGrid(const Model& model, const Occupancy& occupancy) {
+  const double sms = model.workload().device->sm_count;
+  const double room = occupancy.blocks_per_sm * sms;
+  if (occupancy.blocks >= sms && 2 * occupancy.blocks > room) return std::nullopt;
+  Edit edit = model.Unchanged();
+  edit.sms *= sms / occupancy.busy_sms;
+  edit.warps *= occupancy.blocks_per_sm * occupancy.warps_per_block / occupancy.warps;
+  return Finding{
+      .kind = "small_grid",
+      .estimated_speedup = model.Speedup(edit),
+      .message = absl::StrFormat("The grid has %.0f block%s, and the GPU holds %.0f at once.",
+                                 occupancy.blocks, occupancy.blocks == 1 ? "" : "s", room),
+      .fix = "Cut the work into more blocks, or run several such kernels at once in streams.",
+  };
+}
+
+std::optional<Finding> SmallBlock(const Model& model, const Occupancy& occupancy) {
+  const double filled = occupancy.threads_per_block / (occupancy.warps_per_block * kWarpSize);
+  const bool short_of_slots = occupancy.limit == Occupancy::Limit::kBlocks &&
+                              occupancy.blocks > occupancy.blocks_per_sm * occupancy.busy_sms;
+  if (filled > 0.75 && !short_of_slots) return std::nullopt;
+
+  // Full warps do the same work in fewer instructions and trips, but move the same data.
+  const Load& load = model.workload().load;
+  Edit edit = model.Unchanged();
+  edit.load.Add(load, filled - 1);
+  for (const Use data : {Use::kReadSectors, Use::kWriteSectors, Use::kExcessReadSectors,
+                         Use::kExcessWriteSectors, Use::kLocalSectors}) {
+    edit.load[data] = load[data];
+  }
+  const double all_warps = occupancy.blocks * occupancy.warps_per_block * filled;
+  edit.warps = std::min(short_of_slots ? occupancy.max_warps : edit.warps, all_warps / edit.sms);
+  return Finding{
+      .kind = "small_block",
+      .estimated_speedup = model.Speedup(edit),
+      .message = absl::StrFormat(
+          "Blocks of %.0f threads fill %.0f%% of the lanes of %.0f of an SM's %.0f warps.",
+          occupancy.threads_per_block, 100 * filled, occupancy.warps, occupancy.max_warps),
+      .fix = "Use blocks of 128 to 256 threads, a multiple of 32.",
+  };
+}
+
+}  // namespace
+
+Findings FindSmallLaunch(const Model& model) {
+  const std::optional<Occupancy>& occupancy = model.workload().occupancy;
+  if (!occupancy) return {};
+  Findings findings;
+  for (const auto& finding : {SmallGrid(model, *occupancy), SmallBlock(model, *occupancy)}) {
+    if (finding) findings.push_back(*finding);
+  }
+  return findings;
+}
+
+}  // namespace warpline::advice

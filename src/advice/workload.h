@@ -1,0 +1,80 @@
+// A kernel's average launch, in the terms of the model.
+
+#ifndef WARPLINE_ADVICE_WORKLOAD_H_
+#define WARPLINE_ADVICE_WORKLOAD_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "advice/load.h"
+#include "advice/occupancy.h"
+#include "warpline/results.h"
+
+namespace warpline::advice {
+
+inline constexpr double kSchedulers = 4;  // In an SM.
+// With fewer, a share of one half is uncertain by over 7 points.
+inline constexpr uint64_t kFewestSamples = 200;
+
+// One instruction.
+struct Step {
+  const Instruction* instruction = nullptr;
+  Load load;
+  Waits waits;                  // Samples.
+  std::optional<double> lanes;  // Threads that are active when a warp executes it.
+  double threads = 0;           // Those whose predicate is true, over all executions.
+  double excess_wavefronts = 0;
+  double divergences = 0;
+
+  Operation operation() const { return instruction->operation; }
+  double executed() const { return load[Use::kInstructions]; }
+};
+
+// The steps of each line, by index into Kernel::lines.
+using StepsByLine = std::map<uint32_t, std::vector<const Step*>>;
+
+struct Workload {
+  const Kernel* kernel = nullptr;
+  const Device* device = nullptr;
+  std::optional<Occupancy> occupancy;
+
+  double cycles = 0;
+  double sms = 0;          // Busy, on average.
+  double warps = 0;        // On each of those, on average.
+  double issue_share = 0;  // Of a scheduler's cycles, those in which it issued.
+  // If not, instructions are estimated from the samples at which they issued, and memory traffic is
+  // unknown.
+  bool counted = false;
+  // Tensor instructions that run beside the warps. Samples do not show how busy they keep the SM.
+  bool asynchronous_tensor = false;
+
+  std::vector<Step> steps;  // In the order of Kernel::instructions.
+  Load load;
+  Waits waits;
+  Waits unhidden;  // Samples at which no other warp issued.
+
+  double ShareOf(Waiting waiting) const { return Share(waits[waiting], waits.Total()); }
+  // The samples that a wait of one cycle, by one warp in each launch, would draw.
+  double SamplesPerWarpCycle() const { return waits.Total() / (cycles * sms * warps); }
+
+  template <typename Predicate>
+  StepsByLine ByLine(Predicate wanted) const {
+    StepsByLine lines;
+    for (const Step& step : steps) {
+      if (step.executed() > 0 && wanted(step)) lines[step.instruction->line].push_back(&step);
+    }
+    return lines;
+  }
+};
+
+// Empty if there are too few samples, or too little is known of the device. The arguments must
+// outlive the result.
+std::optional<Workload> WorkloadOf(const Kernel& kernel, const Device& device);
+
+Load TotalLoad(const std::vector<const Step*>& steps);
+
+}  // namespace warpline::advice
+
+#endif  // WARPLINE_ADVICE_WORKLOAD_H_
