@@ -48,7 +48,7 @@ struct CollectOptions {
 enum class InlineView {
   kUser,   // The innermost in the user's own code, else the innermost.
   kLeaf,   // The innermost.
-  kOuter,  // The one in the kernel's (or non-inlined function's) own body.
+  kOuter,  // The one in the kernel's own body.
 };
 
 struct AnalysisOptions {

@@ -109,7 +109,9 @@ enum class Operation : uint8_t {
   kExit,
 };
 
-// An instruction that was sampled, counted or waited for.
+// An instruction that was sampled, counted or waited for. One in a routine that is called from
+// several places is listed once for each, with that caller's share. A kernel with no sample has
+// time in none of its instructions.
 struct Instruction {
   uint32_t function = 0;   // Index into Kernel::functions.
   uint32_t pc = 0;         // Offset in that function.

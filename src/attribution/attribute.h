@@ -1,6 +1,8 @@
 #ifndef WARPLINE_ATTRIBUTION_ATTRIBUTE_H_
 #define WARPLINE_ATTRIBUTION_ATTRIBUTE_H_
 
+#include <vector>
+
 #include "absl/status/statusor.h"
 #include "recording/recording.h"
 #include "warpline/options.h"
@@ -13,6 +15,14 @@ namespace warpline::attribution {
 // are left to advice.
 absl::StatusOr<Results> Attribute(const recording::Recording& recording,
                                   const AnalysisOptions& options);
+
+// The same, with the recording's cubins read through `symbols`.
+class Symbols;
+absl::StatusOr<Results> Attribute(const recording::Recording& recording,
+                                  const AnalysisOptions& options, Symbols& symbols);
+
+// Those of Results::processes, in its order: all but the second runs that only counted.
+std::vector<const recording::Process*> TimedProcesses(const recording::Recording& recording);
 
 }  // namespace warpline::attribution
 

@@ -1,0 +1,123 @@
+#include "warpline/profile.h"
+
+#include <exception>
+#include <ostream>
+#include <utility>
+
+#include "advice/advise.h"
+#include "api/profile_state.h"
+#include "attribution/attribute.h"
+#include "recording/file.h"
+#include "report/report.h"
+#include "report/text.h"
+
+namespace warpline {
+namespace {
+
+Status WithCode(const char* code, const absl::Status& status) {
+  return status.ok() ? Status{} : Status{code, std::string(status.message())};
+}
+
+// Returns what `work` does, or what `failed` makes of an exception, such as a lack of memory.
+template <typename Work, typename Failed>
+auto WithoutThrowing(Work work, Failed failed) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const std::exception& error) {
+    return failed(Status{"internal_error", std::string("warpline failed: ") + error.what()});
+  }
+}
+
+// A failure shows in the stream's state, also if the stream was set to throw.
+template <typename Write>
+void WriteWithoutThrowing(std::ostream& out, Write write) {
+  WithoutThrowing(write, [&](const Status&) {
+    WithoutThrowing([&] { out.setstate(std::ios::badbit); }, [](const Status&) {});
+  });
+}
+
+// For the text views, which have nothing but the reason to show after a failure.
+template <typename Write>
+void WriteText(std::ostream& out, const Status& status, Write write) {
+  WriteWithoutThrowing(out, [&] {
+    if (status.ok()) {
+      write();
+    } else {
+      out << report::Wrap("warpline: ", report::Printable(status.message));
+    }
+  });
+}
+
+}  // namespace
+
+namespace api {
+
+Result<Profile> Analyze(std::shared_ptr<const recording::Recording> recording,
+                        const AnalysisOptions& options) {
+  return WithoutThrowing(
+      [&] {
+        absl::StatusOr<Results> results = attribution::Attribute(*recording, options);
+        if (!results.ok()) return FailedProfile(WithCode("bad_option", results.status()));
+        advice::Advise(*results);
+        return Result<Profile>(Profile(std::make_shared<Profile::State>(
+            Profile::State{std::move(recording), *std::move(results), {}})));
+      },
+      FailedProfile);
+}
+
+Result<Profile> FailedProfile(Status status) {
+  auto state = std::make_shared<Profile::State>();
+  state->results.warnings.push_back({status.code, status.message});
+  state->status = status;
+  return Result<Profile>(Profile(std::move(state)), std::move(status));
+}
+
+}  // namespace api
+
+Profile::Profile(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+Result<Profile> Profile::Load(const std::string& path, const AnalysisOptions& options) {
+  return LoadAll({path}, options);
+}
+
+Result<Profile> Profile::LoadAll(const std::vector<std::string>& paths,
+                                 const AnalysisOptions& options) {
+  return WithoutThrowing(
+      [&] {
+        if (paths.empty()) return api::FailedProfile({"bad_option", "No recording was named."});
+        absl::StatusOr<recording::Recording> loaded = recording::LoadAll(paths);
+        if (!loaded.ok()) return api::FailedProfile(WithCode("load_failed", loaded.status()));
+        return api::Analyze(std::make_shared<recording::Recording>(*std::move(loaded)), options);
+      },
+      api::FailedProfile);
+}
+
+Result<Profile> Profile::Reanalyze(const AnalysisOptions& options) const {
+  if (!state_->recording) return Result<Profile>(*this, state_->status);
+  return api::Analyze(state_->recording, options);
+}
+
+const Results& Profile::results() const { return state_->results; }
+const std::vector<Kernel>& Profile::kernels() const { return state_->results.kernels; }
+const std::vector<Warning>& Profile::warnings() const { return state_->results.warnings; }
+
+void Profile::WriteHotspots(std::ostream& out, const ReportOptions& options) const {
+  WriteText(out, state_->status, [&] { report::WriteHotspots(out, results(), options); });
+}
+
+void Profile::WriteListing(std::ostream& out, const ReportOptions& options) const {
+  WriteText(out, state_->status, [&] { report::WriteListing(out, results(), options); });
+}
+
+void Profile::WriteJson(std::ostream& out, const ReportOptions& options) const {
+  WriteWithoutThrowing(out, [&] { report::WriteJson(out, results(), options); });
+}
+
+Status Profile::Save(const std::string& path) const {
+  if (!state_->recording) return state_->status;
+  return WithoutThrowing(
+      [&] { return WithCode("save_failed", recording::Save(*state_->recording, path)); },
+      [](Status status) { return status; });
+}
+
+}  // namespace warpline

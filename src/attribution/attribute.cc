@@ -1,0 +1,233 @@
+#include "attribution/attribute.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "absl/strings/str_cat.h"
+#include "attribution/apportion.h"
+#include "attribution/breakdown.h"
+#include "attribution/kernel_facts.h"
+#include "attribution/kernel_time.h"
+#include "attribution/source_files.h"
+#include "attribution/symbols.h"
+#include "attribution/warnings.h"
+#include "re2/re2.h"
+#include "symbolize/names.h"
+
+namespace warpline::attribution {
+namespace {
+
+// A full grid is unbalanced if it keeps less than this share of the SMs busy. A short kernel
+// always does, while its blocks start and drain.
+constexpr double kBalancedUtilization = 0.6;
+constexpr double kShortestUnbalancedNs = 30'000;
+
+LaunchShape ToLaunchShape(const recording::Shape& shape) {
+  return {shape.grid, shape.block, shape.dynamic_shared_bytes};
+}
+
+Process ToProcess(const recording::Process& process) {
+  const recording::ProcessInfo& info = process.info;
+  return {.program = info.program,
+          .host = info.host,
+          .pid = info.pid,
+          .rank = info.rank,
+          .wall_ns = info.end_ns - std::min(info.start_ns, info.end_ns),
+          .setup_ns = process.setup_ns,
+          .counting_ns = process.counting_ns,
+          .counting_windows = process.counting_windows};
+}
+
+Device ToDevice(const recording::Device& device, double clock_hz) {
+  return {.name = device.name,
+          .sm_version = device.sm_version,
+          .sm_count = device.sm_count,
+          .clock_hz = clock_hz,
+          // Two transfers a cycle.
+          .memory_bytes_per_second = 2e3 * device.memory_clock_khz * device.memory_bus_bits / 8,
+          .l2_bytes = device.l2_bytes,
+          .max_threads_per_sm = device.max_threads_per_sm,
+          .max_blocks_per_sm = device.max_blocks_per_sm,
+          .registers_per_sm = device.registers_per_sm,
+          .shared_bytes_per_sm = device.shared_bytes_per_sm,
+          .reserved_shared_bytes_per_block = device.reserved_shared_bytes_per_block,
+          .fp32_to_fp64_ratio = device.fp32_to_fp64_ratio};
+}
+
+using DeviceIndex = std::map<const recording::Gpu*, uint32_t>;
+
+// Lists each model of GPU once, with the mean of all its clock readings.
+DeviceIndex ListDevices(const std::vector<const recording::Process*>& processes, Results& results) {
+  DeviceIndex index;
+  std::map<std::pair<std::string, uint32_t>, uint32_t> index_by_model;
+  std::vector<recording::Gpu> models;
+  for (const recording::Process* process : processes) {
+    for (const auto& [ordinal, gpu] : process->gpus) {
+      const auto [entry, is_new] =
+          index_by_model.try_emplace({gpu.device.name, gpu.device.sm_count}, models.size());
+      if (is_new) models.push_back({.device = gpu.device});
+      models[entry->second].clock_readings += gpu.clock_readings;
+      models[entry->second].clock_total_khz += gpu.clock_total_khz;
+      index[&gpu] = entry->second;
+    }
+  }
+  for (const recording::Gpu& model : models) {
+    results.devices.push_back(ToDevice(model.device, ClockHz(model)));
+  }
+  return index;
+}
+
+std::optional<uint64_t> LaunchesOf(const KernelFacts& facts) {
+  uint64_t launches = 0;
+  for (const auto& [place, run] : facts.runs) {
+    for (const ShapeLaunches& shape : run.shapes) {
+      if (shape.share < 1) return std::nullopt;
+      launches += std::max(shape.launches.count, shape.launches.traced.count);
+    }
+  }
+  return launches > 0 ? std::optional(launches) : std::nullopt;
+}
+
+template <typename Map>
+auto Largest(const Map& map) {
+  return std::max_element(map.begin(), map.end(),
+                          [](const auto& a, const auto& b) { return a.second < b.second; });
+}
+
+// Sums a kernel's runs into its time and all that goes with it.
+void TimeKernel(const KernelFacts& facts, const DeviceIndex& devices, Kernel& kernel) {
+  RunTime sum;
+  std::map<uint32_t, double> ns_by_device;
+  double busy_cycles = 0;
+  for (const auto& [place, run] : facts.runs) {
+    const RunTime time = TimeOf(run);
+    const uint64_t ns = Round(time.total_ns());
+    kernel.time_ns_by_process[place.first] += ns;
+    kernel.cost.time_ns += ns;
+    ns_by_device[devices.at(run.gpu)] += time.total_ns();
+    sum.traced_ns += time.traced_ns;
+    sum.events_ns += time.events_ns;
+    sum.estimated_ns += time.estimated_ns;
+    if (time.variance) sum.variance = sum.variance.value_or(0) + *time.variance;
+    for (const auto& [shape, shape_ns] : time.ns_by_shape) {
+      if (Blocks(shape) > 0) sum.ns_by_shape[shape] += shape_ns;
+    }
+    if (run.samples_complete && time.gpu_cycles > 0) {
+      busy_cycles += run.sm_cycles;
+      sum.gpu_cycles += time.gpu_cycles;
+      sum.grid_cycles += time.grid_cycles;
+    }
+  }
+  kernel.launches = LaunchesOf(facts);
+  if (!ns_by_device.empty()) kernel.device = Largest(ns_by_device)->first;
+  if (!sum.ns_by_shape.empty()) kernel.shape = ToLaunchShape(Largest(sum.ns_by_shape)->first);
+  if (sum.estimated_ns < sum.total_ns() / 2) {
+    kernel.time_source = sum.traced_ns >= sum.events_ns ? TimeSource::kTrace : TimeSource::kEvents;
+  }
+  if (sum.variance) {
+    const double error = std::sqrt(*sum.variance) / sum.total_ns();
+    if (std::isfinite(error)) kernel.time_error = error;
+  }
+  if (busy_cycles > 0 && std::isfinite(sum.gpu_cycles)) {
+    const double utilization = std::min(busy_cycles, sum.grid_cycles) / sum.gpu_cycles;
+    kernel.sm_utilization = utilization;
+    const double each_ns = sum.total_ns() / static_cast<double>(kernel.launches.value_or(1));
+    kernel.unbalanced = kernel.time_source != TimeSource::kEstimate &&
+                        sum.grid_cycles > 0.9 * sum.gpu_cycles &&
+                        utilization < kBalancedUtilization && each_ns >= kShortestUnbalancedNs;
+  }
+}
+
+// The mode that best explains why a kernel has no counts.
+recording::Collect ModeOfCounting(const recording::Recording& recording) {
+  recording::Collect mode = recording::Collect::kSamples;
+  for (const auto& [id, process] : recording.processes) {
+    if (process.info.collect == recording::Collect::kCounts) return recording::Collect::kCounts;
+    if (process.info.collect == recording::Collect::kLines) mode = recording::Collect::kLines;
+  }
+  return mode;
+}
+
+void RankKernels(Results& results) {
+  std::stable_sort(
+      results.kernels.begin(), results.kernels.end(),
+      [](const Kernel& a, const Kernel& b) { return a.cost.time_ns > b.cost.time_ns; });
+  std::vector<std::string> mangled;
+  mangled.reserve(results.kernels.size());
+  for (const Kernel& kernel : results.kernels) mangled.push_back(kernel.mangled_name);
+  std::vector<std::string> short_names = symbolize::DistinctShortNames(mangled);
+  for (size_t i = 0; i < results.kernels.size(); ++i) {
+    Kernel& kernel = results.kernels[i];
+    kernel.short_name = std::move(short_names[i]);
+    results.time_ns += kernel.cost.time_ns;
+    results.samples += kernel.cost.samples;
+    results.launches += kernel.launches.value_or(0);
+    for (size_t process = 0; process < results.processes.size(); ++process) {
+      results.processes[process].kernel_ns += kernel.time_ns_by_process[process];
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<const recording::Process*> TimedProcesses(const recording::Recording& recording) {
+  std::vector<const recording::Process*> processes;
+  for (const auto& [id, process] : recording.processes) {
+    if (process.info.collect != recording::Collect::kCounts) processes.push_back(&process);
+  }
+  std::stable_sort(processes.begin(), processes.end(), [](const auto* a, const auto* b) {
+    return std::tie(a->info.rank, a->info.host, a->info.pid) <
+           std::tie(b->info.rank, b->info.host, b->info.pid);
+  });
+  return processes;
+}
+
+absl::StatusOr<Results> Attribute(const recording::Recording& recording,
+                                  const AnalysisOptions& options) {
+  Symbols symbols(recording);
+  return Attribute(recording, options, symbols);
+}
+
+absl::StatusOr<Results> Attribute(const recording::Recording& recording,
+                                  const AnalysisOptions& options, Symbols& symbols) {
+  const RE2 filter(options.kernel, RE2::Quiet);
+  if (!filter.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "The kernel pattern `", options.kernel, "` is not a regular expression: ", filter.error()));
+  }
+  Results results;
+  const std::vector<const recording::Process*> processes = TimedProcesses(recording);
+  for (const recording::Process* process : processes) {
+    results.processes.push_back(ToProcess(*process));
+    results.partial |= !process->info.complete;
+  }
+  const DeviceIndex devices = ListDevices(processes, results);
+  const recording::Collect mode = ModeOfCounting(recording);
+
+  SourceFiles files;
+  for (const auto& [key, facts] : GatherKernels(recording, processes, symbols)) {
+    Kernel kernel{.name = symbolize::Demangle(key.name), .mangled_name = key.name};
+    if (!RE2::PartialMatch(kernel.name, filter)) continue;
+    kernel.time_ns_by_process.resize(processes.size());
+    TimeKernel(facts, devices, kernel);
+    BreakDown(key, facts, options.inline_view, symbols, files, kernel);
+    const Symbol symbol = symbols.Find(key);
+    if (symbol.function != nullptr) kernel.resources = symbol.function->resources;
+    if (kernel.cost.counts) kernel.counted_shape = ToLaunchShape(facts.counted->shape);
+    kernel.why_uncounted = WhyUncounted(kernel, facts, mode);
+    kernel.why_no_lines = WhyNoLines(kernel, facts, symbol);
+    results.kernels.push_back(std::move(kernel));
+  }
+  // Kernel::device is always an index, even in a recording that has samples and no GPU.
+  if (results.devices.empty() && !results.kernels.empty()) results.devices.emplace_back();
+  RankKernels(results);
+  results.lost_samples = LostSamples(recording);
+  results.blame = symbols.decoded_any();
+  results.warnings = CollectionWarnings(recording);
+  AddAnalysisWarnings(options.kernel, symbols, results);
+  files.Load(recording, options, results);
+  return results;
+}
+
+}  // namespace warpline::attribution

@@ -1,0 +1,198 @@
+#include "attribution/kernel_facts.h"
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "attribution/callees.h"
+#include "recording/loss.h"
+
+namespace warpline::attribution {
+namespace {
+
+using recording::CubinId;
+using recording::FunctionKey;
+using recording::kUnknownCubin;
+
+using CubinsByName = std::map<std::string_view, std::set<CubinId>>;
+
+class Gatherer {
+ public:
+  Gatherer(const recording::Recording& recording,
+           const std::vector<const recording::Process*>& processes, Symbols& symbols)
+      : recording_(recording), processes_(processes), symbols_(symbols) {}
+
+  KernelsByKey Gather() && {
+    for (const auto& [key, samples] : recording_.samples) NoteName(key);
+    for (const auto& [kernel, counted] : recording_.counts) {
+      NoteName(kernel);
+      for (const auto& [key, counts] : counted.functions) NoteName(key);
+    }
+    ForEachGpu([&](Place, const recording::Gpu& gpu) {
+      for (const auto& [key, shapes] : gpu.launches) NoteName(key);
+    });
+    ForEachGpu([&](Place place, const recording::Gpu& gpu) { AddLaunches(place, gpu); });
+    AddSamples();
+    for (const auto& [key, counted] : recording_.counts) {
+      if (KernelFacts* kernel = FindKernel(key)) kernel->counted = &counted;
+    }
+    for (const auto& [key, reason] : recording_.uncounted) {
+      if (KernelFacts* kernel = FindKernel(key)) kernel->uncounted = reason;
+    }
+    MarkIncompleteRuns();
+    ShareCallees(std::move(callees_), symbols_, kernels_);
+    return std::move(kernels_);
+  }
+
+ private:
+  template <typename Visit>
+  void ForEachGpu(Visit visit) const {
+    for (uint32_t i = 0; i < processes_.size(); ++i) {
+      for (const auto& [ordinal, gpu] : processes_[i]->gpus) visit(Place{i, ordinal}, gpu);
+    }
+  }
+
+  void NoteName(const FunctionKey& key) {
+    if (key.cubin != kUnknownCubin) seen_[key.name].insert(key.cubin);
+  }
+
+  // Gives `key` its cubin, if it has none and only one will do.
+  FunctionKey Resolve(const FunctionKey& key) {
+    if (key.cubin != kUnknownCubin) return key;
+    if (!seen_.contains(key.name) && !indexed_) IndexCubins();
+    for (const CubinsByName* index : {&seen_, &in_cubins_}) {
+      const auto found = index->find(key.name);
+      if (found == index->end()) continue;
+      return found->second.size() == 1 ? FunctionKey{*found->second.begin(), key.name} : key;
+    }
+    return key;
+  }
+
+  void IndexCubins() {
+    indexed_ = true;
+    for (const auto& [id, image] : recording_.cubins) {
+      const symbolize::Cubin* cubin = symbols_.Open(id);
+      if (cubin == nullptr) continue;
+      for (const symbolize::Function& function : cubin->functions()) {
+        if (function.is_kernel) in_cubins_[function.name].insert(id);
+      }
+    }
+  }
+
+  KernelFacts* FindKernel(const FunctionKey& key) {
+    const auto found = kernels_.find(Resolve(key));
+    return found == kernels_.end() ? nullptr : &found->second;
+  }
+
+  // The cycles of the sampled kernels that launches known only as `name` may be of. Those with
+  // launches of their own are candidates only if there is no other.
+  std::map<CubinId, double> Namesakes(const std::string& name, const recording::Gpu& gpu) const {
+    std::map<CubinId, double> all;
+    std::map<CubinId, double> unlaunched;
+    const auto cubins = seen_.find(name);
+    if (cubins == seen_.end()) return all;
+    for (const CubinId cubin : cubins->second) {
+      const auto busy = gpu.busy.find({cubin, name});
+      if (busy == gpu.busy.end() || busy->second.sm_cycles == 0) continue;
+      all[cubin] = static_cast<double>(busy->second.sm_cycles);
+      if (!gpu.launches.contains(busy->first)) unlaunched[cubin] = all[cubin];
+    }
+    return unlaunched.empty() ? all : unlaunched;
+  }
+
+  void AddLaunches(Place place, const recording::Gpu& gpu) {
+    for (const auto& [key, shapes] : gpu.launches) {
+      std::map<CubinId, double> owners;
+      if (key.cubin == kUnknownCubin) owners = Namesakes(key.name, gpu);
+      if (owners.empty()) owners[Resolve(key).cubin] = 1;
+      double sum = 0;
+      for (const auto& [cubin, weight] : owners) sum += weight;
+      for (const auto& [cubin, weight] : owners) {
+        Run& run = kernels_[{cubin, key.name}].runs[place];
+        run.gpu = &gpu;
+        for (const auto& [shape, launches] : shapes) {
+          run.shapes.push_back({shape, launches, weight / sum});
+        }
+      }
+    }
+  }
+
+  // What was never seen launched is a kernel unless its cubin, or a kernel's counts, say otherwise.
+  KernelFacts& OwnerOfSamples(const FunctionKey& key) {
+    if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
+    const symbolize::Function* function = symbols_.Find(key).function;
+    const bool is_callee =
+        function != nullptr ? !function->is_kernel : counted_callees_.contains(key);
+    return is_callee ? callees_[key] : kernels_[key];
+  }
+
+  void AddSamples() {
+    for (const auto& [kernel, counted] : recording_.counts) {
+      for (const auto& [key, counts] : counted.functions) {
+        if (key.name != kernel.name) counted_callees_.insert(key);
+      }
+    }
+    for (const auto& [key, samples] : recording_.samples) OwnerOfSamples(key).samples = &samples;
+    ForEachGpu([&](Place place, const recording::Gpu& gpu) {
+      for (const auto& [key, busy] : gpu.busy) {
+        Run& run = OwnerOfSamples(key).runs[place];
+        run.gpu = &gpu;
+        run.samples += static_cast<double>(busy.samples);
+        run.sm_cycles += static_cast<double>(busy.sm_cycles);
+      }
+    });
+  }
+
+  void MarkIncompleteRuns() {
+    double samples = 0;
+    ForEachGpu([&](Place, const recording::Gpu& gpu) {
+      for (const auto& [key, busy] : gpu.busy) samples += static_cast<double>(busy.samples);
+    });
+    const std::optional<uint64_t> lost = LostSamples(recording_);
+    const bool complete = lost && static_cast<double>(*lost) <= samples / 50;
+    for (auto& [key, kernel] : kernels_) {
+      for (auto& [place, run] : kernel.runs) {
+        const bool failed =
+            run.gpu->period == 0 || (run.gpu->busy.empty() && !recording_.problems.empty());
+        run.samples_complete = complete && !failed;
+      }
+    }
+  }
+
+  const recording::Recording& recording_;
+  const std::vector<const recording::Process*>& processes_;
+  Symbols& symbols_;
+  CubinsByName seen_;
+  CubinsByName in_cubins_;
+  bool indexed_ = false;
+  std::set<FunctionKey> counted_callees_;
+  KernelsByKey kernels_;
+  KernelsByKey callees_;
+};
+
+}  // namespace
+
+KernelsByKey GatherKernels(const recording::Recording& recording,
+                           const std::vector<const recording::Process*>& processes,
+                           Symbols& symbols) {
+  return Gatherer(recording, processes, symbols).Gather();
+}
+
+std::optional<uint64_t> LostSamples(const recording::Recording& recording) {
+  namespace loss = recording::loss;
+  const auto count = [&](const recording::LossInfo& info) {
+    const auto found = recording.losses.find(std::string(info.code));
+    return found == recording.losses.end() ? 0 : found->second;
+  };
+  if (count(loss::kOverflow) > 0 || count(loss::kFailedRead) > 0 || count(loss::kTail) > 0) {
+    return std::nullopt;
+  }
+  for (const auto& [id, process] : recording.processes) {
+    if (!process.info.complete && process.info.collect != recording::Collect::kCounts) {
+      return std::nullopt;
+    }
+  }
+  return count(loss::kDroppedSamples);
+}
+
+}  // namespace warpline::attribution

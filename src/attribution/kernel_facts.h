@@ -1,0 +1,41 @@
+#ifndef WARPLINE_ATTRIBUTION_KERNEL_FACTS_H_
+#define WARPLINE_ATTRIBUTION_KERNEL_FACTS_H_
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "attribution/kernel_time.h"
+#include "attribution/symbols.h"
+#include "recording/recording.h"
+
+namespace warpline::attribution {
+
+// An index into the list of processes, and a device ordinal.
+using Place = std::pair<uint32_t, uint32_t>;
+
+// All that a recording says of one kernel. It points into the recording.
+struct KernelFacts {
+  std::map<Place, Run> runs;
+  const recording::FunctionSamples* samples = nullptr;  // Of its own section.
+  // Its share of the samples of functions in other sections.
+  std::map<recording::FunctionKey, recording::FunctionSamples> callee_samples;
+  const recording::CountedLaunch* counted = nullptr;
+  std::optional<recording::Uncounted> uncounted;
+};
+
+using KernelsByKey = std::map<recording::FunctionKey, KernelFacts>;
+
+// The kernels that `processes` launched or that were sampled. Every sample goes to one of them.
+KernelsByKey GatherKernels(const recording::Recording& recording,
+                           const std::vector<const recording::Process*>& processes,
+                           Symbols& symbols);
+
+// Empty if a loss of unknown size is among them.
+std::optional<uint64_t> LostSamples(const recording::Recording& recording);
+
+}  // namespace warpline::attribution
+
+#endif  // WARPLINE_ATTRIBUTION_KERNEL_FACTS_H_

@@ -1,0 +1,54 @@
+#ifndef WARPLINE_ATTRIBUTION_KERNEL_TIME_H_
+#define WARPLINE_ATTRIBUTION_KERNEL_TIME_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "recording/recording.h"
+
+// How long a kernel ran, from the best evidence that there is. docs/numbers.md explains the rules.
+
+namespace warpline::attribution {
+
+struct ShapeLaunches {
+  recording::Shape shape;
+  recording::Launches launches;
+  // Below 1 if the launches are known only by a name that several kernels have.
+  double share = 1;
+};
+
+// What one kernel did on one GPU of one process, with the functions that it called.
+struct Run {
+  const recording::Gpu* gpu = nullptr;
+  std::vector<ShapeLaunches> shapes;  // May be empty.
+  double samples = 0;
+  double sm_cycles = 0;
+  bool samples_complete = true;  // Sampling worked, and lost next to nothing.
+};
+
+struct RunTime {
+  // The time, by where it came from.
+  double traced_ns = 0;
+  double events_ns = 0;
+  double estimated_ns = 0;
+  std::optional<double> variance;  // Of the total, in ns^2.
+  std::map<recording::Shape, double> ns_by_shape;
+  // The SM cycles in the sampled launches' time: on every SM, and on those that the grids fill.
+  double gpu_cycles = 0;
+  double grid_cycles = 0;
+
+  double total_ns() const { return traced_ns + events_ns + estimated_ns; }
+};
+
+RunTime TimeOf(const Run& run);
+
+// As read during the run, else the highest. 0 is unknown.
+double ClockHz(const recording::Gpu& gpu);
+
+double Blocks(const recording::Shape& shape);
+
+}  // namespace warpline::attribution
+
+#endif  // WARPLINE_ATTRIBUTION_KERNEL_TIME_H_

@@ -1,0 +1,207 @@
+#include "attribution/warnings.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "recording/loss.h"
+
+namespace warpline::attribution {
+namespace {
+
+constexpr char kLineInfoRemedy[] =
+    "Compile with -lineinfo, which does not slow the code (libraries such as cuBLAS have none).";
+
+const char* Explain(recording::Uncounted reason) {
+  using recording::Uncounted;
+  switch (reason) {
+    case Uncounted::kTooFewLaunches:
+      return "It was launched too few times. --count-launch 2 counts the second launch, and "
+             "--rerun the first.";
+    case Uncounted::kNoLineTable:
+      return "It has no line table. Compile with -lineinfo, or use --count all.";
+    case Uncounted::kOnlyInGraphs:
+      return "It ran only in graphs, which cannot be counted. Launch it directly once, and use "
+             "--rerun.";
+    case Uncounted::kDeviceBusy:
+      return "Other work kept the GPU busy. Choose a quieter launch with --count-launch N, or use "
+             "--rerun.";
+    case Uncounted::kTooLong:
+      return "Slowed by counting, it would have taken too long. Raise --count-budget, or use "
+             "--rerun.";
+    case Uncounted::kBudgetSpent:
+      return "Other kernels used up the time for counting. Raise --count-budget, or choose it with "
+             "--kernel.";
+    case Uncounted::kStreamCapture:
+      return "A stream was being captured. Choose another launch with --count-launch N.";
+    case Uncounted::kPeerAccess:
+      return "NCCL or peer access is in use, so it may wait for another GPU. If it does not, use "
+             "--count all with --kernel.";
+    case Uncounted::kFailed:
+      return "CUPTI refused to count it. `warpline doctor` checks the set-up.";
+    case Uncounted::kSwitchedOff:
+      return "Counting was switched off. Leave out --count none, or use --rerun.";
+  }
+  return "The reason is one that this release does not know.";
+}
+
+bool HasLineWithTime(const Kernel& kernel) {
+  return std::any_of(kernel.lines.begin(), kernel.lines.end(),
+                     [](const Line& line) { return line.location && line.cost.samples > 0; });
+}
+
+template <typename Test>
+std::vector<std::string> NamesOfKernels(const Results& results, Test test) {
+  std::vector<std::string> names;
+  for (const Kernel& kernel : results.kernels) {
+    if (test(kernel)) names.push_back(kernel.short_name);
+  }
+  return names;
+}
+
+void WarnOfKernels(Symbols& symbols, Results& results) {
+  const std::vector<std::string> lineless = NamesOfKernels(results, [&](const Kernel& kernel) {
+    if (kernel.cost.samples == 0 || HasLineWithTime(kernel)) return false;
+    return !symbols.errors().contains(kernel.functions.front().cubin);
+  });
+  if (!lineless.empty()) {
+    // Beside code that has lines, these are mostly libraries, and nothing is amiss.
+    const bool is_note =
+        std::any_of(results.kernels.begin(), results.kernels.end(), HasLineWithTime);
+    results.warnings.push_back(
+        {"no_line_info",
+         absl::StrCat("No line table for ", ListSome(lineless),
+                      ", so the time is shown under the kernel's name. ", kLineInfoRemedy),
+         is_note});
+  }
+  const std::vector<std::string> gridless = NamesOfKernels(
+      results, [](const Kernel& kernel) { return !kernel.shape && !kernel.launches; });
+  if (!gridless.empty()) {
+    results.warnings.push_back(
+        {"launches_unknown",
+         absl::StrCat("No launch was seen of ", ListSome(gridless),
+                      ". The time is estimated as if the grid filled the GPU, and is too short if "
+                      "it did not. `--collect timeline` measures it.")});
+  }
+}
+
+void NoteCountingWindows(Results& results) {
+  const auto most = std::max_element(
+      results.processes.begin(), results.processes.end(),
+      [](const Process& a, const Process& b) { return a.counting_ns < b.counting_ns; });
+  if (most == results.processes.end() || most->counting_windows == 0) return;
+  results.warnings.push_back(
+      {"counting_windows",
+       absl::StrFormat(
+           "Counting %d %s took %.0f ms, which the program's own timers include and the "
+           "kernel times here do not. `--count none` leaves it out.",
+           most->counting_windows, most->counting_windows == 1 ? "launch" : "launches",
+           std::max(1.0, static_cast<double>(most->counting_ns) / 1e6)),
+       true});
+}
+
+}  // namespace
+
+std::string ListSome(const std::vector<std::string>& items) {
+  constexpr ptrdiff_t kMost = 3;
+  if (std::ssize(items) <= kMost) return absl::StrJoin(items, ", ");
+  return absl::StrCat(absl::StrJoin(items.begin(), items.begin() + kMost, ", "), " and ",
+                      items.size() - kMost, " more");
+}
+
+std::string WhyUncounted(const Kernel& kernel, const KernelFacts& facts,
+                         recording::Collect collect) {
+  if (kernel.cost.counts) return "";
+  if (facts.counted != nullptr) return "This GPU does not count instructions and threads.";
+  if (facts.uncounted) return Explain(*facts.uncounted);
+  if (collect == recording::Collect::kCounts) {
+    return "The counting run did not launch it directly, or compiled it differently.";
+  }
+  if (collect != recording::Collect::kLines) {
+    return "This mode collects no counts. Use `--collect lines`, or --rerun.";
+  }
+  return Explain(kernel.launches ? recording::Uncounted::kTooFewLaunches
+                                 : recording::Uncounted::kOnlyInGraphs);
+}
+
+std::string WhyNoLines(const Kernel& kernel, const KernelFacts& facts, const Symbol& symbol) {
+  if (HasLineWithTime(kernel)) return "";
+  if (kernel.cost.samples > 0) return absl::StrCat("It has no line table. ", kLineInfoRemedy);
+  if (std::any_of(facts.runs.begin(), facts.runs.end(),
+                  [](const auto& run) { return !run.second.samples_complete; })) {
+    return "It has no samples: sampling failed or lost some, and a warning says why.";
+  }
+  return absl::StrCat(
+      "It was too short to draw a sample. Launch it more often, or sample more often with a "
+      "smaller --period.",
+      symbol.cubin != nullptr && !symbol.cubin->has_lines() ? " It also needs -lineinfo." : "");
+}
+
+std::vector<Warning> CollectionWarnings(const recording::Recording& recording) {
+  std::vector<Warning> warnings;
+  warnings.reserve(recording.problems.size());
+  for (const recording::Problem& problem : recording.problems) {
+    warnings.push_back({problem.code, problem.message});
+  }
+  std::vector<std::string> ended_early;
+  for (const auto& [id, process] : recording.processes) {
+    const recording::ProcessInfo& info = process.info;
+    if (info.complete) continue;
+    ended_early.push_back(info.rank ? absl::StrCat("rank ", *info.rank)
+                                    : absl::StrCat(info.program, " (pid ", info.pid, ")"));
+  }
+  if (!ended_early.empty()) {
+    warnings.push_back({"partial", absl::StrCat("The recording is partial: ", ListSome(ended_early),
+                                                " ended before collection did, so up to the last 2 "
+                                                "seconds are missing.")});
+  }
+  for (const auto& loss : recording.losses) {
+    if (loss.second == 0) continue;
+    const auto* info =
+        std::find_if(recording::kLosses.begin(), recording::kLosses.end(),
+                     [&](const recording::LossInfo& known) { return known.code == loss.first; });
+    if (info == recording::kLosses.end()) {
+      warnings.push_back({loss.first, absl::StrCat(loss.second,
+                                                   " losses are of a kind that only a "
+                                                   "newer warpline can explain.")});
+    } else {
+      warnings.push_back(
+          {loss.first,
+           absl::StrCat(loss.second, " ", std::string(info->what), ". ", std::string(info->remedy)),
+           info->severity == recording::Severity::kNote});
+    }
+  }
+  return warnings;
+}
+
+void AddAnalysisWarnings(const std::string& filter, Symbols& symbols, Results& results) {
+  if (results.kernels.empty()) {
+    results.warnings.push_back(
+        {"no_kernels", filter.empty()
+                           ? "No kernel ran while profiling was on. Check that the program reached "
+                             "its CUDA work, and any --kernel, --skip or --start."
+                           : absl::StrCat("No kernel's name matches `", filter,
+                                          "`. Leave out --kernel to see the names.")});
+  }
+  if (!symbols.errors().empty()) {
+    results.warnings.push_back(
+        {"bad_cubin", absl::StrCat(symbols.errors().size(),
+                                   " of the recording's cubins could not be read, so their kernels "
+                                   "have no lines. The first: ",
+                                   symbols.errors().begin()->second)});
+  }
+  WarnOfKernels(symbols, results);
+  if (!symbols.unknown_architectures().empty()) {
+    results.warnings.push_back(
+        {"blame_off",
+         absl::StrCat("Blame is off for sm_",
+                      absl::StrJoin(symbols.unknown_architectures(), ", sm_"),
+                      ", whose instructions this release cannot read: a wait is shown on the line "
+                      "that waited, not on the one that caused it."),
+         true});
+  }
+  NoteCountingWindows(results);
+}
+
+}  // namespace warpline::attribution
