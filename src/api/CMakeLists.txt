@@ -1,0 +1,17 @@
+warpline_part(api
+  SOURCES
+    profile.cc
+  USES warpline_advice warpline_attribution warpline_recording warpline_report warpline_symbolize)
+
+# The library that programs link. It takes the part's objects, since nothing else would pull them
+# out of their archive.
+add_library(warpline SHARED $<TARGET_OBJECTS:warpline_api>)
+add_library(warpline::warpline ALIAS warpline)
+warpline_configure(warpline)
+set_target_properties(warpline PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_include_directories(warpline INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(warpline INTERFACE cxx_std_17)
+target_link_libraries(warpline PRIVATE warpline_api)
+target_link_options(warpline PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
