@@ -159,7 +159,10 @@ double Model::ResourceBound(const Edit& edit) const {
   double bound = 0;
   for (size_t i = 0; i < Demands::kSize; ++i) {
     const auto resource = static_cast<Resource>(i);
-    const double efficiency = Saturated(resource) ? utilization_[resource] : Attainable(resource);
+    // The busiest resource has shown what it gives this kernel. The others were held back by it.
+    const double efficiency = resource == utilization_.Largest() && Saturated(resource)
+                                  ? utilization_[resource]
+                                  : std::max(utilization_[resource], Attainable(resource));
     bound = std::max(bound, cycles[resource] / efficiency / workload_.cycles);
   }
   // What was not measured may be at its limit already.

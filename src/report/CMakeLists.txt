@@ -4,6 +4,8 @@ warpline_part(report
   SOURCES
     call_tree.cc
     csv.cc
+    diff_json.cc
+    diff_text.cc
     fields.cc
     figures.cc
     folded.cc
