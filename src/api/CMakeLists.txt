@@ -1,5 +1,6 @@
 warpline_part(api
   SOURCES
+    compare.cc
     profile.cc
   USES warpline_advice warpline_attribution warpline_recording warpline_report warpline_symbolize)
 
