@@ -6,17 +6,21 @@
 
 namespace warpline::cli {
 
-int Fail(const std::string& message) {
+void Warn(const std::string& message) {
   const char* lead = "warpline: ";
   for (const std::string_view line : report::SourceLines(message)) {
     std::cerr << lead << report::Printable(line) << '\n';
     lead = "          ";
   }
+}
+
+int Fail(const std::string& message) {
+  Warn(message);
   return kExitFailure;
 }
 
 int FailUsage(const std::string& message) {
-  Fail(message);
+  Warn(message);
   return kExitUsage;
 }
 

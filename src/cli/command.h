@@ -54,8 +54,10 @@ struct Command {
   std::function<int()> run;  // Keeps the flags' targets alive. Returns the exit status.
 };
 
-// Each writes "warpline: MESSAGE" to standard error, made safe for a terminal, and returns the exit
-// status that goes with it.
+// Writes "warpline: MESSAGE" to standard error, made safe for a terminal.
+void Warn(const std::string& message);
+
+// Each warns, and returns the exit status that goes with it.
 int Fail(const std::string& message);
 int FailUsage(const std::string& message);
 int ExitStatus(const absl::Status& status);  // Silent on success.

@@ -9,6 +9,10 @@
 
 namespace warpline::cli {
 
+Command ReportCommand();
+Command AnnotateCommand();
+Command SymbolizeCommand();
+
 // `commands` must outlive the result.
 Command CompletionCommand(const std::vector<Command>& commands);
 

@@ -9,6 +9,9 @@ int main(int argc, char** argv) {
   try {
     // In the order of --help.
     std::vector<cli::Command> commands;
+    commands.push_back(cli::ReportCommand());
+    commands.push_back(cli::AnnotateCommand());
+    commands.push_back(cli::SymbolizeCommand());
     commands.push_back(cli::CompletionCommand(commands));
     return cli::Dispatch(commands, argc, argv);
   } catch (const std::exception& error) {
