@@ -1,6 +1,8 @@
 warpline_part(api
   SOURCES
     compare.cc
+    embed_sources.cc
+    finish.cc
     profile.cc
   USES warpline_advice warpline_attribution warpline_recording warpline_report warpline_symbolize)
 

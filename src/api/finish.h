@@ -1,6 +1,8 @@
 #ifndef WARPLINE_API_FINISH_H_
 #define WARPLINE_API_FINISH_H_
 
+#include <ctime>
+#include <optional>
 #include <vector>
 
 #include "recording/recording.h"
@@ -11,6 +13,8 @@ namespace warpline::api {
 struct FinishOptions {
   bool embed_sources = true;      // The user's files that the cubins name.
   std::vector<SourceText> texts;  // Embedded in any case.
+  // When the program began. A Python file whose line table gives no time is edited if it is newer.
+  std::optional<std::time_t> started;
 };
 
 // Readies a recording to leave the machine it was made on: embeds sources, drops the cubins that

@@ -26,19 +26,8 @@ std::optional<fs::path> Below(const fs::path& folder, const fs::path& path) {
 
 // Whether `text` names one of the functions that the cubin places in the file.
 bool NamesAFunction(const SourceFiles::Entry& file, const std::string& text) {
-  return std::any_of(file.functions.begin(), file.functions.end(), [&](const std::string* name) {
-    std::string_view word = *name;
-    word = word.substr(0, word.find_first_of("<("));
-    if (const size_t scope = word.rfind(':'); scope != word.npos) word.remove_prefix(scope + 1);
-    if (word.empty()) return false;
-    const auto is_letter = [&](size_t at) {
-      return at < text.size() && (absl::ascii_isalnum(text[at]) || text[at] == '_');
-    };
-    for (size_t at = text.find(word); at != text.npos; at = text.find(word, at + word.size())) {
-      if ((at == 0 || !is_letter(at - 1)) && !is_letter(at + word.size())) return true;
-    }
-    return false;
-  });
+  return std::any_of(file.functions.begin(), file.functions.end(),
+                     [&](const std::string* name) { return NamesFunction(text, *name); });
 }
 
 bool HasSourceExtension(const fs::path& path) {
@@ -97,6 +86,19 @@ class DiskSources {
 };
 
 }  // namespace
+
+bool NamesFunction(const std::string& text, std::string_view short_name) {
+  std::string_view word = short_name.substr(0, short_name.find_first_of("<("));
+  if (const size_t scope = word.rfind(':'); scope != word.npos) word.remove_prefix(scope + 1);
+  if (word.empty()) return false;
+  const auto is_letter = [&](size_t at) {
+    return at < text.size() && (absl::ascii_isalnum(text[at]) || text[at] == '_');
+  };
+  for (size_t at = text.find(word); at != text.npos; at = text.find(word, at + word.size())) {
+    if ((at == 0 || !is_letter(at - 1)) && !is_letter(at + word.size())) return true;
+  }
+  return false;
+}
 
 uint32_t SourceFiles::Add(recording::CubinId cubin, const symbolize::File& file) {
   const auto [known, is_new] = index_by_address_.try_emplace(&file);

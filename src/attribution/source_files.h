@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -19,6 +20,9 @@ namespace warpline::attribution {
 // Larger files are not read from disk, and no more than the second in all.
 inline constexpr uint64_t kMaxSourceFileBytes = uint64_t{16} << 20;
 inline constexpr uint64_t kMaxSourceBytesInAll = uint64_t{256} << 20;
+
+// Whether source text has a function's own name, without scope or template arguments, as a word.
+bool NamesFunction(const std::string& text, std::string_view short_name);
 
 // Numbers the files that lines refer to, and finds their text.
 //

@@ -1,0 +1,124 @@
+#include "api/embed_sources.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "attribution/source_files.h"
+#include "attribution/user_code.h"
+#include "symbolize/names.h"
+
+namespace warpline::api {
+namespace {
+
+// One file of one cubin's line table.
+class NamedFile {
+ public:
+  NamedFile(const symbolize::Cubin& cubin, uint32_t index) : cubin_(cubin), index_(index) {}
+
+  const symbolize::Cubin& cubin() const { return cubin_; }
+  const symbolize::File& file() const { return cubin_.files()[index_]; }
+
+  // Whether `text` names a function that has code in this file.
+  bool CouldBe(const std::string& text) const {
+    std::set<std::string_view> functions;
+    for (const symbolize::Function& function : cubin_.functions()) {
+      for (uint32_t pc = 0; pc < function.code.size(); pc += symbolize::kInstructionBytes) {
+        for (const symbolize::Frame& frame : cubin_.Frames(function, pc)) {
+          if (frame.file == index_) functions.insert(frame.function);
+        }
+      }
+    }
+    return std::any_of(functions.begin(), functions.end(), [&](std::string_view mangled) {
+      return attribution::NamesFunction(text, symbolize::ShortName(mangled));
+    });
+  }
+
+ private:
+  const symbolize::Cubin& cubin_;
+  uint32_t index_;
+};
+
+// NVRTC puts the working folder before the name that it was given.
+bool GoesByName(const std::string& path, const SourceText& source) {
+  std::string name = std::filesystem::path(source.name.empty() ? "default_program" : source.name)
+                         .lexically_normal();
+  while (name.starts_with("../")) name.erase(0, 3);
+  return path == name || path.ends_with("/" + name);
+}
+
+// `shared` says that other cubins have a file of the same path.
+const std::string* GivenText(const NamedFile& named, bool shared,
+                             const std::vector<SourceText>& texts) {
+  using Candidates = std::map<std::string_view, const std::string*>;  // Equal texts are one.
+  Candidates by_kernel;
+  Candidates by_name;
+  for (const SourceText& source : texts) {
+    if (!GoesByName(named.file().path, source)) continue;
+    if (source.kernel.empty()) {
+      by_name.emplace(source.text, &source.text);
+    } else if (named.cubin().FindFunction(source.kernel) != nullptr) {
+      by_kernel.emplace(source.text, &source.text);
+    }
+  }
+  if (by_kernel.empty() && (shared || by_name.size() > 1)) {
+    std::erase_if(by_name, [&](const auto& entry) { return !named.CouldBe(*entry.second); });
+  }
+  const Candidates& candidates = by_kernel.empty() ? by_name : by_kernel;
+  return candidates.size() == 1 ? candidates.begin()->second : nullptr;
+}
+
+std::optional<recording::Source> FromDisk(const NamedFile& named, const FinishOptions& options) {
+  const symbolize::File& file = named.file();
+  // With no time, the path was made up for text in memory. Only Python's compilers name real files.
+  if (file.mtime == 0 && !file.path.ends_with(".py")) return std::nullopt;
+  struct stat status {};
+  if (stat(file.path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  const auto size = static_cast<uint64_t>(status.st_size);
+  if (size == 0 || size > attribution::kMaxSourceFileBytes) return std::nullopt;
+
+  std::string text(size, '\0');
+  if (!std::ifstream(file.path, std::ios::binary).read(text.data(), status.st_size)) {
+    return std::nullopt;
+  }
+  if (size == file.size && static_cast<uint64_t>(status.st_mtime) == file.mtime) {
+    return recording::Source{std::move(text)};
+  }
+  if (text.find('\0') != std::string::npos || !named.CouldBe(text)) return std::nullopt;
+  const bool edited = file.mtime != 0 || (options.started && status.st_mtime > *options.started);
+  return recording::Source{std::move(text), edited};
+}
+
+}  // namespace
+
+void EmbedSources(const CubinsWithLines& cubins, const FinishOptions& options,
+                  recording::Recording& recording) {
+  std::map<std::string_view, size_t> uses_of_path;
+  for (const auto& [id, cubin] : cubins) {
+    for (const symbolize::File& file : cubin->files()) ++uses_of_path[file.path];
+  }
+  for (const auto& [id, cubin] : cubins) {
+    for (uint32_t index = 0; index < cubin->files().size(); ++index) {
+      const NamedFile named(*cubin, index);
+      const symbolize::File& file = named.file();
+      const recording::SourceKey key{file.path, file.size, file.mtime,
+                                     file.mtime == 0 ? id : recording::kUnknownCubin};
+      if (recording.sources.contains(key)) continue;
+      if (const std::string* text = GivenText(named, uses_of_path[file.path] > 1, options.texts)) {
+        recording.sources[key] = {*text};
+      } else if (options.embed_sources && attribution::IsUserCode(file.path)) {
+        if (auto source = FromDisk(named, options)) recording.sources[key] = *std::move(source);
+      }
+    }
+  }
+}
+
+}  // namespace warpline::api

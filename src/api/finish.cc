@@ -1,0 +1,54 @@
+#include "api/finish.h"
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "api/embed_sources.h"
+#include "symbolize/cubin.h"
+#include "symbolize/trim.h"
+
+namespace warpline::api {
+namespace {
+
+// The functions that the recording says anything about, by cubin.
+std::map<recording::CubinId, std::set<std::string>> FunctionsInUse(
+    const recording::Recording& recording) {
+  std::map<recording::CubinId, std::set<std::string>> used;
+  const auto add_keys = [&used](const auto& by_function) {
+    for (const auto& entry : by_function) used[entry.first.cubin].insert(entry.first.name);
+  };
+  add_keys(recording.samples);
+  add_keys(recording.counts);
+  add_keys(recording.uncounted);
+  for (const auto& [kernel, launch] : recording.counts) add_keys(launch.functions);
+  for (const auto& [id, process] : recording.processes) {
+    for (const auto& [ordinal, gpu] : process.gpus) {
+      add_keys(gpu.busy);
+      add_keys(gpu.launches);
+    }
+  }
+  return used;
+}
+
+}  // namespace
+
+void Finish(recording::Recording& recording, const FinishOptions& options) {
+  const auto used = FunctionsInUse(recording);
+  std::erase_if(recording.cubins, [&](const auto& entry) { return !used.contains(entry.first); });
+
+  CubinsWithLines with_lines;
+  for (auto& [id, image] : recording.cubins) {
+    auto cubin = symbolize::Cubin::Open(image);
+    if (!cubin.ok()) continue;  // It stays whole: a later release may be able to read it.
+    if ((*cubin)->has_lines()) {
+      with_lines.emplace(id, *std::move(cubin));
+    } else {
+      image = symbolize::Trim(image, used.at(id));
+    }
+  }
+  EmbedSources(with_lines, options, recording);
+}
+
+}  // namespace warpline::api
