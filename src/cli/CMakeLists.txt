@@ -2,6 +2,7 @@ add_executable(warpline_cli
   annotate_command.cc
   command.cc
   completion_command.cc
+  diff_command.cc
   disassemble.cc
   dispatch.cc
   main.cc

@@ -11,6 +11,7 @@ namespace warpline::cli {
 
 Command ReportCommand();
 Command AnnotateCommand();
+Command DiffCommand();
 Command SymbolizeCommand();
 
 // `commands` must outlive the result.

@@ -15,6 +15,8 @@ namespace {
 
 constexpr uint64_t kWidestText = 10000;
 
+}  // namespace
+
 absl::StatusOr<AnalysisOptions> AnalysisOf(const ProfileArgs& args) {
   AnalysisOptions options{.inline_view = args.inline_view == "leaf"    ? InlineView::kLeaf
                                          : args.inline_view == "outer" ? InlineView::kOuter
@@ -39,8 +41,6 @@ size_t TextWidth(const ProfileArgs& args) {
   const bool to_terminal = args.output.empty() && ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0;
   return to_terminal ? terminal.ws_col : 0;
 }
-
-}  // namespace
 
 std::vector<Flag> ProfileFlags(ProfileArgs& args, const std::vector<Flag>& own) {
   std::vector<Flag> flags = {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "cli/command.h"
 #include "recording/recording.h"
 #include "report/report.h"
@@ -30,6 +31,12 @@ struct ProfileArgs {
 
 // `own` follow FILE, and the shared flags follow them. ProfileArgs::sass is left to `own`.
 std::vector<Flag> ProfileFlags(ProfileArgs& args, const std::vector<Flag>& own);
+
+// Fails on wrong usage.
+absl::StatusOr<AnalysisOptions> AnalysisOf(const ProfileArgs& args);
+
+// For ReportOptions::width.
+size_t TextWidth(const ProfileArgs& args);
 
 struct OpenProfile {
   const recording::Recording& recording;
