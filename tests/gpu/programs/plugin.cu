@@ -1,0 +1,17 @@
+// A library that profiles itself, for a host that loads it with dlopen and closes it again.
+
+#include <warpline/warpline.h>
+
+#include <iostream>
+
+__global__ void PluginKernel(long long cycles) {
+  for (const long long start = clock64(); clock64() - start < cycles;) continue;
+}
+
+extern "C" void ProfileInto(const char* path) {
+  auto profiler = warpline::Profiler::Start({});
+  for (int i = 0; i < 10; ++i) PluginKernel<<<256, 256>>>(1'000'000);
+  const auto profile = profiler->Stop();
+  const warpline::Status status = profile ? profile->Save(path) : profile.status();
+  if (!status) std::cerr << status.message << std::endl;
+}

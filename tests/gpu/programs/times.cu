@@ -1,0 +1,41 @@
+// Kernels whose time is hard to tell from samples.
+
+#include "support.h"
+
+__global__ void EverySm(uint32_t* data, int steps) {
+  data[ThreadIndex()] = Scramble(data[ThreadIndex()], steps);
+}
+
+__global__ void OneBlock(uint32_t* data, int steps) {
+  data[threadIdx.x] = Scramble(data[threadIdx.x], steps);
+}
+
+__global__ void Straggler(uint32_t* data, int steps) {
+  data[ThreadIndex()] = Scramble(data[ThreadIndex()], blockIdx.x == 7 ? steps : steps / 50);
+}
+
+__global__ void LongOnce(uint32_t* data, int steps) {
+  data[ThreadIndex()] = ~Scramble(data[ThreadIndex()], steps);
+}
+
+__global__ void Stream(const uint4* in, uint4* out) { out[ThreadIndex()] = in[ThreadIndex()]; }
+
+// With a number of 1 it loads the kernels first, so that the times it says are the kernels' alone.
+SCENARIO(known_times) {
+  constexpr int kVectors = 1 << 25;
+  uint32_t* data = Allocate();
+  uint4* vectors = Allocate<uint4>(2 * kVectors);
+  if (number == 1) Preload(EverySm, OneBlock, Straggler, LongOnce, Stream);
+  SpinMilliseconds(50);  // Brings the clock up.
+
+  const auto time = [](const char* name, int launches, const std::function<void()>& launch) {
+    Say(name, GpuNanoseconds([&] {
+          for (int i = 0; i < launches; ++i) launch();
+        }));
+  };
+  time("EverySm", 100, [&] { EverySm<<<FullGrid(), kBlock>>>(data, kStepsPerMillisecond / 3); });
+  time("OneBlock", 40, [&] { OneBlock<<<1, kBlock>>>(data, kStepsPerMillisecond); });
+  time("Straggler", 40, [&] { Straggler<<<FullGrid(), kBlock>>>(data, kStepsPerMillisecond); });
+  time("LongOnce", 1, [&] { LongOnce<<<FullGrid(), kBlock>>>(data, 10 * kStepsPerMillisecond); });
+  time("Stream", 100, [&] { Stream<<<kVectors / kBlock, kBlock>>>(vectors, vectors + kVectors); });
+}

@@ -1,0 +1,40 @@
+"""Jobs of several processes."""
+
+import json
+import shlex
+
+from profiles import kernel
+
+
+def test_children_end_up_in_one_file(gpu):
+    spin = shlex.join(map(str, gpu.program("gpu_scenarios spin")))
+    _, profile = gpu.profile(["sh", "-c", f"{spin} 10 && {spin} 15"])
+    gpu.equal("processes", len(profile["processes"]), 2)
+    gpu.equal("launches", kernel(profile, "Spin")["launches"], 25)
+    gpu.equal("files", [path.name for path in gpu.folder.glob("*.wlp*")], ["run.wlp"])
+
+
+def test_second_process_on_a_gpu_says_that_it_cannot_sample(gpu):
+    command = gpu.under_warpline("gpu_scenarios interruptible 60", name="first")
+    first = gpu.start(command, "first", extra_seconds=15)
+    first.wait_until(lambda: first.said.get("launches", 0) > 1200)
+    second = gpu.run(gpu.under_warpline("gpu_scenarios spin 20", name="second"), "second")
+    first.interrupt()
+    gpu.equal("finished", second.said.get("finished"), 1)
+    gpu.check("dcgmi" in second.err, second.err[:300].strip())
+    spin = kernel(gpu.report("first", after=first.wait()), "Spin")
+    gpu.check(spin["samples"] > 0, f"the first has {spin['samples']} samples")
+
+
+def test_each_rank_of_mpirun_writes_its_own_file(gpu):
+    gpu.needs("mpirun")
+    mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "2"]
+    # The ranks take turns, since they share one GPU. Rank 1 has twice the work.
+    rank = 'exec flock turn "$0" spin $((20 * (OMPI_COMM_WORLD_RANK + 1)))'
+    program = ["sh", "-c", rank, *gpu.program("gpu_scenarios")]
+    process = gpu.run(mpirun + gpu.under_warpline(program, name="rank%r"), "run", extra_seconds=10)
+    gpu.equal("launches of rank 1", gpu.report("rank1", after=process)["launches"], 40)
+    both = json.loads(gpu.read("report", "rank0", "rank1.wlp", "--format", "json"))
+    gpu.equal("ranks", [each["rank"] for each in both["processes"]], [0, 1])
+    first, second = kernel(both, "Spin")["time_ns_by_process"]
+    gpu.near("imbalance", second / first, 2, 0.05)
