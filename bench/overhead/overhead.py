@@ -1,0 +1,200 @@
+#!/usr/bin/env python3
+"""Measures what warpline costs a program on the GPU, beside Nsight Compute and Proton.
+
+Each row runs one workload natively and in several other ways, round after round. Every figure is
+set against the native run of its own round, and printed as median (lowest to highest).
+"""
+
+import argparse
+import json
+import operator
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+Figures = dict[str, float]  # What one run measured, by name.
+
+
+@dataclass
+class Variant:
+    """A way to run the workload."""
+
+    name: str
+    command: list[str]
+    rounds: int
+
+
+@dataclass
+class Measure:
+    figure: str
+    compare: Callable[[float, float], float]  # Of a variant's figure and the native one.
+    form: str
+    target: str = ""
+
+
+@dataclass
+class Row:
+    variants: list[Variant]  # The native one first.
+    measures: list[Measure]
+
+
+def ratio(figure: str, target: str = "") -> Measure:
+    return Measure(figure, operator.truediv, "{:.3f}x", target)
+
+
+def added(figure: str, target: str) -> Measure:
+    return Measure(figure, operator.sub, "{:+.2f}", target)
+
+
+def make_rows(programs: Path) -> dict[str, Row]:
+    def workload(*arguments: str) -> list[str]:
+        return [str(programs / "overhead_workloads"), *arguments]
+
+    def warpline(command: list[str], *flags: str) -> list[str]:
+        return [str(programs / "warpline"), "run", "-o", "run.wlp", *flags, "--", *command]
+
+    def modes(command: list[str], rounds: int, lesser_rounds: int) -> list[Variant]:
+        return [
+            Variant("native", command, rounds),
+            Variant("lines", warpline(command), rounds),
+            Variant("timeline", warpline(command, "--collect", "timeline"), lesser_rounds),
+            Variant("samples", warpline(command, "--collect", "samples"), lesser_rounds),
+        ]
+
+    ncu = ["ncu", "--clock-control", "none", "--section", "SourceCounters", "--kernel-id"]
+    floor = ["env", f"CUDA_INJECTION64_PATH={programs / 'overhead_floor.so'}"]
+    launches, six, busy = (
+        workload("launches", "300000"),
+        workload("six_kernels"),
+        workload("busy", "500"),
+    )
+    step = [sys.executable, str(Path(__file__).resolve().with_name("train_step.py"))]
+    steady = [ratio(f"{name}_ns", "1.01x") for name in ("copy", "fma", "streams", "graph")]
+    return {
+        "steady": Row(modes(workload("steady"), 3, 2), [*steady, ratio("streams_at_once")]),
+        "launches": Row(
+            [
+                *modes(launches, 3, 1),
+                Variant("floor", floor + launches, 3),
+                Variant("filtered", warpline(launches, "--kernel", "Spin"), 3),
+                # A tenth as many, since they are so slow; the figure is for one launch.
+                Variant("ncu", [*ncu, "::Spin:1", *workload("launches", "30000")], 1),
+            ],
+            [ratio("launch_ns", "1.35x, filtered 1.20x")],
+        ),
+        "short": Row(
+            [*modes(six, 3, 1), Variant("ncu", [*ncu, ":::1", *six], 1)],
+            [added("wall_s", "1/6 of ncu's")],
+        ),
+        "footprint": Row(
+            [*modes(busy, 1, 1), Variant("lines_10x", warpline(workload("busy", "5000")), 1)],
+            [added("memory_mb", "250, also for 10x as long"), added("cores", "0.2")],
+        ),
+        "torch": Row(
+            [*modes(step, 2, 1), Variant("proton", [*step, "proton"], 1)],
+            [ratio("step_ns", "1.03x"), ratio("host_ns")],
+        ),
+    }
+
+
+def run(variant: Variant, programs: Path) -> Figures:
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["timeout", "--signal", "KILL", "60", *variant.command]  # With its children.
+        start = time.perf_counter()
+        out = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+        figures = {"wall_s": time.perf_counter() - start}
+        figures |= {name: float(value) for name, value in re.findall(r"(?m)^(\w+)=(.+)$", out)}
+        if "run.wlp" in variant.command:
+            report = [str(programs / "warpline"), "report", "run.wlp", "--format", "json"]
+            kernels = json.loads(subprocess.check_output(report, cwd=folder, timeout=60))["kernels"]
+            figures["samples"] = sum(kernel["samples"] for kernel in kernels)
+            figures["counted"] = sum(kernel["counts"] is not None for kernel in kernels)
+    # A tool that did not run costs nothing.
+    if figures.get("samples") == 0 or (variant.name == "floor" and "floor" not in figures):
+        raise ValueError("it collected nothing")
+    return figures
+
+
+def run_rounds(row: Row, programs: Path) -> list[dict[str, Figures]]:
+    rounds: list[dict[str, Figures]] = []
+    for number in range(max(variant.rounds for variant in row.variants)):
+        rounds.append({})
+        # Every other round runs backwards, so that drift favours no variant.
+        for variant in row.variants[:: -1 if number % 2 else 1]:
+            if number >= variant.rounds:
+                continue
+            try:
+                rounds[-1][variant.name] = run(variant, programs)
+            except (subprocess.SubprocessError, ValueError) as error:
+                variant.rounds = 0
+                detail = getattr(error, "stderr", None) or ""
+                print(f"{variant.name} failed: {str(error)[-100:]} {detail[-400:]}", flush=True)
+    return rounds
+
+
+def spread(values: list[float], form: str) -> str:
+    text = form.format(statistics.median(values))
+    if len(values) == 1:
+        return f"{text} (one run)"
+    return f"{text} ({form.format(min(values))} to {form.format(max(values))}, {len(values)} runs)"
+
+
+def print_row(row: Row, rounds: list[dict[str, Figures]]) -> None:
+    rounds = [each for each in rounds if "native" in each]
+    for measure in row.measures if rounds else []:
+        native = spread([each["native"][measure.figure] for each in rounds], "{:,.2f}")
+        target = f"; target for lines at most {measure.target}" if measure.target else ""
+        print(f"  {measure.figure}: native {native}{target}")
+        for variant in row.variants[1:]:
+            values = [
+                measure.compare(each[variant.name][measure.figure], each["native"][measure.figure])
+                for each in rounds
+                if variant.name in each
+            ]
+            if values:
+                print(f"    {variant.name:<10} {spread(values, measure.form)}")
+    if counted := [each["lines"]["counted"] for each in rounds if "lines" in each]:
+        print(f"  lines counted {spread(counted, '{:.0f}')} kernels")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="holds bin/warpline and bin/overhead_*")
+    parser.add_argument("rows", nargs="*", help="steady, launches, short, footprint or torch")
+    parser.add_argument("--rounds", type=int, help="of every variant; the default takes 2 minutes")
+    parser.add_argument("--only", help="the variants to run beside native, such as lines,floor")
+    parser.add_argument("--json", type=Path, help="where to keep the figures of every run")
+    arguments = parser.parse_args()
+    programs = arguments.build.resolve() / "bin"
+    rows = make_rows(programs)
+    if unknown := set(arguments.rows) - rows.keys():
+        parser.error(f"there is no row {unknown.pop()}")
+
+    results = {}
+    failed = False
+    for name in arguments.rows or rows:
+        row = rows[name]
+        if arguments.only:
+            wanted = ["native", *arguments.only.split(",")]
+            row.variants = [variant for variant in row.variants if variant.name in wanted]
+        for variant in row.variants:
+            variant.rounds = arguments.rounds or variant.rounds
+        print(name, flush=True)
+        start = time.monotonic()
+        results[name] = run_rounds(row, programs)
+        print_row(row, results[name])
+        print(f"  took {time.monotonic() - start:.0f} s", flush=True)
+        failed |= any(variant.rounds == 0 for variant in row.variants)
+        if arguments.json:
+            arguments.json.write_text(json.dumps(results, indent=1))
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

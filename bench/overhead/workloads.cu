@@ -1,0 +1,119 @@
+// The CUDA programs whose cost under a profiler overhead.py measures.
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+#include <fstream>
+
+#include "support.h"
+
+__global__ void Copy(const uint4* in, uint4* out) { out[ThreadIndex()] = in[ThreadIndex()]; }
+
+__global__ void MultiplyAdd(float* data, int steps) {
+  float a = data[ThreadIndex()], b = a + 1;
+  for (int i = 0; i < steps; ++i) {
+    a = a * 0.5f + 0.25f;
+    b = b * 0.25f + 0.5f;
+  }
+  data[ThreadIndex()] = a + b;
+}
+
+__global__ void Tiny() {}
+
+template <int kId>
+__global__ void Stage(uint32_t* data, int steps) {
+  data[ThreadIndex()] = Scramble(data[ThreadIndex()] + kId, steps);
+}
+
+namespace {
+
+// The wall time for `count` calls of `issue`, and for the GPU to finish.
+int64_t WallNanoseconds(long count, const std::function<void()>& issue) {
+  const auto start = std::chrono::steady_clock::now();
+  for (long i = 0; i < count; ++i) issue();
+  Finish();
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+}
+
+// The median of three stretches, after a warm-up that takes in the launch that is counted.
+int64_t SteadyNanoseconds(long count, const std::function<void()>& issue) {
+  WallNanoseconds(12, issue);
+  std::array<int64_t, 3> times;
+  for (int64_t& time : times) time = WallNanoseconds(count, issue) / count;
+  std::sort(times.begin(), times.end());
+  return times[1];
+}
+
+// Under `warpline run` the parent is the command, whose memory counts too.
+uint64_t PeakBytesWithParent() {
+  rusage usage;
+  CHECK(getrusage(RUSAGE_SELF, &usage));
+  uint64_t total_pages = 0, resident_pages = 0;
+  std::ifstream("/proc/" + std::to_string(getppid()) + "/statm") >> total_pages >> resident_pages;
+  return usage.ru_maxrss * 1024 + resident_pages * getpagesize();
+}
+
+}  // namespace
+
+// Four kinds of work that keep the GPU busy, each for about 40 ms a stretch.
+SCENARIO(steady) {
+  constexpr int kVectors = 1 << 25;
+  uint4* vectors = Allocate<uint4>(2 * kVectors);
+  float* floats = Allocate<float>();
+  const std::array data{Allocate(), Allocate(), Allocate(), Allocate()};
+  const std::array streams{NewStream(), NewStream(), NewStream(), NewStream()};
+  const cudaGraphExec_t graph = Capture([&](cudaStream_t stream) {
+    for (int node = 0; node < 20; ++node) {
+      Work<<<FullGrid(), kBlock, 0, stream>>>(data[0], kStepsPerMillisecond / 50);
+    }
+  });
+  const auto on_streams = [&](int count) {
+    for (int i = 0; i < count; ++i) {
+      Work<<<FullGrid() / 16, kBlock, 0, streams[i]>>>(data[i], kStepsPerMillisecond);
+    }
+  };
+  SpinMilliseconds(30);  // Brings the clock up.
+
+  const auto copy = [&] { Copy<<<kVectors / kBlock, kBlock>>>(vectors, vectors + kVectors); };
+  Say("copy_ns", SteadyNanoseconds(100, copy));
+  Say("fma_ns",
+      SteadyNanoseconds(100, [&] { MultiplyAdd<<<FullGrid(), kBlock>>>(floats, 40000); }));
+  const int64_t four_streams = SteadyNanoseconds(80, [&] { on_streams(4); });
+  Say("streams_ns", four_streams);
+  Say("streams_at_once", 4.0 * SteadyNanoseconds(10, [&] { on_streams(1); }) / four_streams);
+  Say("graph_ns", SteadyNanoseconds(80, [&] { CHECK(cudaGraphLaunch(graph, nullptr)); }));
+}
+
+// `number` tiny launches, and only then the kernel of interest, Spin.
+SCENARIO(launches) {
+  const auto launch = [] { Tiny<<<1, 32>>>(); };
+  WallNanoseconds(1000, launch);
+  Say("launch_ns", WallNanoseconds(number, launch) / number);
+  SpinMilliseconds(4);
+}
+
+SCENARIO(six_kernels) {
+  uint32_t* data = Allocate();
+  for (const auto stage : {Stage<0>, Stage<1>, Stage<2>, Stage<3>, Stage<4>, Stage<5>}) {
+    for (int i = 0; i < 10; ++i) stage<<<FullGrid(), kBlock>>>(data, kStepsPerMillisecond / 5);
+  }
+  Finish();
+}
+
+// Keeps the GPU busy for about `number` milliseconds, while the program itself sleeps.
+SCENARIO(busy) {
+  CHECK(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
+  uint32_t* data = Allocate();
+  const auto batch = [&] {
+    for (int i = 0; i < 50; ++i) Work<<<FullGrid(), kBlock>>>(data, kStepsPerMillisecond);
+    Finish();
+  };
+  batch();
+  const std::clock_t start = std::clock();
+  const double seconds = WallNanoseconds(number / 50, batch) / 1e9;
+  Say("cores", static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / seconds);
+  Say("memory_mb", PeakBytesWithParent() / 1e6);
+}
