@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <utility>
+
+#include "symbolize/unit_strings.h"
 
 namespace warpline::symbolize {
 namespace {
@@ -55,7 +58,7 @@ LineTable::LineTable(const ElfFile& elf) : debug_(elf) {
   if (!std::is_sorted(rows_.begin(), rows_.end(), by_address)) {
     std::stable_sort(rows_.begin(), rows_.end(), by_address);
   }
-  NameSites(units);
+  NameSites(elf.sm_version(), units);
   AddInlinedCalls();
 }
 
@@ -142,33 +145,25 @@ LineTable::UnitNames LineTable::AddRows(Dwarf_Lines* lines, size_t count,
   return names;
 }
 
-// From sm_90, nvlink joins the objects' `.debug_str` without telling each unit where its strings
-// now start. They start where those of the unit before end. If that does not account for the whole
-// section, the names that depend on it are left unknown.
-void LineTable::NameSites(std::span<const UnitNames> units) {
-  const std::string_view strings = debug_.strings();
-  std::vector<uint32_t> moved;
-  bool fits = true;
-  size_t end = 0;
-  for (const UnitNames& unit : units) {
-    const bool misplaced = std::any_of(unit.begin(), unit.end(),
-                                       [&](const NamedSite& named) { return named.offset < end; });
-    const size_t base = misplaced ? end : 0;
-    for (const NamedSite& named : unit) {
-      const size_t offset = base + named.offset;
-      if (offset >= strings.size() || (offset > 0 && strings[offset - 1] != '\0')) {
-        fits = false;
-        continue;
-      }
-      const std::string_view name = Measured(&strings[offset]);
-      end = std::max(end, offset + name.size() + 1);
-      if (named.site == kNone) continue;
-      sites_[named.site].frame.function = name;
-      if (misplaced) moved.push_back(named.site);
+void LineTable::NameSites(uint32_t sm_version, std::span<const UnitNames> units) {
+  std::vector<std::optional<size_t>> shifts(units.size(), 0);
+  if (sm_version >= 90 && units.size() > 1) {
+    std::vector<std::vector<size_t>> offsets;
+    for (const UnitNames& unit : units) {
+      std::set<size_t> used;
+      for (const NamedSite& named : unit) used.insert(named.offset);
+      offsets.emplace_back(used.begin(), used.end());
+    }
+    shifts = PlaceUnitStrings(debug_.strings(), offsets);
+  }
+  for (size_t i = 0; i < units.size(); ++i) {
+    const std::optional<size_t> shift = shifts[i];
+    if (!shift) continue;
+    for (const NamedSite& named : units[i]) {
+      if (named.site == kNone || *shift + named.offset >= debug_.strings().size()) continue;
+      sites_[named.site].frame.function = Measured(&debug_.strings()[*shift + named.offset]);
     }
   }
-  if (fits && end == strings.size()) return;
-  for (const uint32_t site : moved) sites_[site].frame.function = {};
 }
 
 // Names are long and used by many rows, so each is measured once. The image that they lie in ends

@@ -59,7 +59,7 @@ class LineTable {
   uint32_t AddSite(const Frame& frame, uint32_t caller);
   const std::vector<uint32_t>& AddFiles(Dwarf_Files* files, size_t count);
   UnitNames AddRows(Dwarf_Lines* lines, size_t count, std::span<const uint32_t> files);
-  void NameSites(std::span<const UnitNames> units);
+  void NameSites(uint32_t sm_version, std::span<const UnitNames> units);
   std::string_view Measured(const char* name);
   void AddInlinedCalls();
   void CollectInlinedCalls(Dwarf_Die unit, std::vector<InlinedRange>& ranges);

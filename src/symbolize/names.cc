@@ -10,6 +10,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "re2/re2.h"
 
 // Without this, libiberty declares a basename() that clashes with the C library's.
@@ -20,6 +21,7 @@ namespace warpline::symbolize {
 namespace {
 
 constexpr size_t kShortNameWidth = 60;
+constexpr size_t kHintWidth = 30;
 constexpr std::string_view kLeftOut = "...";
 
 // __cxa_demangle gives up at about 1,024 characters, which CUB and CUTLASS pass. libiberty is the
@@ -123,8 +125,20 @@ std::string Shorten(std::string_view bare) {
   for (const size_t levels : {3, 2, 1}) {
     if (std::string name = Collapse(bare, levels); name.size() <= kShortNameWidth) return name;
   }
+  // Where there is room, the start of the arguments says more than none of them.
+  const std::string outer = Collapse(bare, 1);
+  if (const size_t open = outer.find('<');
+      open < kShortNameWidth - kHintWidth && outer.ends_with('>')) {
+    size_t end = kShortNameWidth - kLeftOut.size() - 1;
+    while (end > open && (outer[end] & 0xc0) == 0x80) --end;
+    const std::string start = outer.substr(0, end);
+    const size_t nested = start.find_first_of("<(", open + 1);
+    const size_t comma = start.substr(0, nested).rfind(", ");
+    return start.substr(0, comma != std::string::npos ? comma + 2 : nested) + "...>";
+  }
   // The library's name and the function's say more than the namespaces between them.
   std::string name = Collapse(bare, 0);
+  if (name.size() <= kShortNameWidth) return name;
   const size_t first = name.find("::");
   size_t cut = first;
   while (cut != std::string::npos && first + 5 + name.size() - cut > kShortNameWidth) {
@@ -132,18 +146,24 @@ std::string Shorten(std::string_view bare) {
     if (next == std::string::npos) break;
     cut = next;
   }
-  if (name.size() > kShortNameWidth && cut != first) {
+  if (cut != first) {
     name.replace(first + 2, cut - first - 2, kLeftOut);
   }
+  if (name.size() > kShortNameWidth && cut != first) name.erase(0, first + 2);
   return Abridge(std::move(name), kShortNameWidth);
 }
 
+// Libraries spell a kernel's parameters into one long word, so such a word is split further.
 std::vector<std::string> Words(std::string_view text) {
   std::vector<std::string> words;
   for (auto at = text.begin(); at != text.end();) {
     const auto begin = std::find_if(at, text.end(), IsWordCharacter);
     at = std::find_if_not(begin, text.end(), IsWordCharacter);
-    if (begin != at) words.emplace_back(begin, at);
+    const std::string word(begin, at);
+    const char separator = word.size() > kHintWidth ? '_' : ' ';
+    for (const auto part : absl::StrSplit(word, separator, absl::SkipEmpty())) {
+      words.emplace_back(part);
+    }
   }
   return words;
 }
@@ -170,7 +190,7 @@ void AddHints(std::span<Namesake> alike, size_t position, int hints_left) {
                    [&](const Namesake& a, const Namesake& b) { return word(a) < word(b); });
   for (auto begin = alike.begin(); begin != alike.end();) {
     const auto end = std::find_if(begin, alike.end(), differs_from(*begin));
-    const std::string hint = Abridge(std::string(word(*begin)), kShortNameWidth / 2);
+    const std::string hint = Abridge(std::string(word(*begin)), kHintWidth);
     for (auto at = begin; at != end && !hint.empty(); ++at) {
       absl::StrAppend(&at->hint, at->hint.empty() ? "" : ", ", hint);
     }
@@ -200,7 +220,7 @@ std::vector<std::string> DistinctShortNames(std::span<const std::string> mangled
     for (Namesake& namesake : group) {
       namesake.words = Words(WithoutNoise(Demangle(mangled[namesake.index])));
     }
-    AddHints(group, 0, /*hints_left=*/3);
+    AddHints(group, 0, /*hints_left=*/4);
     for (const Namesake& namesake : group) {
       if (!namesake.hint.empty()) absl::StrAppend(&names[namesake.index], " [", namesake.hint, "]");
     }

@@ -1,5 +1,7 @@
 #include "symbolize/trim.h"
 
+#include <cstddef>
+#include <cstring>
 #include <vector>
 
 #include "symbolize/elf_file.h"
@@ -36,6 +38,19 @@ bool DescribesWholeCubin(const Section& section) {
          section.name == ".nv.prototype" || section.name == ".nv.compat";
 }
 
+// The symbol table with no symbol reaching past its section, which nvdisasm would refuse.
+std::string WithoutDroppedCode(const ElfFile& elf, const std::vector<bool>& reached) {
+  std::string table(elf.Find(".symtab")->data);
+  for (size_t i = 0; i < elf.symbols.size(); ++i) {
+    const uint32_t section = elf.symbols[i].section;
+    if (section == 0 || reached[section] || !elf.sections[section].data.empty()) continue;
+    char* entry = table.data() + i * sizeof(Elf64_Sym);
+    std::memset(entry + offsetof(Elf64_Sym, st_value), 0, sizeof(Elf64_Addr));
+    std::memset(entry + offsetof(Elf64_Sym, st_size), 0, sizeof(Elf64_Xword));
+  }
+  return table;
+}
+
 }  // namespace
 
 // Sections are emptied, never removed, so that every index in the file stays right.
@@ -56,6 +71,8 @@ std::string Trim(std::string_view image, const std::set<std::string>& keep_funct
       section.data = {};
     }
   }
+  const std::string symbols = WithoutDroppedCode(*elf, reached);
+  elf->sections[elf->Find(".symtab") - elf->sections.data()].data = symbols;
   return WriteElf(elf->header, elf->sections);
 }
 

@@ -44,14 +44,33 @@ extern "C" __global__ void __maxnreg__(24) spill(float* data) {
 extern "C" __global__ void pick(float* data, int which) {
   float x = data[0];
   switch (which) {
-    case 0: x = __sinf(x); break;
-    case 1: x = __cosf(x); data[9] = 1; break;
-    case 2: x = data[4]; break;
-    case 3: x = __expf(x); data[7] = 2; break;
-    case 4: x = __logf(x); data[17] = 2; break;
-    case 5: x = data[12] * x; break;
-    case 6: x = data[14] + x; break;
-    case 7: x = data[15] - x; break;
+    case 0:
+      x = __sinf(x);
+      break;
+    case 1:
+      x = __cosf(x);
+      data[9] = 1;
+      break;
+    case 2:
+      x = data[4];
+      break;
+    case 3:
+      x = __expf(x);
+      data[7] = 2;
+      break;
+    case 4:
+      x = __logf(x);
+      data[17] = 2;
+      break;
+    case 5:
+      x = data[12] * x;
+      break;
+    case 6:
+      x = data[14] + x;
+      break;
+    case 7:
+      x = data[15] - x;
+      break;
   }
   data[1] = x;
 }

@@ -1,0 +1,42 @@
+find_library(WARPLINE_LIBDWARF dwarf REQUIRED)
+find_path(WARPLINE_LIBDWARF_INCLUDE_DIR libdwarf.h PATH_SUFFIXES libdwarf REQUIRED)
+add_executable(libdwarf_rows libdwarf_rows.cc)
+warpline_configure(libdwarf_rows)
+set_target_properties(libdwarf_rows PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+target_include_directories(libdwarf_rows SYSTEM PRIVATE ${WARPLINE_LIBDWARF_INCLUDE_DIR})
+target_link_libraries(libdwarf_rows PRIVATE ${WARPLINE_LIBDWARF})
+
+warpline_test(symbolize
+  SOURCES cubins.cc cupti_oracle_test.cc damaged_test.cc decode_test.cc functions_test.cc
+    libdwarf_oracle_test.cc lines_test.cc names_test.cc nvdisasm_oracle_test.cc trim_test.cc
+    unit_strings_test.cc
+  USES warpline_symbolize warpline_cuda_headers CUDA::cupti CUDA::nvrtc)
+add_dependencies(symbolize_test libdwarf_rows)
+target_compile_definitions(symbolize_test PRIVATE WARPLINE_CUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR})
+
+foreach(sm 75 80 90 100 120)
+  warpline_test_cubin(all_${sm} SOURCE kernels/all.cu ARCH ${sm} FOR symbolize_test)
+endforeach()
+foreach(sm 75 90)
+  warpline_test_cubin(debug_${sm} SOURCE kernels/all.cu ARCH ${sm} FLAGS -G FOR symbolize_test)
+endforeach()
+warpline_test_cubin(dopt SOURCE kernels/chains.cu FLAGS -G -dopt on FOR symbolize_test)
+warpline_test_cubin(no_lines SOURCE kernels/all.cu FLAGS -O3 FOR symbolize_test)
+warpline_test_cubin(cub SOURCE kernels/cub.cu FOR symbolize_test)
+warpline_test_cubin(triton SOURCE kernels/triton.ptx FOR symbolize_test)
+
+# Separate compilation: two objects, joined by the device linker.
+set(cubins ${PROJECT_BINARY_DIR}/tests/cubins)
+foreach(sm 80 90)
+  set(linked ${cubins}/linked_${sm}.cubin)
+  set(objects ${cubins}/calls_object_${sm}.cubin ${cubins}/chains_object_${sm}.cubin)
+  add_custom_command(OUTPUT ${linked}
+    COMMAND ${CUDAToolkit_BIN_DIR}/nvlink -arch=sm_${sm} ${objects} -o ${linked}
+    DEPENDS ${objects} COMMENT "Linking linked_${sm}.cubin" VERBATIM)
+  add_custom_target(linked_${sm}_cubin DEPENDS ${linked})
+  add_dependencies(symbolize_test linked_${sm}_cubin)
+  foreach(source calls chains)
+    warpline_test_cubin(${source}_object_${sm} SOURCE kernels/${source}.cu ARCH ${sm}
+      FLAGS -lineinfo -rdc=true FOR linked_${sm}_cubin)
+  endforeach()
+endforeach()
