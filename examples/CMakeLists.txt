@@ -1,7 +1,3 @@
-if(NOT TARGET warpline)
-  return()
-endif()
-
 foreach(example transpose bank_conflicts divergence solver)
   warpline_cuda_program(${example} SOURCES ${example}.cu API)
 endforeach()

@@ -8,6 +8,7 @@ import importlib.util
 import json
 import os
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -86,6 +87,7 @@ class Gpu:
 
     def profile(self, command, *flags, name="run", **options):
         """Runs `command` under warpline. Returns the process and the profile."""
+        (self.folder / f"{name}.wlp").unlink(missing_ok=True)  # Or an earlier run's could pass.
         process = self.run(self.under_warpline(command, *flags, name=name), name, **options)
         return process, self.report(name, after=process)
 
@@ -93,8 +95,9 @@ class Gpu:
         """The output of `warpline VERB NAME.wlp FLAGS`. `after` is the process that recorded it."""
         if after and not (self.folder / f"{name}.wlp").exists():
             after.fail(f"left no {name}.wlp")
-        log = f"{name}.{verb}{len(self.processes)}"
-        return self.run([self.warpline, verb, f"{name}.wlp", *flags], log).out
+        out = self.run([self.warpline, verb, f"{name}.wlp", *flags], verb).out
+        (self.folder / f"{verb}.out").unlink()  # It is large, and the recording gives it again.
+        return out
 
     def report(self, name, *flags, after=None):
         """The profile in NAME.wlp. In every profile, lines must add up to their kernel."""
@@ -121,6 +124,7 @@ def _gpu_present():
     command = [BUILD / "bin/gpu_scenarios", "count_gpus"]
     if "gpus=0" in subprocess.check_output(command, text=True, timeout=60):
         pytest.skip("there is no GPU")
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Some programs crash on purpose.
 
 
 @pytest.fixture
@@ -134,7 +138,7 @@ def gpu(request, _gpu_present):
     gpu = Gpu(folder)
     yield gpu
     for process in gpu.processes:
-        process.kill()
+        process.end()
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+CATCH_SIGUSR1 = {"gpu_scenarios", "gpu_api", "gpu_cublas"}
+
 
 class Process:
     def __init__(self, command, folder, name, timeout, environment):
@@ -18,6 +20,7 @@ class Process:
         self._out, self._err = folder / f"{name}.out", folder / f"{name}.err"
         self._start = time.monotonic()
         self._timeout = timeout
+        self._ended = False
         with (folder / "commands.txt").open("a") as log:
             print(f"{name}: {shlex.join(self.command)}", file=log)
         with self._out.open("w") as out, self._err.open("w") as err:
@@ -57,13 +60,14 @@ class Process:
                 self.fail(f"ended early, with status {self.status}")
             if time.monotonic() - self._start > self._timeout:
                 self._dump_stacks()
-                self.kill()
+                self.end()
                 self.fail(f"HUNG for {self._timeout} s")
             time.sleep(0.005)
 
     def wait(self):
         self.wait_until(lambda: self._popen.poll() is not None)
         self.seconds = time.monotonic() - self._start
+        self.end()
         return self
 
     def fail(self, what):
@@ -73,7 +77,11 @@ class Process:
         """Does what Ctrl-C does."""
         os.killpg(self._popen.pid, signal.SIGINT)
 
-    def kill(self):
+    def end(self):
+        """Kills whatever is left of it."""
+        if self._ended:
+            return  # Its id may be another's by now.
+        self._ended = True
         for pid in self._session():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
@@ -97,6 +105,3 @@ class Process:
                     for thread in os.listdir(f"/proc/{pid}/task"):
                         os.kill(int(thread), signal.SIGUSR1)
                         time.sleep(0.02)
-
-
-CATCH_SIGUSR1 = {"gpu_scenarios", "gpu_api", "gpu_cublas"}

@@ -68,8 +68,6 @@ def test_stress(gpu):
             assert process.out == native.out, f"seed {seed} changed the results"
             seconds.append(process.seconds)
             kernels_counted += counted(profile)
-            for report in gpu.folder.glob("run.report*"):
-                report.unlink()
     finally:
         gpu.note(
             f"{len(seconds)} of {runs} runs right, the longest {max(seconds, default=0):.1f} s"

@@ -17,19 +17,17 @@ add_custom_command(OUTPUT ${rdc} ${debug} DEPENDS ${sources} VERBATIM
 add_custom_target(gpu_tests ALL DEPENDS ${rdc} ${debug})
 add_dependencies(gpu_tests gpu_scenarios gpu_cublas)
 
-if(TARGET warpline)
-  warpline_cuda_program(gpu_api SOURCES support.cu api.cu API LIBRARIES CUDA::nvrtc)
+warpline_cuda_program(gpu_api SOURCES support.cu api.cu API LIBRARIES CUDA::nvrtc)
 
-  add_custom_command(OUTPUT plugin.o DEPENDS plugin.cu warpline VERBATIM
-    COMMAND ${nvcc} -std=c++17 -lineinfo -Xcompiler=-fPIC -I${PROJECT_SOURCE_DIR}/include
-      -c ${CMAKE_CURRENT_SOURCE_DIR}/plugin.cu -o plugin.o)
-  add_library(gpu_plugin MODULE plugin.o)
-  set_target_properties(gpu_plugin PROPERTIES LINKER_LANGUAGE CXX PREFIX ""
-    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-  target_link_libraries(gpu_plugin PRIVATE warpline CUDA::cudart_static)
+add_custom_command(OUTPUT plugin.o DEPENDS plugin.cu warpline VERBATIM
+  COMMAND ${nvcc} -std=c++17 -lineinfo -Xcompiler=-fPIC -I${PROJECT_SOURCE_DIR}/include
+    -c ${CMAKE_CURRENT_SOURCE_DIR}/plugin.cu -o plugin.o)
+add_library(gpu_plugin MODULE plugin.o)
+set_target_properties(gpu_plugin PROPERTIES LINKER_LANGUAGE CXX PREFIX ""
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+target_link_libraries(gpu_plugin PRIVATE warpline CUDA::cudart_static)
 
-  add_dependencies(gpu_tests gpu_api gpu_plugin)
-  if(WARPLINE_BUILD_EXAMPLES)
-    add_dependencies(gpu_tests transpose bank_conflicts divergence solver)
-  endif()
+add_dependencies(gpu_tests gpu_api gpu_plugin)
+if(WARPLINE_BUILD_EXAMPLES)
+  add_dependencies(gpu_tests transpose bank_conflicts divergence solver)
 endif()

@@ -16,7 +16,7 @@ __global__ void WideSharedLoads(float* out, int rounds) {
   __syncthreads();
   float sum = 0;
   for (int round = 0; round < rounds; ++round) {
-    const float4 value = table[threadIdx.x + 32 * (round % 8)];  // line: wide_load
+    const float4 value = table[threadIdx.x + 32 * (round % 8)];
     sum += value.x * value.y + value.z * value.w;
   }
   out[ThreadIndex()] = sum;
