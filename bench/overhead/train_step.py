@@ -3,6 +3,9 @@
 Usage: train_step.py [proton]
 """
 
+# PyTorch and Triton are on machines with a GPU, not on those that lint.
+# mypy: disable-error-code="import-not-found"
+
 import statistics
 import sys
 import time
