@@ -11,6 +11,7 @@
 #include "recording/database.h"
 #include "recording/file.h"
 #include "recording/file_limits.h"
+#include "recording/fork_guard.h"
 #include "recording/write_tables.h"
 
 namespace warpline::recording {
@@ -43,12 +44,16 @@ void LimitSize(Database& db) {
 
 class FileWriter final : public Writer {
  public:
-  explicit FileWriter(const std::filesystem::path& path)
-      : path_(path), file_(std::make_unique<File>(path)) {}
+  explicit FileWriter(const std::filesystem::path& path) : path_(path) {
+    const ForkGuard guard;
+    file_ = std::make_unique<File>(path);
+  }
 
   ~FileWriter() override {
     // In a forked child, closing would roll back the transaction that the parent is in.
     if (getpid() != owner_) std::ignore = file_.release();
+    const ForkGuard guard;
+    file_.reset();
   }
 
   absl::Status status() const { return CannotWrite(path_, file_->db.status()); }
@@ -57,6 +62,7 @@ class FileWriter final : public Writer {
     if (getpid() != owner_) {
       return CannotWrite(path_, absl::FailedPreconditionError("it belongs to the parent process"));
     }
+    const ForkGuard guard;
     return CannotWrite(path_, file_->tables->Append(later));
   }
 

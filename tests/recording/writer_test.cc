@@ -1,9 +1,13 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sqlite3.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
+#include <thread>
 
 #include "recording/file.h"
 #include "recording/merge.h"
@@ -123,6 +127,29 @@ TEST_F(Appending, AForkedChildLeavesTheFileAlone) {
   EXPECT_EXIT(child(), ::testing::ExitedWithCode(0), "");
   ASSERT_EQ(writer->Append(RandomRecording(1)), absl::OkStatus());
   EXPECT_TRUE(Load(path_).value() == RandomRecording(1));
+}
+
+TEST_F(Appending, AChildForkedMeanwhileCanUseSqliteItself) {
+  Recording many;
+  for (int i = 0; i < 500; ++i) many.losses[std::string(2000, 'x') + std::to_string(i)] = 1;
+  std::atomic<bool> done = false;
+  std::thread appender([&, writer = Writer::Create(path_).value()] {
+    while (!done) EXPECT_EQ(writer->Append(many), absl::OkStatus());
+  });
+  int status = 0;
+  for (int i = 0; i < 60 && status == 0; ++i) {
+    usleep(1000);
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(10);
+      sqlite3_memory_used();  // Takes the lock of SQLite's allocator.
+      _exit(0);
+    }
+    waitpid(child, &status, 0);
+  }
+  done = true;
+  appender.join();
+  EXPECT_EQ(status, 0);
 }
 
 }  // namespace
