@@ -9,6 +9,7 @@
 #include "warpline/options.h"
 #include "warpline/result.h"
 #include "warpline/results.h"
+#include "warpline/timeline.h"
 
 namespace warpline {
 
@@ -30,6 +31,10 @@ class WARPLINE_EXPORT Profile {
   const Results& results() const;
   const std::vector<Kernel>& kernels() const;
   const std::vector<Warning>& warnings() const;
+
+  // Where the wall time went, worked out anew at each call. It fails with "no_timeline" unless the
+  // recording is from Collect::kTimeline or RunTwice.
+  Result<Timeline> AnalyzeTimeline() const;
 
   // If profiling failed, these write why.
   void WriteHotspots(std::ostream& out, const ReportOptions& options = {}) const;

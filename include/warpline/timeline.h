@@ -87,6 +87,9 @@ struct ClockError {
   uint32_t work = 0;  // Index into GpuTimeline::work: that of the largest.
 };
 
+// A kernel that takes less is a candidate for fusing.
+inline constexpr uint64_t kShortKernelNs = 20000;
+
 struct GpuTimeline {
   uint32_t ordinal = 0;
   std::string name;
@@ -126,7 +129,7 @@ struct ProcessTimeline {
 
 struct Timeline {
   std::vector<ProcessTimeline> processes;  // Those that have one.
-  std::vector<Warning> warnings;           // Beyond Results::warnings.
+  std::vector<Warning> warnings;           // Those that bear on the timeline.
 };
 
 }  // namespace warpline

@@ -7,6 +7,7 @@
 #include "advice/advise.h"
 #include "api/profile_state.h"
 #include "attribution/attribute.h"
+#include "attribution/timeline/analyze.h"
 #include "recording/file.h"
 #include "report/report.h"
 #include "report/text.h"
@@ -100,6 +101,19 @@ Result<Profile> Profile::Reanalyze(const AnalysisOptions& options) const {
 const Results& Profile::results() const { return state_->results; }
 const std::vector<Kernel>& Profile::kernels() const { return state_->results.kernels; }
 const std::vector<Warning>& Profile::warnings() const { return state_->results.warnings; }
+
+Result<Timeline> Profile::AnalyzeTimeline() const {
+  const auto failed = [](Status status) { return Result<Timeline>({}, std::move(status)); };
+  if (!state_->recording) return failed(state_->status);
+  return WithoutThrowing(
+      [&] {
+        absl::StatusOr<Timeline> timeline =
+            attribution::AnalyzeTimeline(*state_->recording, results());
+        return timeline.ok() ? Result<Timeline>(*std::move(timeline))
+                             : failed(WithCode("no_timeline", timeline.status()));
+      },
+      failed);
+}
 
 void Profile::WriteHotspots(std::ostream& out, const ReportOptions& options) const {
   WriteText(out, state_->status, [&] { report::WriteHotspots(out, results(), options); });

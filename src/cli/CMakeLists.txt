@@ -10,6 +10,7 @@ add_executable(warpline_cli
   profile_flags.cc
   report_command.cc
   symbolize_command.cc
+  timeline_command.cc
 )
 warpline_configure(warpline_cli)
 set_target_properties(warpline_cli PROPERTIES OUTPUT_NAME warpline)

@@ -11,6 +11,7 @@ namespace warpline::cli {
 
 Command ReportCommand();
 Command AnnotateCommand();
+Command TimelineCommand();
 Command DiffCommand();
 Command SymbolizeCommand();
 

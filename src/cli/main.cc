@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
     std::vector<cli::Command> commands;
     commands.push_back(cli::ReportCommand());
     commands.push_back(cli::AnnotateCommand());
+    commands.push_back(cli::TimelineCommand());
     commands.push_back(cli::DiffCommand());
     commands.push_back(cli::SymbolizeCommand());
     commands.push_back(cli::CompletionCommand(commands));

@@ -20,5 +20,8 @@ warpline_part(report
     stalls.cc
     text.cc
     text_view.cc
+    timeline_json.cc
+    timeline_perfetto.cc
+    timeline_text.cc
   USES absl::strings absl::str_format nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_include_directories(warpline_report SYSTEM PRIVATE ${WARPLINE_PROTOZERO_INCLUDE_DIR})
