@@ -20,7 +20,6 @@
 namespace warpline::symbolize {
 namespace {
 
-constexpr size_t kShortNameWidth = 60;
 constexpr size_t kHintWidth = 30;
 constexpr std::string_view kLeftOut = "...";
 

@@ -13,6 +13,8 @@ namespace warpline::symbolize {
 inline constexpr size_t kMaxMangledBytes = 16 << 10;
 inline constexpr size_t kMaxDemangledBytes = 256 << 10;
 
+inline constexpr size_t kShortNameWidth = 60;  // Bytes, at most.
+
 // The C++ name, or `mangled` itself if it is not a mangled name or cannot be demangled.
 std::string Demangle(std::string_view mangled);
 

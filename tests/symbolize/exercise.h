@@ -21,22 +21,27 @@ inline bool IsSoundCode(const Code& code, const Function& function, size_t funct
   return true;
 }
 
-// The same for all that `cubin` hands out.
-inline bool IsSound(const Cubin& cubin) {
+inline bool HasSoundLines(const Cubin& cubin) {
   for (const Function& function : cubin.functions()) {
-    for (const uint32_t callee : function.callees) {
-      if (callee >= cubin.functions().size()) return false;
-    }
     for (uint32_t pc = 0; pc < function.code.size(); pc += kInstructionBytes) {
       for (const Frame& frame : cubin.Frames(function, pc)) {
         if (frame.file >= cubin.files().size()) return false;
         if (frame.function.find('\0') != std::string_view::npos) return false;
       }
     }
+  }
+  return true;
+}
+
+inline bool IsSound(const Cubin& cubin) {
+  for (const Function& function : cubin.functions()) {
+    for (const uint32_t callee : function.callees) {
+      if (callee >= cubin.functions().size()) return false;
+    }
     const auto code = cubin.Decode(function);
     if (code && !IsSoundCode(*code, function, cubin.functions().size())) return false;
   }
-  return true;
+  return HasSoundLines(cubin);
 }
 
 }  // namespace warpline::symbolize
