@@ -46,3 +46,6 @@ foreach(part recording symbolize sampling attribution advice report api inject c
     add_subdirectory(${part})
   endif()
 endforeach()
+if(WARPLINE_INSTALL)
+  add_subdirectory(install)
+endif()

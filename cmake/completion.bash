@@ -1,0 +1,1 @@
+source <("${1:-warpline}" completion bash)
