@@ -3,8 +3,11 @@ warpline_part(api
     compare.cc
     embed_sources.cc
     finish.cc
+    joined_run.cc
     profile.cc
-  USES warpline_advice warpline_attribution warpline_recording warpline_report warpline_symbolize)
+    profiler.cc
+  USES warpline_advice warpline_attribution warpline_recording warpline_report warpline_sampling
+    warpline_symbolize)
 
 # The library that programs link. It takes the part's objects, since nothing else would pull them
 # out of their archive.
@@ -18,3 +21,5 @@ target_include_directories(warpline INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE
 target_compile_features(warpline INTERFACE cxx_std_17)
 target_link_libraries(warpline PRIVATE warpline_api)
 target_link_options(warpline PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# CUPTI and the handlers for exit keep pointers into the library, so dlclose must leave it loaded.
+target_link_options(warpline PRIVATE LINKER:-z,nodelete)

@@ -48,6 +48,14 @@ inline constexpr LossInfo kUnknownGraph{
 inline constexpr LossInfo kDroppedActivities{"activities_dropped", Severity::kLoss, false,
                                              "timeline records were dropped by CUPTI",
                                              "Profile a shorter stretch, with --launches."};
+inline constexpr LossInfo kUnfinishedActivities{
+    "activities_unfinished", Severity::kLoss, false,
+    "kernels or copies had not ended when profiling did, and are not in the timeline",
+    "Let the GPU finish its work before Stop or exit."};
+inline constexpr LossInfo kUnwrittenActivities{
+    "activities_unwritten", Severity::kLoss, false,
+    "timeline records could not be written; kernel totals include them",
+    "Free some disk space, or record to another disk with -o."};
 inline constexpr LossInfo kActivitiesPastLimit{
     "activities_past_limit", Severity::kNote, false,
     "timeline records came after the timeline was full; kernel totals include them",
@@ -55,10 +63,11 @@ inline constexpr LossInfo kActivitiesPastLimit{
 }  // namespace loss
 
 inline constexpr std::array kLosses{
-    loss::kDroppedSamples,    loss::kOverflow,
-    loss::kFailedRead,        loss::kTail,
-    loss::kForeignSamples,    loss::kUnknownGraph,
-    loss::kDroppedActivities, loss::kActivitiesPastLimit,
+    loss::kDroppedSamples,      loss::kOverflow,
+    loss::kFailedRead,          loss::kTail,
+    loss::kForeignSamples,      loss::kUnknownGraph,
+    loss::kDroppedActivities,   loss::kUnfinishedActivities,
+    loss::kUnwrittenActivities, loss::kActivitiesPastLimit,
 };
 
 }  // namespace warpline::recording

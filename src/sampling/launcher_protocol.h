@@ -2,7 +2,7 @@
 // environment, which the program's children inherit.
 //
 // Each process that uses CUDA writes one recording, HOST.PID.RANDOM.wlp, into the parts folder, and
-// appends to it about once a second. The library prints a problem to standard error only if it
+// appends to it about twice a second. The library prints a problem to standard error only if it
 // cannot write its part; all others are in the part, for the command to print.
 
 #ifndef WARPLINE_SAMPLING_LAUNCHER_PROTOCOL_H_
@@ -17,6 +17,7 @@
 
 namespace warpline::sampling {
 
+inline constexpr char kInjectionVariable[] = "CUDA_INJECTION64_PATH";
 inline constexpr char kInjectionLibraryName[] = "libwarpline_inject.so";
 
 struct LauncherRequest {
@@ -30,12 +31,20 @@ struct LauncherRequest {
 
 inline constexpr char kCountingSuffix[] = ".counting";
 
+// What the library exports for Profiler::Start in the same process, which may be of another
+// release: so a C interface, with a recording passed as a file. Each returns 0 on success.
+inline constexpr char kJoinFunction[] = "warpline_join";    // int ()
+inline constexpr char kLeaveFunction[] = "warpline_leave";  // int (const char* path or null)
+
 // The variables to add to the program's environment.
 std::map<std::string, std::string> ToEnvironment(const LauncherRequest& request,
                                                  const std::filesystem::path& injection_library);
 
 // The request in this process's environment, if there is one.
 std::optional<LauncherRequest> RequestFromEnvironment();
+
+// HOST.PID.RANDOM, new at each call.
+std::string PartName();
 
 // This process's rank under mpirun, srun or torchrun.
 std::optional<uint32_t> RankFromEnvironment();

@@ -1,0 +1,42 @@
+#ifndef WARPLINE_API_OWN_COLLECTION_H_
+#define WARPLINE_API_OWN_COLLECTION_H_
+
+#include <memory>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "recording/merge.h"
+#include "sampling/collector.h"
+#include "sampling/problem.h"
+
+namespace warpline::api {
+
+// A collection of this library's own, kept in memory.
+class OwnCollection {
+ public:
+  absl::Status Start(sampling::Collector::Config config) {
+    config.sink = [facts = facts_](recording::Recording later) {
+      recording::Merge(*facts, std::move(later));
+    };
+    auto collector = sampling::Collector::Start(std::move(config));
+    if (collector.ok()) collector_ = *std::move(collector);
+    return collector.status();
+  }
+
+  absl::StatusOr<recording::Recording> Stop() {
+    if (collector_->inherited()) {
+      return sampling::Error("forked", "This profiler belongs to the parent process.");
+    }
+    collector_.reset();
+    return std::move(*facts_);
+  }
+
+ private:
+  // Shared, since a collector outlives us if it ended over a kernel that is still running.
+  std::shared_ptr<recording::Recording> facts_ = std::make_shared<recording::Recording>();
+  std::unique_ptr<sampling::Collector> collector_;
+};
+
+}  // namespace warpline::api
+
+#endif  // WARPLINE_API_OWN_COLLECTION_H_

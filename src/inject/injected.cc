@@ -1,0 +1,117 @@
+#include "inject/injected.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <fstream>
+#include <utility>
+
+#include "recording/loss.h"
+#include "recording/merge.h"
+#include "sampling/clock.h"
+#include "sampling/facts.h"
+#include "sampling/problem.h"
+
+namespace warpline::inject {
+
+Injected::Injected(const sampling::LauncherRequest& request)
+    : pid_(getpid()), path_(request.parts_folder / (sampling::PartName() + ".wlp")) {
+  auto collector = sampling::Collector::Start({
+      .options = request.options,
+      .counts_only = request.counts_only,
+      .inside_driver_init = true,
+      .sink = [this](recording::Recording later) { Write(std::move(later)); },
+      .on_window =
+          [this, watched = request.counts_only](bool open) {
+            if (watched) MarkWindow(open);
+          },
+  });
+  if (collector.ok()) {
+    collector_ = *std::move(collector);
+    return;
+  }
+  sampling::Facts failure(sampling::DescribeThisProcess());
+  failure.AddProblem(collector.status());
+  failure.MarkEnd();
+  Write(failure.Take());
+}
+
+void Injected::Write(recording::Recording later) {
+  const std::lock_guard lock(mutex_);
+  if (joined_) recording::Merge(*joined_, later);
+  recording::Merge(unwritten_, std::move(later));
+  absl::Status status;
+  if (writer_ == nullptr) {
+    auto created = recording::Writer::Create(path_);
+    status = created.status();
+    if (created.ok()) writer_ = *std::move(created);
+  }
+  if (status.ok()) status = writer_->Append(unwritten_);
+  if (status.ok()) {
+    unwritten_ = {};
+    return;
+  }
+  // Of all the facts, only the timeline grows with time.
+  for (auto& [id, process] : unwritten_.processes) {
+    if (process.activities.empty()) continue;
+    unwritten_.losses[std::string(recording::loss::kUnwrittenActivities.code)] +=
+        std::exchange(process.activities, {}).size();
+  }
+  if (!std::exchange(complained_, true)) {
+    std::fprintf(stderr, "warpline: %s The program runs on; its recording may be partial.\n",
+                 std::string(status.message()).c_str());
+  }
+}
+
+void Injected::MarkWindow(bool open) const {
+  const std::string marker = path_.string() + sampling::kCountingSuffix;
+  if (open) {
+    const std::ofstream file(marker);
+  } else {
+    unlink(marker.c_str());
+  }
+}
+
+bool Injected::Join() {
+  if (getpid() != pid_) return false;
+  if (collector_ != nullptr) collector_->Flush();
+  {
+    const std::lock_guard lock(mutex_);
+    if (joined_) return false;
+    joined_.emplace();
+    joined_ns_ = sampling::NowNs();
+  }
+  if (collector_ != nullptr) collector_->Resume();
+  return true;
+}
+
+bool Injected::Leave(const char* path) {
+  if (getpid() != pid_) return false;
+  if (collector_ != nullptr) {
+    collector_->Pause();
+    collector_->Flush();
+  }
+  const std::lock_guard lock(mutex_);
+  std::optional<recording::Recording> stretch = std::exchange(joined_, std::nullopt);
+  if (!stretch || path == nullptr) return stretch.has_value();
+
+  // What is said only once in a process may have been said before the stretch.
+  absl::StatusOr<recording::Recording> whole = recording::Load(path_);
+  if (!whole.ok()) return false;
+  stretch->cubins.merge(whole->cubins);
+  stretch->counts.merge(whole->counts);
+  stretch->problems.merge(whole->problems);
+  for (auto& [id, process] : stretch->processes) {
+    recording::Process& earlier = whole->processes[id];
+    process.names.merge(earlier.names);
+    for (auto& [ordinal, gpu] : process.gpus) gpu.device = earlier.gpus[ordinal].device;
+    process.info.start_ns = joined_ns_;
+    process.info.complete = true;
+  }
+  std::erase_if(stretch->counts, [&](const auto& counted) {
+    return !stretch->uncounted.contains(counted.first);  // That lists each kernel that ran.
+  });
+  return recording::Save(*stretch, path).ok();
+}
+
+}  // namespace warpline::inject

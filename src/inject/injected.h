@@ -1,0 +1,48 @@
+#ifndef WARPLINE_INJECT_INJECTED_H_
+#define WARPLINE_INJECT_INJECTED_H_
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "absl/status/status.h"
+#include "recording/file.h"
+#include "recording/recording.h"
+#include "sampling/collector.h"
+#include "sampling/launcher_protocol.h"
+
+namespace warpline::inject {
+
+// The collection in a process that `warpline run` started, and the part that it writes.
+// It is never destroyed: the collector finishes as the process exits.
+class Injected {
+ public:
+  explicit Injected(const sampling::LauncherRequest& request);
+
+  // For Profiler::Start and Stop in the same process. Leave saves the facts since Join to `path`,
+  // unless that is null.
+  bool Join();
+  bool Leave(const char* path);
+
+ private:
+  void Write(recording::Recording later);
+  void MarkWindow(bool open) const;
+
+  const pid_t pid_;
+  const std::filesystem::path path_;
+  std::unique_ptr<sampling::Collector> collector_;  // Null if it could not start.
+
+  std::mutex mutex_;
+  std::unique_ptr<recording::Writer> writer_;
+  recording::Recording unwritten_;  // Kept for the next try while writing fails.
+  bool complained_ = false;
+  std::optional<recording::Recording> joined_;
+  uint64_t joined_ns_ = 0;
+};
+
+}  // namespace warpline::inject
+
+#endif  // WARPLINE_INJECT_INJECTED_H_

@@ -1,0 +1,328 @@
+#include "sampling/call_handler.h"
+
+#include <string_view>
+#include <thread>
+
+#include "sampling/errors.h"
+#include "sampling/own_calls.h"
+
+namespace warpline::sampling {
+namespace {
+
+bool IsForDeviceLaunch(const CUpti_CallbackData& call) {
+  const std::string_view name = call.functionName;
+  uint64_t flags = 0;
+  if (name.starts_with("cuGraphInstantiateWithFlags")) {
+    flags = static_cast<const cuGraphInstantiateWithFlags_params*>(call.functionParams)->flags;
+  } else if (name.starts_with("cuGraphInstantiateWithParams")) {
+    flags = Argument<const CUDA_GRAPH_INSTANTIATE_PARAMS*>(call.functionParams, 2)->flags;
+  }
+  return (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0;
+}
+
+}  // namespace
+
+// What passes from a call's first callback to its last. It has no destructor, since the program
+// still makes calls while thread-local objects are being destroyed.
+struct CallHandler::Call {
+  Hold hold;
+  Context* context = nullptr;
+  CUcontext created = nullptr;
+  bool wanted = false;
+  bool last = false;  // Of those that --launches asks for.
+  bool sampled = false;
+
+  // Of a direct launch that is wanted:
+  Launch launch;
+  KernelTable::Handle handle;
+  bool awaits_cubin = false;
+  recording::CubinId cubin = recording::kUnknownCubin;
+  Counting::Step step = Counting::Step::kNone;
+  double timing_probability = 0;
+  std::optional<LaunchTimer::Ticket> ticket;
+};
+
+CallHandler::Call& CallHandler::ThisCall() {
+  static constinit thread_local Call call;
+  return call;
+}
+
+void CallHandler::OnEnter(CallType type, const CUpti_CallbackData& call) {
+  Call& state = ThisCall();
+  state.hold = Hold(session_.locks);
+  state.created = nullptr;
+  state.wanted = state.last = state.awaits_cubin = false;
+  state.hold.EnterGate();
+  switch (type.kind) {
+    case CallKind::kLaunch:
+    case CallKind::kLaunchEx:
+      return EnterLaunch(state, type, call);
+    case CallKind::kGraphLaunch:
+      return EnterGraphLaunch(state, type, call);
+    case CallKind::kGraphInstantiate:
+    case CallKind::kGraphEdit:
+    case CallKind::kBeginCapture:
+      return CloseOverrunForGraph(state);
+    case CallKind::kModuleUnload:
+    case CallKind::kContextDestroy:
+    case CallKind::kPrimaryContextDrop:
+      return EnterTeardown(state, type, call);
+    case CallKind::kPeerAccess:
+      return session_.counting.NotePeerAccess();
+    case CallKind::kProfilerStop:
+      if (session_.selector.manual()) session_.Pause(state.hold);
+      return;
+    default:
+      return;
+  }
+}
+
+void CallHandler::OnExit(CallType type, const CUpti_CallbackData& call) {
+  Call& state = ThisCall();
+  const bool succeeded = *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
+  if (type.kind == CallKind::kLaunch || type.kind == CallKind::kLaunchEx) {
+    if (state.wanted) ExitLaunch(state, call, succeeded);
+  } else if (type.kind != CallKind::kGated) {
+    ExitOther(state, type, call, succeeded);
+  }
+  state.hold.ReleaseAll();
+  if (state.last) EndAtLimit(state);
+}
+
+bool CallHandler::Admit(Call& state, uint64_t matching_kernels) {
+  Context& context = *state.context;
+  if (session_.counting.overran()) session_.counting.TryToCloseOverrun(state.hold);
+  const Selector::Admission admission =
+      matching_kernels > 0 ? session_.selector.Admit(matching_kernels) : Selector::Admission::kNo;
+  state.last = admission == Selector::Admission::kLast;
+  if (admission != Selector::Admission::kNo) {
+    session_.Activate(state.hold, context);
+  } else if (session_.armed() && context.state == Context::State::kNew) {
+    session_.contexts.Enable(state.hold, context);  // See WatchLaunchedModules.
+  }
+  if (!context.used.load(std::memory_order_relaxed)) context.used = true;
+  return admission != Selector::Admission::kNo && !session_.ended();
+}
+
+// A first launch loads the function, which would be timed with the kernel.
+void CallHandler::Preload(const Launch& launch) const {
+  const CudaApi& api = session_.api;
+  const OwnCalls own(api);
+  CUfunction function = nullptr;
+  const bool is_kernel =
+      api.cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(launch.function)) ==
+      CUDA_SUCCESS;
+  api.cuFuncLoad(is_kernel ? function : launch.function);
+}
+
+void CallHandler::EnterLaunch(Call& state, CallType type, const CUpti_CallbackData& call) {
+  if (session_.ended()) return;
+  Launch& launch = state.launch = DecodeLaunch(type, call.functionParams);
+  if (launch.function == nullptr) return;
+  state.handle = session_.kernels.Find(call.context, launch.function, call.symbolName);
+  if (state.handle.name == nullptr || session_.captures.Includes(launch.stream)) return;
+  state.context = session_.contexts.Get(call.context);
+  if (state.context == nullptr) return;
+  Context& context = *state.context;
+  Kernel* const kernel = state.handle.kernel;
+
+  state.wanted = Admit(state, state.handle.name->matches ? 1 : 0);
+  state.step = Counting::Step::kNone;
+  if (state.wanted && kernel == nullptr && (session_.times() || session_.counts())) Preload(launch);
+  if (state.wanted && session_.counts()) {
+    state.step =
+        session_.counting.Begin(state.hold, context, *state.handle.name, kernel, launch.shape);
+  }
+  // From here to the exit, nobody else changes the context's state.
+  if (session_.counting.overran()) session_.counting.NoteLaunchInOverrun();
+  if (Tracer* tracer = session_.tracer.load(std::memory_order_relaxed)) {
+    tracer->NoteLaunch(call.correlationId, kernel, launch.programmatic);
+  }
+  if (!state.wanted) return;
+
+  const Context::State now = context.state;
+  state.sampled = now == Context::State::kSampling;
+  state.cubin = recording::kUnknownCubin;
+  state.awaits_cubin = kernel == nullptr && now != Context::State::kNew;
+  if (state.awaits_cubin) session_.subscription.WatchLaunchedModules(true);
+
+  // An event between two kernels would undo a programmatic overlap.
+  state.ticket.reset();
+  if (!session_.times() || now == Context::State::kCounting || launch.programmatic) return;
+  state.timing_probability =
+      kernel != nullptr ? session_.kernels.ChooseToTime(*kernel, launch.shape) : 1;
+  if (state.timing_probability == 0) return;
+  const OwnCalls own(session_.api);
+  state.ticket = context.timer.Begin(launch.stream);
+}
+
+void CallHandler::ExitLaunch(Call& state, const CUpti_CallbackData& call, bool succeeded) {
+  Context& context = *state.context;
+  const Launch& launch = state.launch;
+  Kernel* kernel = succeeded ? state.handle.kernel : nullptr;
+  const bool first = succeeded && kernel == nullptr;
+  if (first) kernel = &session_.kernels.Get(context.gpu, state.cubin, *state.handle.name);
+  if (state.ticket) {
+    const OwnCalls own(session_.api);
+    context.timer.End(*state.ticket, {kernel, launch.shape, state.timing_probability});
+  }
+  if (state.awaits_cubin) {
+    state.awaits_cubin = false;
+    session_.subscription.WatchLaunchedModules(false);
+    if (first) session_.kernels.Bind(call.context, launch.function, *kernel);
+  }
+  if (state.step != Counting::Step::kNone) {
+    session_.counting.End(state.step, context, kernel, launch.shape);
+  }
+  if (kernel == nullptr) return;
+  kernel->direct_launches.fetch_add(1, std::memory_order_relaxed);
+  if (Tracer* tracer = session_.tracer.load(std::memory_order_relaxed)) {
+    if (first) tracer->NoteLaunch(call.correlationId, kernel, launch.programmatic);
+  } else {
+    session_.kernels.AddLaunches(*kernel, launch.shape, {.unsampled = state.sampled ? 0U : 1U});
+  }
+}
+
+// A graph that is launched in a counting window reports success and does nothing, and one that is
+// built in it has instrumented kernels. Other threads go on meanwhile: the kernel may wait for
+// them.
+void CallHandler::CloseOverrunForGraph(Call& state) {
+  while (session_.counting.overran()) {
+    session_.counting.TryToCloseOverrun(state.hold);
+    if (!session_.counting.overran()) break;
+    state.hold.ReleaseAll();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    state.hold.EnterGate();
+  }
+}
+
+void CallHandler::EnterGraphLaunch(Call& state, CallType type, const CUpti_CallbackData& call) {
+  CUstream stream = ExplicitStream(type, Argument<CUstream>(call.functionParams, 1));
+  state.context = session_.ended() || session_.captures.Includes(stream)
+                      ? nullptr
+                      : session_.contexts.Get(call.context);
+  if (state.context != nullptr) {
+    // A kernel that runs in a graph before sampling is enabled may never be attributed.
+    session_.Arm(state.hold);
+    state.wanted =
+        Admit(state, session_.graphs.MatchingKernels(Argument<CUgraphExec>(call.functionParams)));
+    if (state.wanted && !graphs_launched_.load(std::memory_order_relaxed)) graphs_launched_ = true;
+  }
+  CloseOverrunForGraph(state);
+  state.sampled = state.wanted && state.context->state == Context::State::kSampling;
+}
+
+void CallHandler::EnterTeardown(Call& state, CallType type, const CUpti_CallbackData& call) {
+  const void* arguments = call.functionParams;
+  if (type.kind != CallKind::kModuleUnload) {
+    session_.Settle(state.hold, [&](const Context& context) {
+      return type.kind == CallKind::kContextDestroy
+                 ? context.handle == Argument<CUcontext>(arguments)
+                 : static_cast<CUdevice>(context.gpu) == Argument<CUdevice>(arguments);
+    });
+  }
+  // Held through the call, so that no read of ours meets what it frees.
+  if (!state.hold.TakeControl(After(std::chrono::seconds(2))) || session_.ended()) return;
+  if (type.kind == CallKind::kModuleUnload) {
+    // The next module may take the same addresses.
+    for (Context* context : session_.contexts.All()) session_.contexts.Drain(*context);
+  }
+}
+
+void CallHandler::ExitOther(Call& state, CallType type, const CUpti_CallbackData& call,
+                            bool succeeded) {
+  const void* arguments = call.functionParams;
+  const auto stream = [&] { return ExplicitStream(type, Argument<CUstream>(arguments)); };
+  switch (type.kind) {
+    case CallKind::kGraphLaunch:
+      if (succeeded && state.wanted && session_.tracer == nullptr) {
+        session_.graphs.AddLaunch(Argument<CUgraphExec>(arguments), state.sampled);
+      }
+      return;
+    case CallKind::kGraphInstantiate:
+    case CallKind::kGraphEdit: {
+      const Context* context =
+          succeeded && !session_.ended() ? session_.contexts.Get(call.context) : nullptr;
+      if (context == nullptr) return;
+      if (type.kind == CallKind::kGraphEdit) return session_.graphs.OnEdited(call, context->gpu);
+      if (session_.counts() && IsForDeviceLaunch(call)) session_.counting.NoteDeviceGraph();
+      return session_.graphs.OnInstantiated(call, context->gpu);
+    }
+    case CallKind::kBeginCapture:
+      if (succeeded) session_.captures.Set(stream(), true);
+      return;
+    case CallKind::kEndCapture:
+      // Some failures end the capture, and some do not.
+      if (succeeded || !session_.captures.Includes(stream()))
+        session_.captures.Set(stream(), false);
+      return;
+    case CallKind::kStreamDestroy:
+      if (succeeded) session_.captures.Set(stream(), false);
+      return;
+    case CallKind::kModuleUnload:
+    case CallKind::kContextDestroy:
+    case CallKind::kPrimaryContextDrop:
+      session_.kernels.ForgetHandles();
+      if (state.hold.has_control()) session_.contexts.FreeDestroyed();
+      return;
+    case CallKind::kContextCreate: {
+      // Enabling takes 0.1 s, which is better spent here than in a launch that the program times.
+      Context* context =
+          succeeded && !session_.ended() ? session_.contexts.Get(state.created) : nullptr;
+      if (context == nullptr) return;
+      context->used = false;
+      if (session_.armed()) session_.contexts.Enable(state.hold, *context);
+      return;
+    }
+    case CallKind::kProfilerStart:
+      if (session_.selector.manual()) session_.Resume(state.hold);
+      return;
+    default:
+      return;
+  }
+}
+
+void CallHandler::EndAtLimit(Call& state) {
+  constexpr auto kPatience = std::chrono::seconds(5);
+  session_.End(state.hold, kPatience);
+  if (session_.Release(state.hold, std::chrono::milliseconds(100))) session_.subscription.Mute();
+}
+
+void CallHandler::OnContextCreated(CUcontext context) { ThisCall().created = context; }
+
+void CallHandler::OnContextDestroyed(CUcontext context) {
+  if (Context* known = session_.contexts.Find(context)) {
+    session_.contexts.OnDestroyed(*known,
+                                  Subscription::InsideCall() && ThisCall().hold.has_control());
+  }
+  session_.kernels.ForgetHandles();
+}
+
+void CallHandler::OnModuleLoaded(Module module) {
+  if (session_.ended()) return;
+  session_.cubins.NoteLoaded(module);
+  // Counting a first launch must know beforehand whether the kernel has lines.
+  if (session_.config.counts_only || session_.config.options.count_launch == 2) {
+    session_.cubins.NoteLines(module.cubin);
+  }
+}
+
+void CallHandler::OnModuleUnloading(Module module) {
+  if (!session_.ended()) session_.cubins.NoteUnloading(module, graphs_launched_);
+}
+
+void CallHandler::OnModuleLaunched(Module module) {
+  Call& state = ThisCall();
+  // With dynamic parallelism a launch names several modules, of which the first is the kernel's.
+  if (Subscription::InsideCall() && state.awaits_cubin && state.cubin == recording::kUnknownCubin) {
+    state.cubin = session_.cubins.Keep(module);
+  }
+}
+
+void CallHandler::OnException() noexcept {
+  Call& state = ThisCall();
+  state.wanted = state.last = false;
+  if (Subscription::InsideCall()) state.hold.ReleaseAll();
+}
+
+}  // namespace warpline::sampling

@@ -1,0 +1,46 @@
+#ifndef WARPLINE_SAMPLING_CALL_HANDLER_H_
+#define WARPLINE_SAMPLING_CALL_HANDLER_H_
+
+#include <atomic>
+
+#include "sampling/session.h"
+#include "sampling/subscription.h"
+
+namespace warpline::sampling {
+
+// What a session does around each of the program's calls, on the thread that makes it.
+class CallHandler final : public Listener {
+ public:
+  explicit CallHandler(Session& session) : session_(session) {}
+
+  void OnEnter(CallType type, const CUpti_CallbackData& call) override;
+  void OnExit(CallType type, const CUpti_CallbackData& call) override;
+  void OnContextCreated(CUcontext context) override;
+  void OnContextDestroyed(CUcontext context) override;
+  void OnModuleLoaded(Module module) override;
+  void OnModuleUnloading(Module module) override;
+  void OnModuleLaunched(Module module) override;
+  void OnException() noexcept override;
+
+ private:
+  struct Call;
+  static Call& ThisCall();
+
+  void EnterLaunch(Call& state, CallType type, const CUpti_CallbackData& call);
+  void ExitLaunch(Call& state, const CUpti_CallbackData& call, bool succeeded);
+  void EnterGraphLaunch(Call& state, CallType type, const CUpti_CallbackData& call);
+  void EnterTeardown(Call& state, CallType type, const CUpti_CallbackData& call);
+  void ExitOther(Call& state, CallType type, const CUpti_CallbackData& call, bool succeeded);
+  // Whether the launch is wanted. If so, sampling has been started if it could be.
+  bool Admit(Call& state, uint64_t matching_kernels);
+  void CloseOverrunForGraph(Call& state);
+  void Preload(const Launch& launch) const;
+  void EndAtLimit(Call& state);
+
+  Session& session_;
+  std::atomic<bool> graphs_launched_ = false;
+};
+
+}  // namespace warpline::sampling
+
+#endif  // WARPLINE_SAMPLING_CALL_HANDLER_H_

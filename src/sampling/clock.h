@@ -1,0 +1,22 @@
+#ifndef WARPLINE_SAMPLING_CLOCK_H_
+#define WARPLINE_SAMPLING_CLOCK_H_
+
+#include <chrono>
+#include <cstdint>
+
+namespace warpline::sampling {
+
+using Clock = std::chrono::steady_clock;
+using Duration = Clock::duration;
+using Deadline = Clock::time_point;
+
+inline Deadline After(Duration wait) { return Clock::now() + wait; }
+
+inline uint64_t Nanoseconds(Duration duration) { return duration / std::chrono::nanoseconds(1); }
+
+// The clock of a recording.
+inline uint64_t NowNs() { return Nanoseconds(Clock::now().time_since_epoch()); }
+
+}  // namespace warpline::sampling
+
+#endif  // WARPLINE_SAMPLING_CLOCK_H_

@@ -1,0 +1,240 @@
+#include "sampling/counting.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "sampling/calls.h"
+#include "sampling/errors.h"
+#include "sampling/own_calls.h"
+
+namespace warpline::sampling {
+namespace {
+
+using recording::Uncounted;
+
+// The most that instrumentation has been seen to slow a kernel.
+constexpr uint64_t kWorstSlowdown = 160;
+// For the gate and for work that is already queued, together.
+constexpr auto kQuietWait = std::chrono::milliseconds(500);
+// A kernel is given up on after this many such waits in vain.
+constexpr uint32_t kMaxMisses = 3;
+// Instrumenting a large kernel takes time of its own.
+constexpr uint64_t kLeastPatienceNs = 1'000'000'000;
+
+void GiveUp(Kernel* kernel, Uncounted why) {
+  if (kernel == nullptr) return;
+  kernel->why_uncounted = why;
+  kernel->settled = true;
+}
+
+// How long the launch may take when counted, by its rehearsal.
+uint64_t SlowedNs(const Kernel& kernel, const recording::Shape& shape) {
+  const double growth = std::max(
+      1.0, static_cast<double>(Blocks(shape)) / static_cast<double>(kernel.rehearsal_blocks));
+  return static_cast<uint64_t>(
+      std::min(1e18, growth * static_cast<double>(kernel.rehearsal_ns * kWorstSlowdown)));
+}
+
+}  // namespace
+
+Counting::Counting(Parts parts)
+    : parts_(std::move(parts)),
+      budget_ns_(Nanoseconds(std::clamp<std::chrono::milliseconds>(
+          parts_.options.count_budget, std::chrono::milliseconds(0), std::chrono::hours(24)))) {}
+
+uint64_t Counting::RemainingNs() const {
+  return budget_ns_ - std::min(budget_ns_, spent_ns_.load());
+}
+
+void Counting::Charge(uint64_t begin_ns, bool window) {
+  spent_ns_ += NowNs() - begin_ns;
+  parts_.facts.AddCountingTime(begin_ns, window);
+}
+
+std::optional<Uncounted> Counting::Obstacle(const Context& context,
+                                            const KernelTable::Name& name) const {
+  const bool all = parts_.options.count == Count::kAll;
+  if (parts_.options.count == Count::kNone) return Uncounted::kSwitchedOff;
+  if (!all && !parts_.cubins.HasLines(name.mangled)) return Uncounted::kNoLineTable;
+  if (!all && (peer_access_ || parts_.kernels.saw_collective())) return Uncounted::kPeerAccess;
+  if (failed_ || context.state == Context::State::kFailed) return Uncounted::kFailed;
+  if (RemainingNs() == 0) return Uncounted::kBudgetSpent;
+  return std::nullopt;
+}
+
+Counting::Step Counting::Choose(const Kernel* kernel, const recording::Shape& shape) const {
+  if (kernel != nullptr && kernel->settled) return Step::kNone;
+  if (parts_.first_launches) return Step::kCount;
+  if (kernel != nullptr && kernel->rehearsal_ns != 0 && SlowedNs(*kernel, shape) <= RemainingNs()) {
+    return Step::kCount;
+  }
+  const uint64_t number = (kernel != nullptr ? kernel->direct_launches.load() : 0) + 1;
+  return number + 1 >= parts_.options.count_launch ? Step::kRehearse : Step::kNone;
+}
+
+Counting::Step Counting::Begin(Hold& hold, Context& context, const KernelTable::Name& name,
+                               Kernel* kernel, const recording::Shape& shape) {
+  if (Choose(kernel, shape) == Step::kNone) return Step::kNone;
+  if (const auto obstacle = Obstacle(context, name)) {
+    GiveUp(kernel, *obstacle);
+    return Step::kNone;
+  }
+  const auto postpone = [&](Uncounted why) {
+    if (kernel != nullptr && !kernel->settled) kernel->why_uncounted = why;
+    return Step::kNone;
+  };
+  if (parts_.captures.any()) return postpone(Uncounted::kStreamCapture);
+  if (context.state != Context::State::kSampling || NowNs() < context.next_count_ns) {
+    return postpone(Uncounted::kDeviceBusy);
+  }
+
+  const uint64_t begin_ns = NowNs();
+  const Deadline deadline = After(kQuietWait);
+  const bool exclusive = hold.TakeExclusive(deadline);
+  // Other threads had their turn meanwhile. Their time is not charged twice.
+  const uint64_t turn_ns = exclusive ? NowNs() : begin_ns;
+  const Step step = exclusive && !Obstacle(context, name) ? Choose(kernel, shape) : Step::kNone;
+  if (step != Step::kNone && context.state == Context::State::kSampling &&
+      parts_.contexts.WaitForIdle(context, deadline) == Idleness::kIdle &&
+      (step == Step::kRehearse || Open(context))) {
+    step_begin_ns_ = turn_ns;
+    return step;
+  }
+  if (exclusive) hold.ReleaseExclusive();
+  Charge(turn_ns, false);
+  if (exclusive && step == Step::kNone) return Step::kNone;
+  if (parts_.captures.any()) return postpone(Uncounted::kStreamCapture);
+  // Behind a kernel that never ends a try costs little, but not so little as to make at each
+  // launch.
+  constexpr uint64_t kPauseNs = 2'000'000;
+  context.next_count_ns = NowNs() + kPauseNs;
+  if (kernel != nullptr && Clock::now() >= deadline && ++kernel->misses == kMaxMisses) {
+    GiveUp(kernel, Uncounted::kDeviceBusy);
+  }
+  return postpone(failed_ ? Uncounted::kFailed : Uncounted::kDeviceBusy);
+}
+
+bool Counting::Open(Context& context) {
+  parts_.contexts.StopIdle(context);
+  if (context.state != Context::State::kStopped) return false;
+  const OwnCalls own(parts_.api, context.handle);
+  if (const absl::Status status = context.counter.Open(); !status.ok()) {
+    failed_ = true;
+    parts_.facts.AddProblem(status);
+    parts_.contexts.StartIdle(context);
+    return false;
+  }
+  context.state = Context::State::kCounting;
+  parts_.on_window(true);
+  return true;
+}
+
+void Counting::End(Step step, Context& context, Kernel* kernel, const recording::Shape& shape) {
+  if (step == Step::kCount) {
+    EndCount(context, kernel, shape);
+  } else if (kernel != nullptr) {
+    EndRehearsal(context, *kernel, shape);
+  }
+  Charge(step_begin_ns_, step == Step::kCount);
+}
+
+void Counting::EndRehearsal(Context& context, Kernel& kernel, const recording::Shape& shape) {
+  const uint64_t launched_ns = NowNs();
+  const std::chrono::nanoseconds allowed(RemainingNs() / kWorstSlowdown);
+  if (parts_.contexts.WaitForIdle(context, After(allowed)) != Idleness::kIdle) {
+    return GiveUp(&kernel, Uncounted::kTooLong);
+  }
+  kernel.rehearsal_ns = std::max<uint64_t>(1, NowNs() - launched_ns);
+  kernel.rehearsal_blocks = std::max<uint64_t>(1, Blocks(shape));
+  kernel.why_uncounted = Uncounted::kTooFewLaunches;
+  if (SlowedNs(kernel, shape) > RemainingNs()) GiveUp(&kernel, Uncounted::kTooLong);
+}
+
+void Counting::EndCount(Context& context, Kernel* kernel, const recording::Shape& shape) {
+  uint64_t patience_ns = RemainingNs();
+  if (kernel != nullptr && kernel->rehearsal_ns != 0) {
+    patience_ns = std::min(patience_ns, 2 * SlowedNs(*kernel, shape));
+  }
+  const std::chrono::nanoseconds patience(std::max(patience_ns, kLeastPatienceNs));
+  const Idleness idleness = parts_.contexts.WaitForIdle(context, After(patience));
+  if (idleness != Idleness::kBusy) {
+    return Close(context, idleness == Idleness::kIdle ? kernel : nullptr, shape);
+  }
+  GiveUp(kernel, Uncounted::kTooLong);
+  spent_ns_ = budget_ns_;
+  overrun_kernel_ = kernel;
+  overrun_shape_ = shape;
+  overrun_ = &context;
+}
+
+void Counting::Close(Context& context, Kernel* kernel, const recording::Shape& shape) {
+  const OwnCalls own(parts_.api, context.handle);
+  absl::StatusOr<recording::CountedLaunch> counts =
+      context.counter.Read(kernel != nullptr ? kernel->key : recording::FunctionKey{});
+  absl::Status status = context.counter.Close();
+  if (kernel != nullptr) {
+    if (counts.ok()) {
+      counts->shape = shape;
+      parts_.facts.AddCounts(kernel->key, *std::move(counts));
+    } else {
+      status = counts.status();
+    }
+    GiveUp(kernel, Uncounted::kFailed);  // A reason is void beside counts.
+  }
+  if (!status.ok()) {
+    failed_ = true;
+    parts_.facts.AddProblem(status);
+  }
+  parts_.on_window(false);
+  context.state = Context::State::kStopped;
+  parts_.contexts.StartIdle(context);
+}
+
+void Counting::CloseOverrun(Deadline deadline) {
+  Context* const context = overrun_;
+  if (context == nullptr) return;
+  if (context->state != Context::State::kGone) {
+    const Idleness idleness = parts_.contexts.WaitForIdle(*context, deadline);
+    if (idleness == Idleness::kBusy) return;
+    const bool whole = idleness == Idleness::kIdle && !overrun_spoiled_;
+    Close(*context, whole ? overrun_kernel_ : nullptr, overrun_shape_);
+  }
+  overrun_ = nullptr;
+}
+
+void Counting::TryToCloseOverrun(Hold& hold) {
+  Context* const context = overrun_;
+  if (context == nullptr) return;
+  if (!hold.TakeControl(Clock::now())) return;
+  bool busy = false;
+  if (context->state != Context::State::kGone) {
+    const OwnCalls own(parts_.api, context->handle);
+    busy = context->idle.StillBusy();
+  }
+  hold.ReleaseControl();
+  const uint64_t begin_ns = NowNs();
+  const Deadline deadline = After(kQuietWait);
+  if (busy || !hold.TakeExclusive(deadline)) return;
+  CloseOverrun(deadline);
+  hold.ReleaseExclusive();
+  Charge(begin_ns, false);
+}
+
+void Counting::NoteDeviceGraph() {
+  if (parts_.options.count == Count::kNone || failed_.exchange(true)) return;
+  parts_.facts.AddProblem(Error("device_graph",
+                                "Counting ended when a graph was made for launch from the GPU, "
+                                "since such a graph does nothing while a kernel is counted."));
+}
+
+Uncounted Counting::WhyUncounted(const Kernel& kernel) const {
+  if (parts_.options.count == Count::kNone) return Uncounted::kSwitchedOff;
+  if (kernel.direct_launches == 0) return Uncounted::kOnlyInGraphs;
+  if (!kernel.settled && parts_.options.count != Count::kAll &&
+      !parts_.cubins.HasLines(kernel.key.name)) {
+    return Uncounted::kNoLineTable;
+  }
+  return kernel.why_uncounted;
+}
+
+}  // namespace warpline::sampling

@@ -1,0 +1,43 @@
+// The little that collection needs to know of a cubin. src/symbolize reads the rest, later.
+
+#ifndef WARPLINE_SAMPLING_CUBIN_IMAGE_H_
+#define WARPLINE_SAMPLING_CUBIN_IMAGE_H_
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sampling/clock.h"
+
+namespace warpline::sampling {
+
+// The functions of a cubin that has a line table; none for one that has not.
+std::vector<std::string_view> FunctionsWithLines(std::string_view cubin);
+
+// Reads this process's memory, without faulting where nothing is mapped any more.
+class OwnMemory {
+ public:
+  OwnMemory();
+  ~OwnMemory();
+  OwnMemory(const OwnMemory&) = delete;
+  OwnMemory& operator=(const OwnMemory&) = delete;
+
+  std::optional<std::string> Read(uintptr_t address, size_t size) const;
+
+  // Calls `found` with each cubin in memory, until it returns false or the deadline passes.
+  void FindCubins(const std::function<bool(std::string)>& found, Deadline deadline) const;
+
+ private:
+  // False if the search is to end.
+  bool FindCubinsIn(uintptr_t begin, size_t size,
+                    const std::function<bool(std::string)>& found) const;
+
+  int file_;
+};
+
+}  // namespace warpline::sampling
+
+#endif  // WARPLINE_SAMPLING_CUBIN_IMAGE_H_

@@ -1,0 +1,82 @@
+#include "sampling/cubin_store.h"
+
+#include <utility>
+#include <vector>
+
+#include "sampling/cubin_image.h"
+
+namespace warpline::sampling {
+
+recording::CubinId CubinStore::Crc(std::string_view cubin) const {
+  CUpti_GetCubinCrcParams crc{
+      .size = CUpti_GetCubinCrcParamsSize, .cubinSize = cubin.size(), .cubin = cubin.data()};
+  return api_.cuptiGetCubinCrc(&crc) == CUPTI_SUCCESS ? crc.cubinCrc : recording::kUnknownCubin;
+}
+
+recording::CubinId CubinStore::Keep(Module module) {
+  std::unique_lock lock(mutex_);
+  if (const auto kept = kept_modules_.find(module.id); kept != kept_modules_.end()) {
+    return kept->second;
+  }
+  lock.unlock();
+  const recording::CubinId id = Crc(module.cubin);
+  if (id == recording::kUnknownCubin) return id;
+  NoteLines(module.cubin);
+  lock.lock();
+  kept_modules_[module.id] = id;
+  loaded_modules_.erase(module.id);
+  if (kept_.insert(id).second) facts_.AddCubin(id, std::string(module.cubin));
+  return id;
+}
+
+void CubinStore::NoteLoaded(Module module) {
+  const std::lock_guard lock(mutex_);
+  loaded_modules_[module.id] = {reinterpret_cast<uintptr_t>(module.cubin.data()),
+                                module.cubin.size()};
+}
+
+void CubinStore::NoteUnloading(Module module, bool wanted) {
+  if (wanted) Keep(module);
+  const std::lock_guard lock(mutex_);
+  kept_modules_.erase(module.id);
+  loaded_modules_.erase(module.id);
+}
+
+void CubinStore::NoteLines(std::string_view cubin) {
+  const std::vector<std::string_view> functions = FunctionsWithLines(cubin);
+  const std::lock_guard lock(mutex_);
+  for (const std::string_view function : functions) functions_with_lines_.emplace(function);
+}
+
+bool CubinStore::HasLines(const std::string& function) {
+  const std::lock_guard lock(mutex_);
+  return functions_with_lines_.contains(function);
+}
+
+void CubinStore::Complete(recording::Recording& recording) {
+  absl::flat_hash_set<recording::CubinId> missing;
+  std::vector<Place> places;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [function, samples] : recording.samples) {
+      if (!kept_.contains(function.cubin) && sought_.insert(function.cubin).second) {
+        missing.insert(function.cubin);
+      }
+    }
+    if (missing.empty()) return;
+    for (const auto& [id, place] : loaded_modules_) places.push_back(place);
+  }
+  const auto consider = [&](std::string cubin) {
+    const recording::CubinId id = Crc(cubin);
+    if (missing.erase(id) != 0) recording.cubins.emplace(id, std::move(cubin));
+    return !missing.empty();
+  };
+  const OwnMemory memory;
+  for (const Place& place : places) {
+    std::optional<std::string> cubin = memory.Read(place.address, place.size);
+    if (cubin && !consider(std::move(*cubin))) return;
+  }
+  memory.FindCubins(consider, After(std::chrono::seconds(3)));
+}
+
+}  // namespace warpline::sampling

@@ -1,0 +1,62 @@
+#ifndef WARPLINE_SAMPLING_CUBIN_STORE_H_
+#define WARPLINE_SAMPLING_CUBIN_STORE_H_
+
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "recording/recording.h"
+#include "sampling/cuda_api.h"
+#include "sampling/facts.h"
+#include "sampling/subscription.h"
+
+namespace warpline::sampling {
+
+// Gets each cubin that is needed into the recording, once, and copies no other. Safe for any
+// thread.
+//
+// CUPTI hands over a cubin when a kernel of it is launched directly, but not when a graph is. For
+// kernels that run only in graphs, the store goes back to where the module was when it was loaded.
+// Of a module loaded before we subscribed CUPTI tells nothing, so as a last resort the store looks
+// through the process's memory for the driver's copy. The samples' CRC proves each find.
+class CubinStore {
+ public:
+  CubinStore(const CudaApi& api, Facts& facts) : api_(api), facts_(facts) {}
+
+  recording::CubinId Keep(Module module);
+  void NoteLoaded(Module module);
+  // Keeps it if `wanted`, since its last samples are yet to come.
+  void NoteUnloading(Module module, bool wanted);
+
+  // Learns which functions have line tables, without keeping the cubin.
+  void NoteLines(std::string_view cubin);
+  // By name, since a launch's cubin is not known until it is under way.
+  bool HasLines(const std::string& function);
+
+  // Adds the cubins that the samples of `recording` are in and that were never kept.
+  void Complete(recording::Recording& recording);
+
+ private:
+  struct Place {
+    uintptr_t address = 0;
+    size_t size = 0;
+  };
+
+  recording::CubinId Crc(std::string_view cubin) const;
+
+  const CudaApi& api_;
+  Facts& facts_;
+  std::mutex mutex_;
+  absl::flat_hash_map<uint32_t, recording::CubinId> kept_modules_;
+  absl::flat_hash_map<uint32_t, Place> loaded_modules_;  // Those not kept.
+  absl::flat_hash_set<recording::CubinId> kept_;
+  absl::flat_hash_set<recording::CubinId> sought_;
+  absl::flat_hash_set<std::string> functions_with_lines_;
+};
+
+}  // namespace warpline::sampling
+
+#endif  // WARPLINE_SAMPLING_CUBIN_STORE_H_

@@ -1,0 +1,119 @@
+// The driver, CUPTI and NVML as one table of function pointers, filled at run time. Nothing links
+// against them, so reports work on a machine that has none, and tests can load a fake.
+
+#ifndef WARPLINE_SAMPLING_CUDA_API_H_
+#define WARPLINE_SAMPLING_CUDA_API_H_
+
+#include <cuda.h>
+#include <cupti.h>
+#include <cupti_pcsampling.h>
+#include <cupti_profiler_target.h>
+#include <cupti_sass_metrics.h>
+#include <cupti_target.h>
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+// cuda.h maps some of these names to versioned ones, which are then the members' and the symbols'.
+#define WARPLINE_DRIVER_FUNCTIONS(X)   \
+  X(cuInit)                            \
+  X(cuDriverGetVersion)                \
+  X(cuGetErrorName)                    \
+  X(cuDeviceGetCount)                  \
+  X(cuDeviceGetName)                   \
+  X(cuDeviceGetAttribute)              \
+  X(cuDeviceGetPCIBusId)               \
+  X(cuDevicePrimaryCtxGetState)        \
+  X(cuDevicePrimaryCtxRetain)          \
+  X(cuDevicePrimaryCtxRelease)         \
+  X(cuCtxGetCurrent)                   \
+  X(cuCtxGetDevice)                    \
+  X(cuCtxPushCurrent)                  \
+  X(cuCtxPopCurrent)                   \
+  X(cuCtxRecordEvent)                  \
+  X(cuEventCreate)                     \
+  X(cuEventDestroy)                    \
+  X(cuEventRecord)                     \
+  X(cuEventQuery)                      \
+  X(cuEventElapsedTime)                \
+  X(cuStreamIsCapturing)               \
+  X(cuThreadExchangeStreamCaptureMode) \
+  X(cuKernelGetFunction)               \
+  X(cuKernelGetName)                   \
+  X(cuFuncGetName)                     \
+  X(cuFuncLoad)                        \
+  X(cuGraphGetNodes)                   \
+  X(cuGraphNodeGetType)                \
+  X(cuGraphKernelNodeGetParams)        \
+  X(cuGraphChildGraphNodeGetGraph)
+
+#define WARPLINE_CUPTI_FUNCTIONS(X)           \
+  X(cuptiGetVersion)                          \
+  X(cuptiGetResultString)                     \
+  X(cuptiGetCallbackName)                     \
+  X(cuptiGetContextId)                        \
+  X(cuptiGetCubinCrc)                         \
+  X(cuptiSubscribe)                           \
+  X(cuptiUnsubscribe)                         \
+  X(cuptiEnableCallback)                      \
+  X(cuptiEnableAllDomains)                    \
+  X(cuptiFinalize)                            \
+  X(cuptiPCSamplingEnable)                    \
+  X(cuptiPCSamplingDisable)                   \
+  X(cuptiPCSamplingGetNumStallReasons)        \
+  X(cuptiPCSamplingGetStallReasons)           \
+  X(cuptiPCSamplingSetConfigurationAttribute) \
+  X(cuptiPCSamplingStart)                     \
+  X(cuptiPCSamplingStop)                      \
+  X(cuptiPCSamplingGetData)                   \
+  X(cuptiProfilerInitialize)                  \
+  X(cuptiDeviceGetChipName)                   \
+  X(cuptiSassMetricsGetNumOfMetrics)          \
+  X(cuptiSassMetricsGetMetrics)               \
+  X(cuptiSassMetricsSetConfig)                \
+  X(cuptiSassMetricsEnable)                   \
+  X(cuptiSassMetricsDisable)                  \
+  X(cuptiSassMetricsGetDataProperties)        \
+  X(cuptiSassMetricsFlushData)                \
+  X(cuptiSetThreadIdType)                     \
+  X(cuptiActivityRegisterTimestampCallback)   \
+  X(cuptiActivityRegisterCallbacks)           \
+  X(cuptiActivityEnable)                      \
+  X(cuptiActivityDisable)                     \
+  X(cuptiActivityFlushAll)                    \
+  X(cuptiActivityGetNextRecord)               \
+  X(cuptiActivityGetNumDroppedRecords)
+
+namespace warpline::sampling {
+
+// Names a libcupti to load in place of the one that would be found.
+inline constexpr char kCuptiVariable[] = "WARPLINE_CUPTI";
+
+struct CudaApi {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared here.
+#define WARPLINE_DECLARE(name) decltype(&::name) name = nullptr;
+  WARPLINE_DRIVER_FUNCTIONS(WARPLINE_DECLARE)
+  WARPLINE_CUPTI_FUNCTIONS(WARPLINE_DECLARE)
+#undef WARPLINE_DECLARE
+
+  void* cupti_library = nullptr;  // For the functions that only some versions have.
+  std::string cupti_path;
+  uint32_t cupti_version = 0;
+  uint32_t driver_version = 0;
+};
+
+// Loads the driver alone. Libraries are never unloaded: CUPTI does not survive that.
+absl::StatusOr<CudaApi> LoadDriver();
+
+// Loads the driver, and the CUPTI that the program has loaded, else one that suits the driver.
+absl::StatusOr<CudaApi> LoadCudaApi();
+
+// Such as "13.0".
+std::string DriverVersionText(uint32_t version);
+std::string CuptiVersionText(uint32_t version);
+
+}  // namespace warpline::sampling
+
+#endif  // WARPLINE_SAMPLING_CUDA_API_H_

@@ -1,0 +1,130 @@
+#include "sampling/facts.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <random>
+#include <utility>
+
+#include "recording/merge.h"
+#include "sampling/clock.h"
+#include "sampling/problem.h"
+
+namespace warpline::sampling {
+namespace {
+
+uint64_t RandomProcessId() {
+  std::random_device source;
+  return std::uniform_int_distribution<uint64_t>()(source);
+}
+
+}  // namespace
+
+Facts::Facts(recording::ProcessInfo info)
+    : process_id_(RandomProcessId()), info_(std::move(info)) {}
+
+void Facts::AddProblem(const absl::Status& error) {
+  const std::lock_guard lock(mutex_);
+  pending_.problems.insert(ToProblem(error));
+}
+
+void Facts::AddLoss(const recording::LossInfo& loss, uint64_t count) {
+  if (count == 0) return;
+  const std::lock_guard lock(mutex_);
+  pending_.losses[std::string(loss.code)] += count;
+}
+
+void Facts::AddDevice(uint32_t gpu, const recording::Device& device) {
+  const std::lock_guard lock(mutex_);
+  process_.gpus[gpu].device = device;
+}
+
+void Facts::AddSamples(uint32_t gpu, uint32_t period, SampleBatch batch) {
+  AddLoss(recording::loss::kDroppedSamples, batch.dropped);
+  AddLoss(recording::loss::kForeignSamples, batch.foreign);
+  AddLoss(recording::loss::kOverflow, batch.overflowed ? 1 : 0);
+  AddLoss(recording::loss::kFailedRead, batch.failed ? 1 : 0);
+  recording::Recording samples;
+  const std::lock_guard lock(mutex_);
+  recording::Gpu& totals = process_.gpus[gpu];
+  totals.period = std::max(totals.period, period);
+  for (auto& [key, function] : batch.functions) {
+    if (function.total == 0) continue;
+    recording::BusyTime& busy = totals.busy[key];
+    busy.samples += function.total;
+    busy.sm_cycles += function.total << period;
+    samples.samples.emplace(key, std::move(function.samples));
+  }
+  recording::Merge(pending_, std::move(samples));
+}
+
+void Facts::AddClockReading(uint32_t gpu, uint32_t khz) {
+  const std::lock_guard lock(mutex_);
+  ++process_.gpus[gpu].clock_readings;
+  process_.gpus[gpu].clock_total_khz += khz;
+}
+
+void Facts::AddCubin(recording::CubinId id, std::string image) {
+  const std::lock_guard lock(mutex_);
+  pending_.cubins.emplace(id, std::move(image));
+}
+
+void Facts::AddCounts(const recording::FunctionKey& kernel, recording::CountedLaunch counts) {
+  const std::lock_guard lock(mutex_);
+  pending_.counts.emplace(kernel, std::move(counts));
+}
+
+void Facts::AddActivity(recording::Activity activity, std::string_view name) {
+  std::unique_lock lock(mutex_);
+  if (activity_count_ == kMaxActivities) {
+    lock.unlock();
+    return AddLoss(recording::loss::kActivitiesPastLimit);
+  }
+  ++activity_count_;
+  if (!name.empty()) {
+    const auto [entry, added] =
+        name_ids_.try_emplace(absl::string_view(name.data(), name.size()), name_ids_.size() + 1);
+    if (added) process_.names.emplace(entry->second, name);
+    activity.name = entry->second;
+  }
+  process_.activities.push_back(activity);
+}
+
+void Facts::AddSetupTime(uint64_t begin_ns, std::string_view purpose) {
+  const uint64_t now_ns = NowNs();
+  std::unique_lock lock(mutex_);
+  process_.setup_ns += now_ns - begin_ns;
+  if (info_.collect != recording::Collect::kTimeline) return;
+  lock.unlock();
+  AddActivity({.kind = recording::Activity::Kind::kProfiler,
+               .start_ns = begin_ns,
+               .end_ns = now_ns,
+               .thread = static_cast<uint32_t>(gettid())},
+              purpose);
+}
+
+void Facts::AddCountingTime(uint64_t begin_ns, bool window) {
+  const std::lock_guard lock(mutex_);
+  process_.counting_ns += NowNs() - begin_ns;
+  process_.counting_windows += window ? 1 : 0;
+}
+
+void Facts::MarkStart() {
+  const std::lock_guard lock(mutex_);
+  if (!std::exchange(start_marked_, true)) info_.start_ns = NowNs();
+}
+
+void Facts::MarkEnd() {
+  const std::lock_guard lock(mutex_);
+  if (!std::exchange(info_.complete, true)) info_.end_ns = NowNs();
+}
+
+recording::Recording Facts::Take() {
+  const std::lock_guard lock(mutex_);
+  if (!info_.complete) info_.end_ns = NowNs();
+  process_.info = info_;
+  pending_.processes.emplace(process_id_, std::exchange(process_, {}));
+  return std::exchange(pending_, {});
+}
+
+}  // namespace warpline::sampling

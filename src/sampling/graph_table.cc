@@ -1,0 +1,172 @@
+#include "sampling/graph_table.h"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "sampling/calls.h"
+#include "sampling/own_calls.h"
+
+namespace warpline::sampling {
+
+Kernel* GraphTable::KernelOf(CUfunction function, CUkernel kernel, Place place) const {
+  // The program launches by either handle, and only a direct launch tells the cubin.
+  const KernelTable::Name* name = nullptr;
+  for (const void* handle : std::initializer_list<const void*>{kernel, function}) {
+    const KernelTable::Handle known = kernels_.Find(place.context, handle, nullptr);
+    if (known.kernel != nullptr) return known.kernel;
+    if (known.name != nullptr) name = known.name;
+  }
+  if (name == nullptr) {
+    // `function` may itself be a CUkernel.
+    const char* mangled = nullptr;
+    if (kernel == nullptr) kernel = reinterpret_cast<CUkernel>(function);
+    if (api_.cuFuncGetName(&mangled, function) != CUDA_SUCCESS &&
+        api_.cuKernelGetName(&mangled, kernel) != CUDA_SUCCESS) {
+      return nullptr;
+    }
+    name = &kernels_.NameOf(mangled);
+  }
+  return name->matches ? &kernels_.Get(place.gpu, recording::kUnknownCubin, *name) : nullptr;
+}
+
+void GraphTable::List(CUgraph source, Place place, Graph& graph) const {
+  size_t count = 0;
+  graph.complete &= api_.cuGraphGetNodes(source, nullptr, &count) == CUDA_SUCCESS;
+  if (count == 0) return;
+  std::vector<CUgraphNode> handles(count);
+  graph.complete &= api_.cuGraphGetNodes(source, handles.data(), &count) == CUDA_SUCCESS;
+  for (CUgraphNode handle : handles) {
+    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+    CUDA_KERNEL_NODE_PARAMS launch{};
+    CUgraph child = nullptr;
+    if (api_.cuGraphNodeGetType(handle, &type) != CUDA_SUCCESS ||
+        type == CU_GRAPH_NODE_TYPE_CONDITIONAL ||
+        (type == CU_GRAPH_NODE_TYPE_KERNEL &&
+         api_.cuGraphKernelNodeGetParams(handle, &launch) != CUDA_SUCCESS) ||
+        (type == CU_GRAPH_NODE_TYPE_GRAPH &&
+         api_.cuGraphChildGraphNodeGetGraph(handle, &child) != CUDA_SUCCESS)) {
+      graph.complete = false;
+    } else if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
+      graph.nodes.push_back({handle, KernelOf(launch.func, launch.kern, place), ShapeOf(launch)});
+    } else if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
+      List(child, place, graph);
+    }
+  }
+}
+
+template <typename Edit>
+void GraphTable::Change(CUgraphExec handle, const Edit& edit) {
+  const std::lock_guard lock(mutex_);
+  const auto known = graphs_.find(handle);
+  if (known == graphs_.end()) return;
+  Graph& graph = known->second;
+  Flush(graph);
+  edit(graph);
+  graph.matching = std::count_if(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) {
+    return node.kernel != nullptr && node.enabled;
+  });
+}
+
+void GraphTable::OnInstantiated(const CUpti_CallbackData& call, uint32_t gpu) {
+  const OwnCalls own(api_);
+  Graph listed;
+  List(Argument<CUgraph>(call.functionParams, 1), {call.context, gpu}, listed);
+  CUgraphExec handle = *Argument<CUgraphExec*>(call.functionParams);
+  {
+    const std::lock_guard lock(mutex_);
+    graphs_.try_emplace(handle);
+  }
+  Change(handle, [&](Graph& graph) { graph = std::move(listed); });
+}
+
+void GraphTable::SetNode(CUgraphExec handle, const Node& node) {
+  Change(handle, [&](Graph& graph) {
+    for (Node& old : graph.nodes) {
+      if (old.handle == node.handle) old = {node.handle, node.kernel, node.shape, old.enabled};
+    }
+  });
+}
+
+void GraphTable::OnEdited(const CUpti_CallbackData& call, uint32_t gpu) {
+  const std::string_view name = call.functionName;
+  const void* arguments = call.functionParams;
+  auto* const handle = Argument<CUgraphExec>(arguments);
+  const Place place{call.context, gpu};
+  const OwnCalls own(api_);
+  const auto set_node = [&](const auto& launch, CUkernel kernel) {
+    SetNode(handle, {Argument<CUgraphNode>(arguments, 1), KernelOf(launch.func, kernel, place),
+                     ShapeOf(launch)});
+  };
+  const auto lose_track = [&] { Change(handle, [](Graph& graph) { graph.complete = false; }); };
+
+  if (name == "cuGraphExecDestroy") {
+    Change(handle, [](Graph&) {});
+    const std::lock_guard lock(mutex_);
+    graphs_.erase(handle);
+  } else if (name.starts_with("cuGraphExecUpdate")) {
+    Graph listed;
+    List(Argument<CUgraph>(arguments, 1), place, listed);
+    Change(handle, [&](Graph& graph) {
+      // Later edits still name the nodes of the graph that was instantiated.
+      for (size_t i = 0; i < std::min(graph.nodes.size(), listed.nodes.size()); ++i) {
+        listed.nodes[i].handle = graph.nodes[i].handle;
+        listed.nodes[i].enabled = graph.nodes[i].enabled;
+      }
+      graph = std::move(listed);
+    });
+  } else if (name == "cuGraphExecKernelNodeSetParams") {
+    set_node(*Argument<const CUDA_KERNEL_NODE_PARAMS_v1*>(arguments, 2), nullptr);
+  } else if (name.starts_with("cuGraphExecKernelNodeSetParams")) {
+    const auto& launch = *Argument<const CUDA_KERNEL_NODE_PARAMS*>(arguments, 2);
+    set_node(launch, launch.kern);
+  } else if (name.starts_with("cuGraphExecNodeSetParams")) {
+    const auto& node = *Argument<const CUgraphNodeParams*>(arguments, 2);
+    if (node.type == CU_GRAPH_NODE_TYPE_KERNEL) set_node(node.kernel, node.kernel.kern);
+    if (node.type == CU_GRAPH_NODE_TYPE_GRAPH) lose_track();
+  } else if (name.starts_with("cuGraphExecChildGraphNodeSetParams")) {
+    lose_track();
+  } else if (name == "cuGraphNodeSetEnabled") {
+    const auto& edit = *static_cast<const cuGraphNodeSetEnabled_params*>(arguments);
+    Change(handle, [&](Graph& graph) {
+      for (Node& node : graph.nodes) {
+        if (node.handle == edit.hNode) node.enabled = edit.isEnabled != 0;
+      }
+    });
+  }
+}
+
+uint64_t GraphTable::MatchingKernels(CUgraphExec graph) {
+  const std::lock_guard lock(mutex_);
+  // One that was instantiated before we subscribed is entered here.
+  const Graph& known = graphs_.try_emplace(graph, Graph{.complete = false}).first->second;
+  return std::max<uint64_t>(known.matching, known.complete ? 0 : 1);
+}
+
+void GraphTable::AddLaunch(CUgraphExec graph, bool sampled) {
+  const std::lock_guard lock(mutex_);
+  const auto known = graphs_.find(graph);
+  if (known == graphs_.end()) return;
+  ++known->second.launches;
+  known->second.unsampled += sampled ? 0 : 1;
+}
+
+void GraphTable::Flush(Graph& graph) {
+  const KernelTable::Batch batch{.count = std::exchange(graph.launches, 0),
+                                 .unsampled = std::exchange(graph.unsampled, 0),
+                                 .in_graph = true};
+  if (batch.count == 0) return;
+  if (!graph.complete) facts_.AddLoss(recording::loss::kUnknownGraph, batch.count);
+  for (const Node& node : graph.nodes) {
+    if (node.kernel != nullptr && node.enabled) {
+      kernels_.AddLaunches(*node.kernel, node.shape, batch);
+    }
+  }
+}
+
+void GraphTable::Flush() {
+  const std::lock_guard lock(mutex_);
+  for (auto& [handle, graph] : graphs_) Flush(graph);
+}
+
+}  // namespace warpline::sampling

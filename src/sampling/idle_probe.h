@@ -1,0 +1,37 @@
+#ifndef WARPLINE_SAMPLING_IDLE_PROBE_H_
+#define WARPLINE_SAMPLING_IDLE_PROBE_H_
+
+#include "sampling/clock.h"
+#include "sampling/cuda_api.h"
+
+namespace warpline::sampling {
+
+enum class Idleness { kIdle, kBusy, kFailed };
+
+// Waits, for a bounded time, until all work in a context has ended. It invalidates any stream
+// capture that is open in the context, so the caller must know that there is none.
+//
+// Used within OwnCalls for the context, by one thread at a time.
+class IdleProbe {
+ public:
+  IdleProbe(const CudaApi& api, CUcontext context) : api_(api), context_(context) {}
+
+  Idleness Wait(Deadline deadline);
+
+  // Whether the work that the last Wait gave up on is still running. A kernel that never ends
+  // then costs the program one wait, and not one for each launch.
+  bool StillBusy();
+
+  // Frees the event. Not for a context that is gone, whose events went with it.
+  void Release();
+
+ private:
+  const CudaApi& api_;
+  CUcontext context_;
+  CUevent event_ = nullptr;
+  bool gave_up_ = false;
+};
+
+}  // namespace warpline::sampling
+
+#endif  // WARPLINE_SAMPLING_IDLE_PROBE_H_

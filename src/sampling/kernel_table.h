@@ -1,0 +1,125 @@
+#ifndef WARPLINE_SAMPLING_KERNEL_TABLE_H_
+#define WARPLINE_SAMPLING_KERNEL_TABLE_H_
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <random>
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_map.h"
+#include "recording/recording.h"
+#include "sampling/cuda_api.h"
+#include "sampling/selector.h"
+
+namespace warpline::sampling {
+
+// One function of one cubin on one GPU. Lives as long as the table.
+class Kernel {
+ public:
+  Kernel(uint32_t gpu, recording::FunctionKey key) : gpu(gpu), key(std::move(key)) {}
+
+  const uint32_t gpu;
+  const recording::FunctionKey key;
+
+  // For Counting, which changes the plain fields only with the gate closed.
+  std::atomic<uint64_t> direct_launches = 0;
+  std::atomic<bool> settled = false;  // Counted, or given up on.
+  std::atomic<recording::Uncounted> why_uncounted = recording::Uncounted::kTooFewLaunches;
+  std::atomic<uint32_t> misses = 0;
+  uint64_t rehearsal_ns = 0;  // 0 if there has been none.
+  uint64_t rehearsal_blocks = 0;
+
+ private:
+  friend class KernelTable;
+  struct ShapeTotals {
+    recording::Launches pending;
+    uint64_t launches = 0;
+    uint64_t readings = 0;
+    uint64_t readings_ns = 0;
+  };
+
+  // Shapes past this many share one entry.
+  static constexpr size_t kMaxShapes = 256;
+  ShapeTotals& TotalsOf(const recording::Shape& shape);
+
+  std::map<recording::Shape, ShapeTotals> shapes_;
+  bool changed_ = false;
+};
+
+// The kernels that the program launches, and totals of their launches. Safe for any thread. Once a
+// kernel and a shape have been seen, a launch allocates nothing and hashes no string.
+class KernelTable {
+ public:
+  // What all kernels of one name have in common. Lives as long as the table.
+  struct Name {
+    std::string mangled;
+    bool matches = false;  // The selector's pattern.
+  };
+
+  // What the table knows of a CUfunction or CUkernel in a context.
+  struct Handle {
+    const Name* name = nullptr;
+    Kernel* kernel = nullptr;  // Null until a launch has told its cubin.
+  };
+
+  // The time between two events around a launch.
+  struct Reading {
+    Kernel* kernel = nullptr;
+    recording::Shape shape;
+    double probability = 1;  // With which the launch was chosen.
+    uint64_t ns = 0;
+    bool rough = false;
+  };
+
+  explicit KernelTable(const Selector& selector) : selector_(selector) {}
+
+  // `mangled` is read only if the handle is new.
+  Handle Find(CUcontext context, const void* handle, const char* mangled);
+  void Bind(CUcontext context, const void* handle, Kernel& kernel);
+  // After an unload, the driver may give the same handle to another function.
+  void ForgetHandles();
+
+  const Name& NameOf(std::string_view mangled);
+  Kernel& Get(uint32_t gpu, recording::CubinId cubin, const Name& name);
+  // Whether this is a kernel that was launched and does not match.
+  bool IsUnwanted(const std::string& mangled);
+  bool saw_collective() const { return saw_collective_; }
+
+  // Chooses the launches to time: the first few, and then at random, so that events cost long
+  // kernels and short ones the same small share. Gives the probability of the choice, or 0.
+  double ChooseToTime(Kernel& kernel, const recording::Shape& shape);
+
+  struct Batch {
+    uint64_t count = 1;
+    uint64_t unsampled = 0;
+    bool in_graph = false;
+    std::optional<uint64_t> traced_ns;  // Only with a count of 1.
+  };
+  void AddLaunches(Kernel& kernel, const recording::Shape& shape, const Batch& batch);
+  void AddReading(const Reading& reading);
+
+  // Moves the totals since the last call into `process`. `changed` is told of each kernel that has
+  // any.
+  void Take(recording::Process& process, const std::function<void(const Kernel&)>& changed);
+
+ private:
+  const Name& NameOfLocked(std::string_view mangled);
+
+  const Selector& selector_;
+  std::atomic<bool> saw_collective_ = false;
+  std::mutex mutex_;
+  absl::node_hash_map<std::string, Name> names_;
+  absl::flat_hash_map<std::pair<CUcontext, const void*>, Handle> handles_;
+  std::map<std::pair<uint32_t, recording::FunctionKey>, Kernel> kernels_;
+  std::minstd_rand random_;
+};
+
+}  // namespace warpline::sampling
+
+#endif  // WARPLINE_SAMPLING_KERNEL_TABLE_H_

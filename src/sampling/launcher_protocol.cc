@@ -1,0 +1,86 @@
+#include "sampling/launcher_protocol.h"
+
+#include <cstdlib>
+#include <random>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "sampling/collector.h"
+
+namespace warpline::sampling {
+namespace {
+
+constexpr char kPartsVariable[] = "WARPLINE_RUN_PARTS";
+constexpr char kKernelVariable[] = "WARPLINE_RUN_KERNEL";
+constexpr char kBudgetVariable[] = "WARPLINE_RUN_COUNT_BUDGET_MS";
+
+// Calls `visit` with each number of the request and the variable that carries it.
+template <typename Request, typename Visitor>
+void VisitNumbers(Request& request, const Visitor& visit) {
+  visit("WARPLINE_RUN_COLLECT", request.options.collect);
+  visit("WARPLINE_RUN_SKIP", request.options.skip);
+  visit("WARPLINE_RUN_LAUNCHES", request.options.launches);
+  visit("WARPLINE_RUN_MANUAL_START", request.options.manual_start);
+  visit("WARPLINE_RUN_PERIOD", request.options.period);
+  visit("WARPLINE_RUN_COUNT", request.options.count);
+  visit("WARPLINE_RUN_COUNT_LAUNCH", request.options.count_launch);
+  visit("WARPLINE_RUN_COUNTS_ONLY", request.counts_only);
+}
+
+template <typename T>
+std::optional<T> NumberFromEnvironment(const char* name) {
+  const char* text = std::getenv(name);
+  T value = 0;
+  if (text == nullptr || !absl::SimpleAtoi(text, &value)) return std::nullopt;
+  return value;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> ToEnvironment(const LauncherRequest& request,
+                                                 const std::filesystem::path& injection_library) {
+  std::map<std::string, std::string> variables{
+      {kInjectionVariable, injection_library},
+      {kPartsVariable, request.parts_folder},
+      {kKernelVariable, request.options.kernel},
+      {kBudgetVariable, std::to_string(request.options.count_budget.count())},
+  };
+  VisitNumbers(request, [&](const char* name, auto value) {
+    variables[name] = std::to_string(static_cast<uint64_t>(value));
+  });
+  if (request.options.collect == Collect::kTimeline && !request.counts_only) {
+    variables["NVTX_INJECTION64_PATH"] = injection_library;
+  }
+  return variables;
+}
+
+std::optional<LauncherRequest> RequestFromEnvironment() {
+  const char* parts = std::getenv(kPartsVariable);
+  if (parts == nullptr) return std::nullopt;
+  LauncherRequest request;
+  request.parts_folder = parts;
+  if (const char* kernel = std::getenv(kKernelVariable)) request.options.kernel = kernel;
+  if (const auto budget = NumberFromEnvironment<int64_t>(kBudgetVariable)) {
+    request.options.count_budget = std::chrono::milliseconds(*budget);
+  }
+  VisitNumbers(request, []<typename T>(const char* name, T& field) {
+    if (const auto value = NumberFromEnvironment<uint64_t>(name)) field = static_cast<T>(*value);
+  });
+  return request;
+}
+
+std::string PartName() {
+  const recording::ProcessInfo process = DescribeThisProcess();
+  return absl::StrCat(process.host, ".", process.pid, ".", absl::Hex(std::random_device()()));
+}
+
+std::optional<uint32_t> RankFromEnvironment() {
+  // Innermost launcher first: torchrun is often started by srun or mpirun, and mpirun under Slurm.
+  for (const char* name :
+       {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    if (const auto rank = NumberFromEnvironment<uint32_t>(name)) return rank;
+  }
+  return std::nullopt;
+}
+
+}  // namespace warpline::sampling

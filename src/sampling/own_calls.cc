@@ -1,0 +1,17 @@
+#include "sampling/own_calls.h"
+
+namespace warpline::sampling {
+
+OwnCalls::OwnCalls(const CudaApi& api, CUcontext context) : api_(api) {
+  if (depth_++ == 0) exchanged_ = api_.cuThreadExchangeStreamCaptureMode(&mode_) == CUDA_SUCCESS;
+  pushed_ = context != nullptr && api_.cuCtxPushCurrent(context) == CUDA_SUCCESS;
+}
+
+OwnCalls::~OwnCalls() {
+  CUcontext popped = nullptr;
+  if (pushed_) api_.cuCtxPopCurrent(&popped);
+  if (exchanged_) api_.cuThreadExchangeStreamCaptureMode(&mode_);
+  --depth_;
+}
+
+}  // namespace warpline::sampling

@@ -1,0 +1,40 @@
+#ifndef WARPLINE_SAMPLING_SASS_COUNTER_H_
+#define WARPLINE_SAMPLING_SASS_COUNTER_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "recording/recording.h"
+#include "sampling/cuda_api.h"
+
+namespace warpline::sampling {
+
+// CUPTI's SASS metrics for one context: kernels launched between Open and Close are instrumented.
+// PC sampling must be enabled, or only the first kernel is counted, and it must be stopped.
+// For one thread at a time.
+class SassCounter {
+ public:
+  SassCounter(const CudaApi& api, CUcontext context, uint32_t gpu)
+      : api_(api), context_(context), gpu_(gpu) {}
+
+  absl::Status Open();
+
+  // The counts since Open, in the cubin of `kernel`. Read and Close both block until the kernels
+  // that were launched have ended.
+  absl::StatusOr<recording::CountedLaunch> Read(const recording::FunctionKey& kernel);
+  absl::Status Close();
+
+ private:
+  absl::Status Configure();
+
+  const CudaApi& api_;
+  CUcontext context_;
+  uint32_t gpu_;
+  std::map<uint64_t, std::string> metrics_;  // By CUPTI's id; empty until configured.
+};
+
+}  // namespace warpline::sampling
+
+#endif  // WARPLINE_SAMPLING_SASS_COUNTER_H_

@@ -1,0 +1,59 @@
+#ifndef WARPLINE_SAMPLING_SELECTOR_H_
+#define WARPLINE_SAMPLING_SELECTOR_H_
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/status.h"
+#include "warpline/options.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace warpline::sampling {
+
+absl::Status ValidateOptions(const CollectOptions& options);
+
+// Decides which launches are profiled. Safe for any thread.
+class Selector {
+ public:
+  enum class Admission { kNo, kYes, kLast };
+
+  // `options` are valid.
+  explicit Selector(const CollectOptions& options);
+  ~Selector();
+
+  // Slow, so for once a function.
+  bool Matches(const std::string& mangled_name) const;
+
+  // Decides on `count` matching launches that come as one, as those of a graph do.
+  Admission Admit(uint64_t count) {
+    if (paused_.load(std::memory_order_relaxed)) return Admission::kNo;
+    if (skip_ == 0 && limit_ == 0) return Admission::kYes;
+    const uint64_t before = seen_.fetch_add(count);
+    if (before + count <= skip_) return Admission::kNo;
+    if (limit_ == 0) return Admission::kYes;
+    if (before >= skip_ && before - skip_ >= limit_) return Admission::kNo;
+    return before + count - skip_ >= limit_ ? Admission::kLast : Admission::kYes;
+  }
+
+  bool manual() const { return manual_; }
+  void SetPaused(bool paused) { paused_ = paused; }
+  // Whether only a launch can tell that collection is to begin.
+  bool waits_for_launch() const { return pattern_ != nullptr || skip_ > 0; }
+
+ private:
+  std::unique_ptr<re2::RE2> pattern_;
+  const uint64_t skip_;
+  const uint64_t limit_;
+  const bool manual_;
+  std::atomic<bool> paused_;
+  std::atomic<uint64_t> seen_ = 0;
+};
+
+}  // namespace warpline::sampling
+
+#endif  // WARPLINE_SAMPLING_SELECTOR_H_

@@ -1,0 +1,218 @@
+#include "sampling/session.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <utility>
+
+#include "sampling/launcher_protocol.h"
+#include "sampling/own_calls.h"
+
+namespace warpline::sampling {
+namespace {
+
+// For the gate and the GPU's queue together, when collection pauses and the program goes on.
+constexpr auto kPauseWait = std::chrono::seconds(5);
+
+recording::Collect ModeOf(const Collector::Config& config) {
+  if (config.counts_only) return recording::Collect::kCounts;
+  switch (config.options.collect) {
+    case Collect::kTimeline:
+      return recording::Collect::kTimeline;
+    case Collect::kSamples:
+      return recording::Collect::kSamples;
+    case Collect::kLines:
+      break;
+  }
+  return recording::Collect::kLines;
+}
+
+recording::ProcessInfo DescribeProcess(const CudaApi& api, const Collector::Config& config) {
+  recording::ProcessInfo info = DescribeThisProcess();
+  info.collect = ModeOf(config);
+  info.cupti_version = api.cupti_version;
+  info.driver_version = api.driver_version;
+  return info;
+}
+
+}  // namespace
+
+recording::ProcessInfo DescribeThisProcess() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  const uint64_t now_ns = NowNs();
+  return {.program = program_invocation_short_name,
+          .host = host.data(),
+          .pid = static_cast<uint32_t>(getpid()),
+          .rank = RankFromEnvironment(),
+          .start_ns = now_ns,
+          .end_ns = now_ns};
+}
+
+Session::Session(CudaApi cuda, Collector::Config config_in, std::function<void()> on_enabled)
+    : api(std::move(cuda)),
+      config(std::move(config_in)),
+      facts(DescribeProcess(api, config)),
+      selector(config.options),
+      kernels(selector),
+      graphs(api, kernels, facts),
+      cubins(api, facts),
+      captures(api),
+      contexts({api, captures, kernels, facts, config.counts_only ? 0 : config.options.period,
+                std::move(on_enabled),
+                [this](const Context& context) {
+                  if (owned_tracer_) owned_tracer_->NoteContext(context.handle, context.gpu);
+                }}),
+      counting({api, captures, contexts, kernels, cubins, facts, config.options, config.counts_only,
+                [this](bool open) {
+                  if (config.on_window) config.on_window(open);
+                }}),
+      subscription(api),
+      counts_(config.counts_only || config.options.collect == Collect::kLines),
+      times_(ModeOf(config) == recording::Collect::kLines) {
+  if (ModeOf(config) == recording::Collect::kTimeline) {
+    owned_tracer_ = std::make_unique<Tracer>(api, kernels, facts);
+  }
+}
+
+void Session::Arm(Hold& hold) {
+  if (armed() || !hold.TakeControl(After(kPauseWait))) return;
+  if (!armed() && !ended()) {
+    const OwnCalls own(api);
+    if (owned_tracer_) {
+      if (const absl::Status status = owned_tracer_->Enable(); status.ok()) {
+        tracer = owned_tracer_.get();
+      } else {
+        owned_tracer_->Disable();
+        facts.AddProblem(status);
+      }
+    }
+    if (const absl::Status status = subscription.WatchModules(); !status.ok()) {
+      facts.AddProblem(status);
+    }
+    armed_ = true;
+  }
+  hold.ReleaseControl();
+}
+
+void Session::Activate(Hold& hold, Context& context) {
+  const bool first = !active_.load(std::memory_order_relaxed);
+  if (first) {
+    if (selector.waits_for_launch()) facts.MarkStart();
+    Arm(hold);
+  }
+  if (armed() && context.state != Context::State::kSampling) contexts.Start(hold, context);
+  // After the start, which has waited out the work that was not wanted.
+  if (first && armed()) {
+    if (Tracer* trace = tracer) trace->Resume();
+    active_ = true;
+  }
+}
+
+void Session::Resume(Hold& hold) {
+  if (ended()) return;
+  if (!selector.waits_for_launch()) {
+    if (selector.manual()) facts.MarkStart();
+    Arm(hold);
+    if (Tracer* trace = tracer) trace->Resume();
+  }
+  selector.SetPaused(false);
+}
+
+void Session::StopEverything(Hold& hold, Duration patience, bool for_good) {
+  Tracer* const trace = tracer;
+  if (trace != nullptr) trace->PauseHost();
+  const Deadline deadline = After(patience);
+  const bool exclusive = hold.TakeExclusive(deadline);
+  // A thread that is blocked inside a call keeps the gate open, but samples can be read.
+  if (exclusive || hold.TakeControl(After(std::chrono::seconds(1)))) {
+    if (exclusive) counting.CloseOverrun(deadline);
+    for (Context* context : contexts.All()) {
+      if (exclusive && contexts.Settle(*context, deadline)) continue;
+      contexts.Drain(*context);
+      auto sampling = Context::State::kSampling;
+      if (context->state.compare_exchange_strong(sampling, Context::State::kUnwanted)) {
+        facts.AddLoss(recording::loss::kTail);
+      }
+    }
+    if (trace != nullptr) {
+      const OwnCalls own(api);
+      trace->PauseGpu();
+      trace->Flush(for_good);
+    }
+  } else {
+    facts.AddLoss(recording::loss::kTail);
+  }
+  active_ = false;
+  if (exclusive) hold.ReleaseExclusive();
+  hold.ReleaseControl();
+}
+
+void Session::Pause(Hold& hold) {
+  if (ended()) return;
+  selector.SetPaused(true);
+  StopEverything(hold, kPauseWait, false);
+}
+
+void Session::Settle(Hold& hold, const std::function<bool(const Context&)>& only) {
+  const Deadline deadline = After(kPauseWait);
+  if (ended() || !hold.TakeExclusive(deadline)) return;
+  for (Context* context : contexts.All()) {
+    if (!only || only(*context)) contexts.Settle(*context, deadline);
+  }
+  if (Tracer* trace = tracer) {
+    const OwnCalls own(api);
+    trace->Flush(false);
+  }
+  hold.ReleaseExclusive();
+}
+
+void Session::End(Hold& hold, Duration patience) {
+  if (ended_.exchange(true)) return;
+  StopEverything(hold, patience, true);
+  facts.MarkEnd();
+}
+
+bool Session::Release(Hold& hold, Duration patience) {
+  if (contexts.All().empty() && tracer == nullptr) return true;
+  const Deadline deadline = After(patience);
+  if (!hold.TakeExclusive(deadline)) return false;
+  counting.CloseOverrun(deadline);
+  bool released = true;
+  for (Context* context : contexts.All()) {
+    // A context that has failed stays so, and there is no waiting for it.
+    if (contexts.Settle(*context, deadline) ||
+        contexts.WaitForIdle(*context, deadline) == Idleness::kFailed) {
+      contexts.Release(*context);
+    } else {
+      released = false;
+    }
+  }
+  if (Tracer* trace = released ? tracer.exchange(nullptr) : nullptr) {
+    const OwnCalls own(api);
+    trace->Disable();
+    trace->Flush(true);
+  }
+  hold.ReleaseExclusive();
+  return released;
+}
+
+recording::Recording Session::Take() {
+  graphs.Flush();
+  recording::Recording taken = facts.Take();
+  recording::Process& process = taken.processes.begin()->second;
+  kernels.Take(process, [&](const Kernel& kernel) {
+    if (counts_) taken.uncounted[kernel.key] = counting.WhyUncounted(kernel);
+  });
+  if (config.counts_only) {
+    // Sampling runs only because counting needs it to. The first run has the samples.
+    process.gpus.clear();
+    taken.samples.clear();
+    taken.losses.clear();
+  }
+  cubins.Complete(taken);
+  return taken;
+}
+
+}  // namespace warpline::sampling

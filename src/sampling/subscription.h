@@ -1,0 +1,86 @@
+#ifndef WARPLINE_SAMPLING_SUBSCRIPTION_H_
+#define WARPLINE_SAMPLING_SUBSCRIPTION_H_
+
+#include <cstdint>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "sampling/calls.h"
+#include "sampling/clock.h"
+#include "sampling/cuda_api.h"
+
+namespace warpline::sampling {
+
+struct Module {
+  uint32_t id = 0;
+  std::string_view cubin;  // Valid during the callback.
+};
+
+// Hears of the program's calls, on the threads that make them. Calls do not nest, and each OnEnter
+// is followed by its OnExit unless the subscription ends between them.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  virtual void OnEnter(CallType type, const CUpti_CallbackData& call) = 0;
+  virtual void OnExit(CallType type, const CUpti_CallbackData& call) = 0;
+  // These come from inside the driver, which must not be called.
+  virtual void OnContextCreated(CUcontext context) = 0;
+  virtual void OnContextDestroyed(CUcontext context) = 0;
+  virtual void OnModuleLoaded(Module module) = 0;
+  virtual void OnModuleUnloading(Module module) = 0;
+  virtual void OnModuleLaunched(Module module) = 0;
+  // One of the above threw, which takes a lack of memory.
+  virtual void OnException() noexcept = 0;
+};
+
+// The process's one subscription to CUPTI's callbacks. A forked child hears nothing.
+class Subscription {
+ public:
+  explicit Subscription(const CudaApi& api) : api_(api) {}
+
+  // CUPTI waits for the device when it attaches to the process.
+  absl::Status Subscribe(Listener& listener);
+
+  absl::Status WatchModules();
+
+  // OnModuleLaunched costs every launch, so it comes only while some thread has asked for it. A
+  // kernel launched with it on, before sampling is enabled in its context, is never attributed.
+  void WatchLaunchedModules(bool on);
+
+  // Ends all callbacks. For use inside one.
+  void Mute();
+
+  // Ends all callbacks and waits for those in progress. If false, the listener is still in use.
+  bool Unsubscribe(Deadline deadline);
+
+  // Whether this thread is inside a watched call, as it is in a signal handler that interrupted
+  // one.
+  static bool InsideCall();
+
+  // Whether threads other than the subscriber's have made watched calls.
+  static bool HeardOtherThreads();
+
+ private:
+  static void CUPTIAPI OnCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                  const void* data);
+  void Dispatch(CUpti_CallbackId id, const CUpti_CallbackData& call) const;
+  void Dispatch(CUpti_CallbackId id, const CUpti_ResourceData& resource) const;
+  absl::Status Claim();
+  absl::Status Watch(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool on = true);
+
+  const CudaApi& api_;
+  Listener* listener_ = nullptr;
+  uint64_t serial_ = 0;
+  std::vector<CallType> types_;  // By callback id.
+
+  std::mutex mutex_;  // CUPTI leaves it to us to serialise changes.
+  CUpti_SubscriberHandle handle_ = nullptr;
+  bool muted_ = false;
+  int launch_watchers_ = 0;
+};
+
+}  // namespace warpline::sampling
+
+#endif  // WARPLINE_SAMPLING_SUBSCRIPTION_H_
