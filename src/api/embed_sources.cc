@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "attribution/source_files.h"
 #include "attribution/user_code.h"
 #include "symbolize/names.h"
@@ -78,8 +79,10 @@ const std::string* GivenText(const NamedFile& named, bool shared,
 
 std::optional<recording::Source> FromDisk(const NamedFile& named, const FinishOptions& options) {
   const symbolize::File& file = named.file();
-  // With no time, the path was made up for text in memory. Only Python's compilers name real files.
-  if (file.mtime == 0 && !file.path.ends_with(".py")) return std::nullopt;
+  // With no time, the path was most likely made up for text in memory. But Python's compilers name
+  // real files, and the assembler cannot find a file whose path is not ASCII.
+  const bool is_ascii = std::all_of(file.path.begin(), file.path.end(), absl::ascii_isascii);
+  if (file.mtime == 0 && is_ascii && !file.path.ends_with(".py")) return std::nullopt;
   struct stat status {};
   if (stat(file.path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   const auto size = static_cast<uint64_t>(status.st_size);

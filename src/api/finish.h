@@ -13,7 +13,7 @@ namespace warpline::api {
 struct FinishOptions {
   bool embed_sources = true;      // The user's files that the cubins name.
   std::vector<SourceText> texts;  // Embedded in any case.
-  // When the program began. A Python file whose line table gives no time is edited if it is newer.
+  // When the program began. A file whose line table gives no time is edited if it is newer.
   std::optional<std::time_t> started;
 };
 

@@ -3,11 +3,13 @@
 #include <dwarf.h>
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 #include <optional>
 #include <set>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "symbolize/unit_strings.h"
 
 namespace warpline::symbolize {
@@ -99,7 +101,10 @@ const std::vector<uint32_t>& LineTable::AddFiles(Dwarf_Files* files, size_t coun
     Dwarf_Word mtime = 0, size = 0;
     const char* name = dwarf_filesrc(files, i, &mtime, &size);
     if (!name || std::string_view(name) == "???") continue;  // libdw's stand-in for file 0.
-    const std::string path = std::filesystem::path(name).lexically_normal();
+    // nvcc writes bytes past ASCII as octal escapes, and the assembler leaves them so.
+    std::string bytes;
+    if (!std::strstr(name, "\\3") || !absl::CUnescape(name, &bytes)) bytes = name;
+    const std::string path = std::filesystem::path(bytes).lexically_normal();
     const auto [entry, added] = file_by_path_.try_emplace(path, files_.size());
     if (added) files_.push_back({path, size, mtime});
     indices[i] = entry->second;

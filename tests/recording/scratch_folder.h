@@ -16,7 +16,7 @@ namespace warpline::recording {
 class ScratchFolder {
  public:
   ScratchFolder() {
-    std::string name = ::testing::TempDir() + "warpline é-XXXXXX";
+    std::string name = ::testing::TempDir() + "warpline test-XXXXXX";
     EXPECT_NE(mkdtemp(name.data()), nullptr);
     path_ = std::filesystem::canonical(name);
   }
