@@ -1,0 +1,2 @@
+warpline_test(finish SOURCES finish_test.cc USES warpline_api)
+target_compile_definitions(finish_test PRIVATE WARPLINE_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
