@@ -10,6 +10,7 @@
 #include "cli/output.h"
 #include "cli/profile_flags.h"
 #include "report/diff.h"
+#include "report/html.h"
 #include "warpline/comparison.h"
 #include "warpline/profile.h"
 
@@ -44,6 +45,8 @@ int RunDiff(const DiffArgs& args) {
             .top = args.shared.top, .width = TextWidth(args.shared), .color = color};
         if (format == ".json") {
           report::WriteDiffJson(out, comparison, options);
+        } else if (format == ".html") {
+          report::WriteComparisonHtml(out, comparison, before->results(), after->results());
         } else {
           report::WriteDiffText(out, comparison, options);
         }
@@ -65,7 +68,7 @@ Command DiffCommand() {
        {"--format",
         &args->format,
         "Default: the extension of OUT, else text",
-        {.choices = {"text", "json"}}},
+        {.choices = {"text", "json", "html"}}},
        {"--fail-over",
         &args->fail_over,
         "Exit with 1 if the total or a kernel is slower by more than this",

@@ -4,8 +4,10 @@
 #include <map>
 #include <memory>
 
+#include "attribution/timeline/analyze.h"
 #include "cli/commands.h"
 #include "cli/profile_flags.h"
+#include "report/html.h"
 #include "report/report.h"
 
 namespace warpline::cli {
@@ -37,17 +39,23 @@ int RunReport(const ReportArgs& args) {
   if (args.profile.sass && format != "html") {
     return FailUsage("--sass goes with --format html. For text, use `annotate --sass`.");
   }
-  return ShowProfile(args.profile,
-                     [&](std::ostream& out, const OpenProfile& profile, ReportOptions options) {
-                       options.instructions = args.instructions;
-                       const std::map<std::string, decltype(&report::WriteJson)> writers = {
-                           {"text", report::WriteHotspots},
-                           {"json", report::WriteJson},
-                           {"csv", report::WriteCsv},
-                           {"pprof", report::WritePprof},
-                           {"folded", report::WriteFolded}};
-                       writers.at(format)(out, profile.results, options);
-                     });
+  return ShowProfile(
+      args.profile, [&](std::ostream& out, const OpenProfile& profile, ReportOptions options) {
+        options.instructions = args.instructions;
+        if (format == "html") {
+          const absl::StatusOr<Timeline> timeline =
+              attribution::AnalyzeTimeline(profile.recording, profile.results);
+          return report::WriteHtml(out, profile.results, options,
+                                   timeline.ok() ? &*timeline : nullptr, profile.sass);
+        }
+        const std::map<std::string, decltype(&report::WriteJson)> writers = {
+            {"text", report::WriteHotspots},
+            {"json", report::WriteJson},
+            {"csv", report::WriteCsv},
+            {"pprof", report::WritePprof},
+            {"folded", report::WriteFolded}};
+        writers.at(format)(out, profile.results, options);
+      });
 }
 
 }  // namespace

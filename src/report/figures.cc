@@ -52,6 +52,14 @@ std::vector<uint32_t> LinesByCausedTime(const Kernel& kernel) {
 
 bool IsEstimated(const Kernel& kernel) { return kernel.time_source == TimeSource::kEstimate; }
 
+bool IsEstimated(const Results& results) {
+  double estimated = 0;
+  for (const Kernel& kernel : results.kernels) {
+    if (IsEstimated(kernel)) estimated += kernel.cost.time_ns;
+  }
+  return Fraction(estimated, results.time_ns) >= 0.01;
+}
+
 bool HasLines(const Kernel& kernel) {
   return std::any_of(kernel.lines.begin(), kernel.lines.end(),
                      [](const Line& line) { return line.location.has_value(); });

@@ -28,6 +28,8 @@ double ShareMargin(double share, uint64_t samples);
 std::vector<uint32_t> LinesByCausedTime(const Kernel& kernel);
 
 bool IsEstimated(const Kernel& kernel);
+// Whether estimates make up a hundredth or more of the time of all kernels.
+bool IsEstimated(const Results& results);
 
 // Whether any of its code has a source line.
 bool HasLines(const Kernel& kernel);

@@ -62,14 +62,6 @@ std::string ImbalanceRemark(const Results& results, const Imbalance& imbalance,
                       Factor(times[imbalance.most] / imbalance.mean_ns), " the mean.");
 }
 
-bool TotalIsEstimated(const Results& results) {
-  double estimated = 0;
-  for (const Kernel& kernel : results.kernels) {
-    if (IsEstimated(kernel)) estimated += kernel.cost.time_ns;
-  }
-  return Fraction(estimated, results.time_ns) >= 0.01;
-}
-
 std::string Dimensions(const std::array<uint32_t, 3>& size) {
   const int used = size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1;
   return absl::StrJoin(size.begin(), size.begin() + used, "×");
@@ -84,7 +76,7 @@ std::string KernelTime(const Kernel& kernel, double ns) {
 }
 
 std::string TotalTime(const Results& results) {
-  return (TotalIsEstimated(results) ? kEstimateMark : "") + Duration(results.time_ns);
+  return (IsEstimated(results) ? kEstimateMark : "") + Duration(results.time_ns);
 }
 
 std::vector<std::string> Headline(const Results& results) {
@@ -118,7 +110,7 @@ std::vector<std::string> RunRemarks(const Results& results) {
   }
   if (overlaps) remarks[0] += " GPU time is a sum over kernels, which may run at once.";
   if (const auto imbalance = ImbalanceOf(results, times)) {
-    remarks.push_back(ImbalanceRemark(results, *imbalance, times, TotalIsEstimated(results)));
+    remarks.push_back(ImbalanceRemark(results, *imbalance, times, IsEstimated(results)));
   }
   return remarks;
 }

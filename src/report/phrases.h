@@ -15,7 +15,7 @@ namespace warpline::report {
 // A time within `kernel`, marked if it is an estimate.
 std::string KernelTime(const Kernel& kernel, double ns);
 
-// The time of all kernels, marked if estimates make up a hundredth of it or more.
+// The time of all kernels, marked likewise.
 std::string TotalTime(const Results& results);
 
 // The program, the GPU, the time and the samples: the parts of a report's first line.

@@ -106,7 +106,8 @@ void TextView::WriteFooter(size_t shown) {
   if (!rest.empty()) {
     uint64_t ns = 0;
     for (const Kernel& kernel : rest) ns += kernel.cost.time_ns;
-    const bool estimated = std::any_of(rest.begin(), rest.end(), IsEstimated);
+    const bool estimated = std::any_of(rest.begin(), rest.end(),
+                                       [](const Kernel& kernel) { return IsEstimated(kernel); });
     const std::string time = absl::StrCat(": ", estimated ? kEstimateMark : "", Duration(ns), ", ",
                                           Percent(Fraction(ns, results_.time_ns)));
     WriteRow("");

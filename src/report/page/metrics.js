@@ -1,0 +1,116 @@
+// How each metric is shown and explained, in every view.
+
+import { stalls } from "./data.js";
+import { el } from "./dom.js";
+import { factor, kernelTime, percent, UNKNOWN, ZERO } from "./format.js";
+
+export const HELP = {
+  time: "Time on the GPU, summed over launches. ~ marks an estimate from samples.",
+  share: "The share of all kernel time.",
+  launches: "How often the kernel was launched. A dash is unknown.",
+  verdict: "What limits the kernel. Work on anything else gains little.",
+  caused:
+    "The line's time, with each wait for data moved to the line that asked for it. Start here.",
+  spent: "The time that warps spent at the line, running or waiting.",
+  samples: "How many samples the figures rest on. Few samples make shares uncertain.",
+  waiting: "What warps were waiting on, as shares of the time.",
+  threads: "Active threads a warp, of 32. Fewer means divergence.",
+  coalesced: "The global memory sectors that were needed, against those touched. 100% is ideal.",
+  conflicts: "Passes through shared memory, against the ideal. Above 1x means bank conflicts.",
+  speedup: "The estimated speed-up from mending a finding, up to the next bottleneck.",
+  free: "Other waits hide this work, so removing it gains nothing.",
+};
+
+const FAMILY_NAMES = {
+  memory: "memory",
+  queue: "memory queues",
+  shared: "on-chip",
+  math: "math",
+  sync: "sync",
+  other: "other",
+  running: "ready",
+};
+
+export function swatch(colour) {
+  return el("span.swatch", { style: { background: `var(--${colour})` } });
+}
+
+export function familyOf(words) {
+  return stalls.get(words)?.family ?? "other";
+}
+
+export function stallHelp(words) {
+  const stall = stalls.get(words);
+  return stall
+    ? `${stall.meaning}\nNVIDIA calls it ${stall.reason}.`
+    : "A reason that is new to warpline.";
+}
+
+export function stallLegend() {
+  const entry = ([family, name]) => {
+    const members = [...stalls.keys()].filter((words) => familyOf(words) === family);
+    return el("span", { tip: `Waiting on: ${members.join(", ")}` }, swatch(family), name);
+  };
+  return el("div.legend", {}, Object.entries(FAMILY_NAMES).map(entry));
+}
+
+// `waiting` is a list of [words, share]. Families keep one order, so position tells them apart too.
+export function stallBar(waiting) {
+  const rank = ([words]) => Object.keys(FAMILY_NAMES).indexOf(familyOf(words));
+  const part = ([words, share]) =>
+    el("span", {
+      style: { width: `${100 * share}%`, background: `var(--${familyOf(words)})` },
+      tip: `Waiting on ${words}: ${percent(share)}\n${stallHelp(words)}`,
+    });
+  return el("div.bar.stalls", {}, [...waiting].sort((a, b) => rank(a) - rank(b)).map(part));
+}
+
+export function heatBar(share) {
+  const width = share > 0 ? `max(1px, ${100 * share}%)` : "0";
+  return el("div.bar.heat", {}, el("span", { style: { width } }));
+}
+
+export function timeText(kernel, ns) {
+  return el(
+    "span",
+    { tip: kernel.estimated && "Estimated from samples, not timed." },
+    kernelTime(kernel, ns),
+  );
+}
+
+const RATIOS = {
+  threads: { text: (value) => value.toFixed(1), poor: (value) => value < 17 },
+  coalesced: { text: percent, poor: (value) => value <= 0.5 },
+  conflicts: {
+    text: (value) => (value < 1.05 ? "1x" : factor(value)),
+    poor: (value) => value >= 2,
+  },
+};
+
+// `name` is threads, coalesced or conflicts.
+export function ratioText(cost, name) {
+  const value = cost[name];
+  if (value === null) return el("span.muted", { tip: "Unknown: it was not counted." }, UNKNOWN);
+  if (value === 0) return el("span.muted", { tip: "The counted launch did none of this." }, ZERO);
+  const { text, poor } = RATIOS[name];
+  return el(poor(value) ? "span.poor" : "span", { tip: HELP[name] }, text(value));
+}
+
+// Each entry is [label, value, help].
+export function figures(entries) {
+  const figure = ([label, value, tip]) =>
+    el("div", { tip }, el("dt", {}, label), el("dd", {}, value));
+  return el("dl.figures", {}, entries.filter(Boolean).map(figure));
+}
+
+export function ratioFigures(cost) {
+  return [
+    ["Threads", ratioText(cost, "threads"), HELP.threads],
+    ["Coalesced", ratioText(cost, "coalesced"), HELP.coalesced],
+    ["Bank conflicts", ratioText(cost, "conflicts"), HELP.conflicts],
+  ];
+}
+
+export function warningList(warnings) {
+  return warnings.map(({ note, message }) => el(note ? "p.muted.small" : "p.warning", {}, message));
+}
