@@ -1,0 +1,255 @@
+"""The commands that show a recording, on the recordings that were made on a GPU.
+
+scripts/update-goldens rewrites golden/ from what the commands print.
+"""
+
+import csv
+import io
+import json
+import os
+import pty
+import re
+import shutil
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+WARPLINE = Path(os.environ.get("WARPLINE_TEST_BUILD", ROOT / "build")) / "bin/warpline"
+RECORDINGS = sorted((ROOT / "examples/recorded").glob("*.wlp"))
+TRANSPOSE = ROOT / "examples/recorded/transpose.wlp"
+GOLDEN = Path(__file__).parent / "golden"
+
+each_recording = pytest.mark.parametrize(
+    "recording", RECORDINGS, ids=lambda path: path.stem
+)
+
+
+def run(*args, **options):
+    return subprocess.run(
+        [WARPLINE, *args], capture_output=True, text=True, check=False, **options
+    )
+
+
+def output(*args):
+    done = run(*args)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def report(recording, *args):
+    return json.loads(output("report", recording, "--format", "json", *args))
+
+
+def check_golden(name, text):
+    if os.environ.get("WARPLINE_UPDATE_GOLDENS"):
+        (GOLDEN / name).write_text(text, encoding="utf-8")
+    assert text == (GOLDEN / name).read_text(encoding="utf-8"), (
+        "if meant: scripts/update-goldens"
+    )
+
+
+@each_recording
+@pytest.mark.parametrize("command", ["report", "annotate"])
+def test_text_is_golden_and_fits(recording, command):
+    text = output(command, recording)
+    assert max(map(len, text.splitlines())) <= 100
+    check_golden(f"{recording.stem}.{command}.txt", text)
+
+
+@pytest.mark.parametrize("form", ["json", "csv", "folded"])
+def test_export_is_golden(form):
+    text = output("report", TRANSPOSE, "--kernel", "Naive", "--format", form)
+    check_golden(f"transpose.{form}", text)
+
+
+@each_recording
+def test_exports_agree_on_each_kernels_time(recording):
+    kernels = report(recording, "--instructions")["kernels"]
+    times = Counter({kernel["short_name"]: kernel["time_ns"] for kernel in kernels})
+    for kernel in kernels:
+        assert sum(line["caused_ns"] for line in kernel["lines"]) == kernel["time_ns"]
+        assert (
+            sum(one["samples"] for one in kernel["instructions"]) == kernel["samples"]
+        )
+
+    in_csv = Counter()
+    for row in csv.DictReader(
+        io.StringIO(output("report", recording, "--format", "csv"))
+    ):
+        in_csv[row["kernel"]] += int(row["time_ns"])
+    assert in_csv == times
+
+    folded = Counter()
+    for row in output("report", recording, "--format", "folded").splitlines():
+        stack, ns = row.rsplit(" ", 1)
+        folded[stack.split(";")[0].removesuffix(" (estimated)")] += int(ns)
+    assert folded == times
+
+
+def pprof(profile, *args):
+    tool = (
+        [shutil.which("pprof")]
+        if shutil.which("pprof")
+        else [shutil.which("go"), "tool", "pprof"]
+    )
+    if tool[0] is None:
+        pytest.skip("neither pprof nor Go is installed")
+    everything = ["-nodefraction=0", "-nodecount=100000"]
+    return subprocess.check_output([*tool, *everything, *args, profile], text=True)
+
+
+@each_recording
+def test_pprof_top_agrees(recording, tmp_path):
+    profile = tmp_path / "out.pprof"
+    output("report", recording, "-o", profile)
+    ours = report(recording)
+    top = pprof(profile, "-top", "-unit=ns")
+    assert f"of {ours['time_ns']}ns total" in top
+    cumulative = {
+        name: int(ns) for ns, name in re.findall(r"% +(\d+)ns +\S+% +(.+)", top)
+    }
+    for kernel in ours["kernels"]:
+        assert cumulative.get(kernel["short_name"], 0) == kernel["time_ns"]
+
+    waits = sum(kernel["stalls"].get("wait", 0) for kernel in ours["kernels"])
+    focused = pprof(profile, "-top", "-sample_index=samples", "-tagfocus=stall=^wait$")
+    assert f"accounting for {waits}," in focused
+
+
+@pytest.mark.parametrize("metric", ["time", "global_sectors"])
+def test_pprof_list_agrees(metric, tmp_path):
+    profile = tmp_path / "out.pprof"
+    output("report", TRANSPOSE, "-o", profile)
+    unit = ["-unit=ns"] if metric == "time" else []
+    listing = pprof(
+        profile,
+        "-list=TransposeNaive",
+        f"-sample_index={metric}",
+        f"-source_path={ROOT / 'examples'}",
+        *unit,
+    )
+    theirs = {
+        int(n): int(flat)
+        for flat, n in re.findall(r"(?m)^ *(\d+)\w* +\S+ +(\d+):", listing)
+    }
+    lines = report(TRANSPOSE, "--kernel", "Naive", "--inline", "leaf")["kernels"][0][
+        "lines"
+    ]
+    ours = {
+        one["line"]: one["time_ns"] if unit else one["counts"][metric] for one in lines
+    }
+    assert theirs == {line: value for line, value in ours.items() if value}
+
+
+@pytest.mark.skipif(not shutil.which("nvdisasm"), reason="nvdisasm is not installed")
+def test_sass_shows_operands():
+    assert re.search(
+        r"[0-9a-f]{4} STG\.E desc\[", output("annotate", TRANSPOSE, "--sass")
+    )
+
+
+def test_sass_without_nvdisasm_shows_opcodes_and_says_why(tmp_path):
+    done = run(
+        "annotate", TRANSPOSE, "--sass", env={**os.environ, "PATH": str(tmp_path)}
+    )
+    assert done.returncode == 0
+    assert "nvdisasm is not on PATH" in done.stderr
+    assert re.search(r"(?m)[0-9a-f]{4} STG$", done.stdout)
+
+
+@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+def test_a_terminal_gets_colour_unless_it_is_refused(no_color, coloured):
+    reader, terminal = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": no_color}
+    subprocess.run(
+        [WARPLINE, "report", TRANSPOSE, "--top", "1"],
+        stdout=terminal,
+        env=environment,
+        check=True,
+    )
+    assert (b"\x1b[" in os.read(reader, 4096)) == coloured
+    os.close(reader)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize(
+    ("args", "status", "message"),
+    [
+        ([], 2, "Usage"),
+        (["reprot"], 2, "reprot"),
+        (["report"], 2, "FILE is required"),
+        (["report", TRANSPOSE, "--format", "xml"], 2, "one of text, json"),
+        (["report", TRANSPOSE, "--top", "-1"], 2, "whole number"),
+        (["report", TRANSPOSE, "--kernel", "("], 2, "regular expression"),
+        (["annotate", TRANSPOSE, "--source-map", "old"], 2, "OLD=NEW"),
+        (["report", "no\x1b[2Jfile.wlp"], 1, "no\ufffd[2Jfile.wlp"),
+        (["report", TRANSPOSE, "-o", "/dev/full"], 1, "No space left"),
+        (["symbolize", TRANSPOSE], 1, "transpose.wlp"),
+        (["symbolize", ROOT], 1, "directory"),
+    ],
+)
+def test_a_mistake_gets_its_status_and_a_reason(args, status, message):
+    done = run(*args)
+    assert (done.returncode, done.stdout) == (status, "")
+    assert message in done.stderr
+
+
+def test_a_report_never_replaces_its_recording(tmp_path):
+    copy = Path(shutil.copy(TRANSPOSE, tmp_path / "é b.wlp"))
+    assert run("report", copy, "-o", copy).returncode == 1
+    assert copy.read_bytes() == TRANSPOSE.read_bytes()
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
+def test_symbolize_gives_the_inline_chain_innermost_first(tmp_path):
+    source = tmp_path / "a b.cu"
+    source.write_text(
+        "__device__ __forceinline__ void Put(float* p) { *p = 1; }\n"
+        'extern "C" __global__ void Kernel(float* p) {\n'
+        "  Put(p);\n"
+        "}\n"
+    )
+    cubin = tmp_path / "a.cubin"
+    subprocess.run(
+        ["nvcc", "-cubin", "-lineinfo", "-arch=sm_90", source, "-o", cubin], check=True
+    )
+    entries = json.loads(output("symbolize", cubin, "--format", "json"))
+    assert [(one["function"], one["pc"]) for one in entries] == [
+        ("Kernel", 16 * i) for i in range(len(entries))
+    ]
+    chains = [
+        [(frame["file"], frame["line"]) for frame in one["frames"]] for one in entries
+    ]
+    assert [(str(source), 1), (str(source), 3)] in chains
+    assert f"inlined at {source}:3  Kernel" in output("symbolize", cubin)
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [
+        ("rep", "report"),
+        ("report --form", "--format"),
+        ("report --format h", "html"),
+        ("run -- x --", ""),
+    ],
+)
+def test_bash_completes(words, offered):
+    script = output("completion", "bash") + (
+        "COMP_WORDS=(warpline $1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _warpline\n"
+        'echo "${COMPREPLY[*]}"'
+    )
+    assert (
+        subprocess.check_output(["bash", "-c", script, "-", words], text=True).strip()
+        == offered
+    )
+
+
+def test_every_command_has_help_with_examples():
+    assert re.fullmatch(r"warpline \d+\.\d+\.\d+\n", output("--version"))
+    commands = re.findall(r"(?m)^  (\w+)  ", output("--help").split("Commands:")[1])
+    assert {"report", "annotate", "symbolize"} <= set(commands)
+    for command in commands:
+        assert "Examples:" in output(command, "--help")

@@ -1,0 +1,94 @@
+#include "report/text.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "report/figures.h"
+#include "report/numbers.h"
+
+namespace warpline::report {
+namespace {
+
+using testing::ElementsAre;
+
+TEST(Printable, KeepsTextInAnyScript) { EXPECT_EQ(Printable("é 漢字 e\u0301"), "é 漢字 e\u0301"); }
+
+TEST(Printable, ReplacesWhatCouldSteerATerminal) {
+  EXPECT_EQ(Printable("\x1b[2J"), "�[2J");
+  EXPECT_EQ(Printable("a\u009bb\u202ec\x7f\r\n"), "a�b�c���");
+  EXPECT_EQ(Printable(std::string("a\0b", 3)), "a�b");
+}
+
+TEST(Printable, GivesEachLatin1ByteOneColumn) {
+  EXPECT_EQ(Printable("gr\xf6\xdf"
+                      "e"),
+            "gr��e");
+}
+
+TEST(Printable, ExpandsTabsByColumnsNotBytes) { EXPECT_EQ(Printable("漢\tx\ty"), "漢  x   y"); }
+
+TEST(Width, CountsColumns) {
+  EXPECT_EQ(Width("漢字"), 4);
+  EXPECT_EQ(Width("e\u0301µ"), 2);
+  EXPECT_EQ(AlignRight("漢", 3), " 漢");
+}
+
+TEST(Clip, NeverSplitsACharacter) {
+  EXPECT_EQ(Clip("漢字漢", 4), "漢…");
+  EXPECT_EQ(ClipStart("漢字漢", 4), "…漢");
+  EXPECT_EQ(Clip("abcd", 4), "abcd");
+}
+
+TEST(Wrap, BreaksAtSpacesAndInsideLongWords) {
+  EXPECT_EQ(Wrap("- ", "one two three", 9), "- one two\n  three\n");
+  EXPECT_EQ(Wrap("", "abcdefgh", 5), "abcde\nfgh\n");
+}
+
+TEST(SourceLines, NumbersLinesAsACompilerDoes) {
+  EXPECT_THAT(SourceLines("\uFEFFa\r\n\r\nb\nc\rd"), ElementsAre("a", "", "b", "c", "d"));
+  EXPECT_THAT(SourceLines("a\n"), ElementsAre("a"));
+  EXPECT_THAT(SourceLines(""), ElementsAre());
+}
+
+TEST(Text, AnyBytesBecomeTextThatFits) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 500; ++round) {
+    std::string bytes(random() % 60, '\0');
+    for (char& byte : bytes) byte = static_cast<char>(random());
+    const std::string text = Printable(bytes + "漢字");
+    const size_t width = 8 + random() % 30;
+    ASSERT_EQ(Printable(text), text);
+    ASSERT_LE(Width(Clip(text, width)), width);
+    ASSERT_LE(Width(ClipStart(text, width)), width);
+    for (const std::string& piece : BreakSource(text, width, 3)) ASSERT_LE(Width(piece), width);
+  }
+}
+
+TEST(Duration, KeepsThreeDigitsAcrossUnits) {
+  EXPECT_EQ(Duration(999), "999 ns");
+  EXPECT_EQ(Duration(999.6), "1.00 µs");
+  EXPECT_EQ(Duration(9'996), "10.0 µs");
+  EXPECT_EQ(Duration(999'700), "1.00 ms");
+  EXPECT_EQ(Duration(5e12), "5000 s");
+}
+
+TEST(Percent, NeverRoundsToNothingOrToAll) {
+  EXPECT_EQ(Percent(0), "0%");
+  EXPECT_EQ(Percent(0.001), "<1%");
+  EXPECT_EQ(Percent(0.999), ">99%");
+  EXPECT_EQ(Percent(1), "100%");
+}
+
+TEST(Grouped, PartsThousands) {
+  EXPECT_EQ(Grouped(999), "999");
+  EXPECT_EQ(Grouped(1'234'567), "1,234,567");
+}
+
+TEST(ShareMargin, FollowsWilsonsInterval) {
+  EXPECT_NEAR(ShareMargin(0.5, 100), 0.0962, 1e-4);  // 0.4038 to 0.5962.
+  EXPECT_NEAR(ShareMargin(1, 10), 0.2775, 1e-4);     // Ten of ten leave room down to 0.7225.
+}
+
+}  // namespace
+}  // namespace warpline::report
