@@ -25,9 +25,7 @@ MOST_TUNED_SPEEDUP = 1.05
 LEAST_BLAME = 0.80
 
 Json = dict[str, Any]
-Place = (
-    tuple[str, int] | None
-)  # A file's name and a line; None is the launch as a whole.
+Place = tuple[str, int] | None  # A file's name and a line; None is the launch as a whole.
 
 
 @dataclass
@@ -69,15 +67,11 @@ def place_of(entry: Json, line: str = "line") -> Place:
 
 
 def judge_pair(case: Json, kernel: Json) -> Outcome:
-    if not math.isclose(
-        float(case["before_sum"]), float(case["after_sum"]), rel_tol=0.01
-    ):
+    if not math.isclose(float(case["before_sum"]), float(case["after_sum"]), rel_tol=0.01):
         sys.exit(f"The fix of {case['name']} changes its result.")
     places = marked(f"fix: {case['name']}")
     findings = kernel["findings"]
-    answered = [
-        f for f in findings if f["kind"] == case["kind"] and place_of(f) in places
-    ]
+    answered = [f for f in findings if f["kind"] == case["kind"] and place_of(f) in places]
     return Outcome(
         name=case["name"],
         kind=case["kind"],
@@ -136,20 +130,14 @@ def judge_tuned(case: Json, kernel: Json) -> bool:
 
 def judge_blame(kernel: Json) -> bool:
     places = marked("fix: Field")
-    caused = sum(
-        line["caused_ns"] for line in kernel["lines"] if place_of(line) in places
-    )
+    caused = sum(line["caused_ns"] for line in kernel["lines"] if place_of(line) in places)
     share = caused / kernel["time_ns"]
-    return goal(
-        share >= LEAST_BLAME, f"Field: the strided load causes {share:.0%} of the time"
-    )
+    return goal(share >= LEAST_BLAME, f"Field: the strided load causes {share:.0%} of the time")
 
 
 def judge_diff(warpline: Path, archive: Path) -> list[bool]:
     with tempfile.TemporaryDirectory() as scratch, tarfile.open(archive) as files:
-        old, again, new = (
-            Path(scratch) / f"{name}.wlp" for name in ("old", "old_again", "new")
-        )
+        old, again, new = (Path(scratch) / f"{name}.wlp" for name in ("old", "old_again", "new"))
         for path in (old, again, new):
             member = files.extractfile(path.name)
             path.write_bytes(member.read() if member else b"")
@@ -184,27 +172,19 @@ def main() -> int:
     parser.add_argument("recorded", type=Path, help="the OUT_DIR of record.sh")
     args = parser.parse_args()
 
-    cases = [
-        json.loads(text)
-        for text in (args.recorded / "times.jsonl").read_text().splitlines()
-    ]
+    cases = [json.loads(text) for text in (args.recorded / "times.jsonl").read_text().splitlines()]
     met: list[bool] = []
     kernels: dict[str, Json] = {}
     for recording in sorted(args.recorded.glob("*.wlp"), reverse=True):
         report = run_json(args.warpline, "report", recording)
-        here = {
-            k["name"].split("(")[0].removeprefix("pairs::"): k
-            for k in report["kernels"]
-        }
+        here = {k["name"].split("(")[0].removeprefix("pairs::"): k for k in report["kernels"]}
         kernels |= here
         outcomes = [
             judge_pair(case, here[case["name"] + "Before"])
             for case in cases
             if case["name"] + "Before" in here and case["kind"] != "hidden"
         ]
-        met += judge_pairs(
-            f"{recording.stem}, {report['devices'][0]['name']}", outcomes
-        )
+        met += judge_pairs(f"{recording.stem}, {report['devices'][0]['name']}", outcomes)
 
     print("\n## Other goals\n")
     for case in cases:

@@ -5,7 +5,7 @@ target_compile_options(report_made_up PRIVATE -O0)
 target_link_libraries(report_made_up PUBLIC warpline_report)
 
 warpline_test(report
-  SOURCES exports_test.cc text_test.cc views_test.cc
+  SOURCES diff_test.cc exports_test.cc text_test.cc views_test.cc
   USES report_made_up)
 
 add_executable(report_write_page write_page.cc)
