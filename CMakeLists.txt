@@ -27,7 +27,7 @@ foreach(part recording symbolize sampling attribution advice report api inject c
   endif()
 endforeach()
 
-if(WARPLINE_INSTALL AND TARGET warpline_inject)
+if(WARPLINE_INSTALL)
   include(cmake/Install.cmake)
 endif()
 if(WARPLINE_BUILD_EXAMPLES AND EXISTS ${PROJECT_SOURCE_DIR}/examples/CMakeLists.txt)

@@ -1,6 +1,7 @@
 #include "fuzz/targets.h"
 
 #include <cstdlib>
+#include <deque>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -62,20 +63,22 @@ struct Slot {
 };
 
 const std::vector<Slot>& DwarfSlots() {
-  static const auto* const slots = [] {
-    auto* found = new std::vector<Slot>;
+  static std::deque<std::string> images;
+  static std::deque<ElfFile> files;
+  static const std::vector<Slot> slots = [] {
+    std::vector<Slot> found;
     for (const char* name : {"dopt", "small_debug", "linked_80", "linked_90"}) {
-      const auto* image = new std::string(TestCubin(name));
-      const auto* elf = new ElfFile(*ElfFile::Parse(*image));
+      const std::string& image = images.emplace_back(TestCubin(name));
+      const ElfFile* elf = &files.emplace_back(*ElfFile::Parse(image));
       for (size_t i = 0; i < elf->sections.size(); ++i) {
         for (const char* end : {".debug_line", ".debug_info", ".debug_abbrev", ".debug_str"}) {
-          if (elf->sections[i].name.ends_with(end)) found->push_back({elf, i});
+          if (elf->sections[i].name.ends_with(end)) found.push_back({elf, i});
         }
       }
     }
     return found;
   }();
-  return *slots;
+  return slots;
 }
 
 void FuzzLines(std::string_view input) {
