@@ -185,12 +185,6 @@ std::vector<const recording::Process*> TimedProcesses(const recording::Recording
 
 absl::StatusOr<Results> Attribute(const recording::Recording& recording,
                                   const AnalysisOptions& options) {
-  Symbols symbols(recording);
-  return Attribute(recording, options, symbols);
-}
-
-absl::StatusOr<Results> Attribute(const recording::Recording& recording,
-                                  const AnalysisOptions& options, Symbols& symbols) {
   const RE2 filter(options.kernel, RE2::Quiet);
   if (!filter.ok()) {
     return absl::InvalidArgumentError(absl::StrCat(
@@ -205,6 +199,7 @@ absl::StatusOr<Results> Attribute(const recording::Recording& recording,
   const DeviceIndex devices = ListDevices(processes, results);
   const recording::Collect mode = ModeOfCounting(recording);
 
+  Symbols symbols(recording);
   SourceFiles files;
   for (const auto& [key, facts] : GatherKernels(recording, processes, symbols)) {
     Kernel kernel{.name = symbolize::Demangle(key.name), .mangled_name = key.name};
@@ -216,7 +211,7 @@ absl::StatusOr<Results> Attribute(const recording::Recording& recording,
     if (symbol.function != nullptr) kernel.resources = symbol.function->resources;
     if (kernel.cost.counts) kernel.counted_shape = ToLaunchShape(facts.counted->shape);
     kernel.why_uncounted = WhyUncounted(kernel, facts, mode);
-    kernel.why_no_lines = WhyNoLines(kernel, facts, symbol);
+    kernel.why_no_lines = WhyNoLines(kernel, facts, symbols);
     results.kernels.push_back(std::move(kernel));
   }
   // Kernel::device is always an index, even in a recording that has samples and no GPU.

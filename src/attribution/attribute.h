@@ -16,11 +16,6 @@ namespace warpline::attribution {
 absl::StatusOr<Results> Attribute(const recording::Recording& recording,
                                   const AnalysisOptions& options);
 
-// The same, with the recording's cubins read through `symbols`.
-class Symbols;
-absl::StatusOr<Results> Attribute(const recording::Recording& recording,
-                                  const AnalysisOptions& options, Symbols& symbols);
-
 // Those of Results::processes, in its order: all but the second runs that only counted.
 std::vector<const recording::Process*> TimedProcesses(const recording::Recording& recording);
 

@@ -10,6 +10,9 @@ namespace {
 
 namespace metric = recording::metric;
 
+// Months of one GPU's samples. Only a damaged recording has more, and its sums would overflow.
+constexpr uint64_t kMaxSamplesAtPc = uint64_t{1} << 46;
+
 constexpr std::array<std::pair<const char*, uint64_t Counts::*>, 3> kBasicMetrics{{
     {metric::kInstructions, &Counts::instructions},
     {metric::kThreads, &Counts::threads},
@@ -81,8 +84,9 @@ std::vector<Instruction> CostsByPc(const recording::FunctionSamples* samples,
       for (const auto& [pc, count] : by_pc) {
         if (count.samples == 0) continue;
         Cost& cost = cost_at(pc);
-        cost.samples += count.samples;
-        cost.stalls.push_back({reason, count.samples, std::min(count.not_issued, count.samples)});
+        const uint64_t taken = std::min(count.samples, kMaxSamplesAtPc);
+        cost.samples += taken;
+        cost.stalls.push_back({reason, taken, std::min(count.not_issued, taken)});
       }
     }
   }

@@ -9,7 +9,7 @@ const symbolize::Cubin* Symbols::Open(recording::CubinId id) {
   if (!is_new) return entry->second.get();
   const auto image = recording_.cubins.find(id);
   if (image == recording_.cubins.end() || image->second.empty()) return nullptr;
-  auto cubin = opener_(image->second);
+  auto cubin = symbolize::Cubin::Open(image->second);
   if (cubin.ok()) {
     entry->second = *std::move(cubin);
   } else {

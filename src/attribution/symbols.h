@@ -23,10 +23,7 @@ struct Symbol {
 // What a recording's cubins say. Each is opened, and each function decoded, once and on demand.
 class Symbols {
  public:
-  // Tests put another reader here.
-  using Opener = absl::StatusOr<std::unique_ptr<symbolize::Cubin>> (*)(std::string_view);
-  explicit Symbols(const recording::Recording& recording, Opener opener = symbolize::Cubin::Open)
-      : recording_(recording), opener_(opener) {}
+  explicit Symbols(const recording::Recording& recording) : recording_(recording) {}
 
   // Null if it is absent or damaged.
   const symbolize::Cubin* Open(recording::CubinId id);
@@ -47,7 +44,6 @@ class Symbols {
 
  private:
   const recording::Recording& recording_;
-  Opener opener_;
   std::map<recording::CubinId, std::unique_ptr<symbolize::Cubin>> cubins_;
   absl::flat_hash_map<const symbolize::Function*, std::unique_ptr<symbolize::Code>> code_;
   // By address, since names run to thousands of characters and every frame has one.

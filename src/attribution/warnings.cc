@@ -125,9 +125,15 @@ std::string WhyUncounted(const Kernel& kernel, const KernelFacts& facts,
                                  : recording::Uncounted::kOnlyInGraphs);
 }
 
-std::string WhyNoLines(const Kernel& kernel, const KernelFacts& facts, const Symbol& symbol) {
+std::string WhyNoLines(const Kernel& kernel, const KernelFacts& facts, Symbols& symbols) {
   if (HasLineWithTime(kernel)) return "";
-  if (kernel.cost.samples > 0) return absl::StrCat("It has no line table. ", kLineInfoRemedy);
+  const recording::CubinId id = kernel.functions.front().cubin;
+  const symbolize::Cubin* cubin = symbols.Open(id);
+  const bool damaged = symbols.errors().contains(id);
+  if (kernel.cost.samples > 0) {
+    return damaged ? "Its cubin could not be read, and a warning says why."
+                   : absl::StrCat("It has no line table. ", kLineInfoRemedy);
+  }
   if (std::any_of(facts.runs.begin(), facts.runs.end(),
                   [](const auto& run) { return !run.second.samples_complete; })) {
     return "It has no samples: sampling failed or lost some, and a warning says why.";
@@ -135,7 +141,7 @@ std::string WhyNoLines(const Kernel& kernel, const KernelFacts& facts, const Sym
   return absl::StrCat(
       "It was too short to draw a sample. Launch it more often, or sample more often with a "
       "smaller --period.",
-      symbol.cubin != nullptr && !symbol.cubin->has_lines() ? " It also needs -lineinfo." : "");
+      cubin != nullptr && !cubin->has_lines() ? " It also needs -lineinfo." : "");
 }
 
 std::vector<Warning> CollectionWarnings(const recording::Recording& recording) {
@@ -176,7 +182,13 @@ std::vector<Warning> CollectionWarnings(const recording::Recording& recording) {
 }
 
 void AddAnalysisWarnings(const std::string& filter, Symbols& symbols, Results& results) {
-  if (results.kernels.empty()) {
+  // After a failure, kernels may well have run unseen.
+  const bool failed = std::any_of(results.warnings.begin(), results.warnings.end(),
+                                  [](const Warning& warning) { return !warning.is_note; });
+  if (results.kernels.empty() && filter.empty() && failed) {
+    results.warnings.push_back(
+        {"no_kernels", "No kernel was recorded, perhaps for the reason above."});
+  } else if (results.kernels.empty()) {
     results.warnings.push_back(
         {"no_kernels", filter.empty()
                            ? "No kernel ran while profiling was on. Check that the program reached "

@@ -19,7 +19,7 @@ std::string ListSome(const std::vector<std::string>& items);
 // Each is empty if `kernel`, already broken down, lacks nothing.
 std::string WhyUncounted(const Kernel& kernel, const KernelFacts& facts,
                          recording::Collect collect);
-std::string WhyNoLines(const Kernel& kernel, const KernelFacts& facts, const Symbol& symbol);
+std::string WhyNoLines(const Kernel& kernel, const KernelFacts& facts, Symbols& symbols);
 
 // Of problems, losses and processes that ended early.
 std::vector<Warning> CollectionWarnings(const recording::Recording& recording);

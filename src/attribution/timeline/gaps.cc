@@ -37,6 +37,11 @@ class GapFinder {
   }
 
  private:
+  struct Pieces {
+    uint64_t total_ns = 0;
+    Gap longest;
+  };
+
   // Cuts the time without a kernel into idle and copying stretches.
   void WalkGpu() {
     std::optional<uint32_t> last;  // What has ended latest.
@@ -67,26 +72,31 @@ class GapFinder {
     }
   }
 
-  // Joins a copy and the short idle stretches around it into one gap.
-  void Append(Gap gap) {
-    if (gap.duration_ns == 0) return;
-    const bool part_of_copy = gap.cause == GapCause::kCopy || gap.duration_ns < kOwnGapNs;
-    if (!joinable_ || !part_of_copy) {
-      if (joinable_ && !gpu_.gaps.back().after) gpu_.gaps.back().after = gap.after;
-      gpu_.gaps.push_back(gap);
-      longest_copy_ns_ = gap.cause == GapCause::kCopy ? gap.duration_ns : 0;
-      joinable_ = part_of_copy;
-      return;
+  // Joins copies and the short idle stretches around them into one gap.
+  void Append(const Gap& piece) {
+    if (piece.duration_ns == 0) return;
+    const bool joins = piece.cause == GapCause::kCopy || piece.duration_ns < kOwnGapNs;
+    if (joinable_ && joins) {
+      gpu_.gaps.back().duration_ns += piece.duration_ns;
+      gpu_.gaps.back().after = piece.after;
+    } else {
+      if (joinable_ && !gpu_.gaps.back().after) gpu_.gaps.back().after = piece.after;
+      gpu_.gaps.push_back(piece);
+      pieces_ = {};
     }
-    Gap& joined = gpu_.gaps.back();
-    joined.duration_ns += gap.duration_ns;
-    joined.after = gap.after;
-    if (joined.range == 0) joined.range = gap.range;
-    if (gap.cause == GapCause::kCopy && gap.duration_ns > longest_copy_ns_) {
-      longest_copy_ns_ = gap.duration_ns;
-      joined.cause = GapCause::kCopy;
-      joined.detail = gap.detail;
-    }
+    joinable_ = joins;
+
+    Pieces& like = pieces_[static_cast<size_t>(piece.cause)];
+    like.total_ns += piece.duration_ns;
+    if (piece.duration_ns > like.longest.duration_ns) like.longest = piece;
+    const Gap& main =
+        std::max_element(pieces_.begin(), pieces_.end(), [](const auto& a, const auto& b) {
+          return a.total_ns < b.total_ns;
+        })->longest;
+    Gap& gap = gpu_.gaps.back();
+    gap.cause = main.cause;
+    gap.detail = main.detail;
+    if (main.range != 0) gap.range = main.range;
   }
 
   // The idle time between two pieces of work. Its cause is that of its largest part.
@@ -247,8 +257,8 @@ class GapFinder {
   std::span<const HostSpan> host_;
   const HostThreads& threads_;
   GpuTimeline& gpu_;
-  bool joinable_ = false;  // The last gap may still grow.
-  uint64_t longest_copy_ns_ = 0;
+  bool joinable_ = false;         // The last gap may still grow.
+  std::array<Pieces, 5> pieces_;  // Of the last gap, by cause.
 };
 
 }  // namespace
