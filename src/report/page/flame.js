@@ -120,6 +120,7 @@ export function flameView(profile, route) {
     const pending = [{ frame: focus, depth: above.length, left: 0 }];
     for (const { frame, depth, left } of pending) {
       buttons.push(frameButton(frame, depth, left, fraction(frame.ns, focus.ns)));
+      if (fraction(frame.ns, focus.ns) < 2 * NARROWEST_FRAME) continue;
       if (!frame.children) kernelFrames(frame, metric);
       let used = 0;
       for (const child of frame.children.sort((a, b) => b.ns - a.ns)) {

@@ -3,8 +3,23 @@
 export const ZERO = "·";
 export const UNKNOWN = "–";
 
+// Ties go to the even digit, as in C, so that the page and the text agree on 12.5%.
+const FIXED = [0, 1, 2].map(
+  (digits) =>
+    new Intl.NumberFormat("en-US", {
+      minimumFractionDigits: digits,
+      maximumFractionDigits: digits,
+      roundingMode: "halfEven",
+      useGrouping: false,
+    }),
+);
+
+export function fixed(value, digits) {
+  return FIXED[digits].format(value);
+}
+
 export function duration(ns) {
-  if (Math.abs(ns) < 999.5) return `${Math.round(ns)} ns`;
+  if (Math.abs(ns) < 999.5) return `${fixed(ns, 0)} ns`;
   let value = ns;
   let unit = "";
   for (const next of ["µs", "ms", "s"]) {
@@ -13,7 +28,7 @@ export function duration(ns) {
     unit = next;
   }
   const size = Math.abs(value);
-  return `${value.toFixed(size < 9.995 ? 2 : size < 99.95 ? 1 : 0)} ${unit}`;
+  return `${fixed(value, size < 9.995 ? 2 : size < 99.95 ? 1 : 0)} ${unit}`;
 }
 
 // A time within `kernel`, marked if it is an estimate.
@@ -23,8 +38,10 @@ export function kernelTime(kernel, ns) {
   return (kernel.estimated ? "~" : "") + duration(ns);
 }
 
+const GROUPED = new Intl.NumberFormat("en-US");
+
 export function grouped(number) {
-  return number === null ? UNKNOWN : number.toLocaleString("en-US");
+  return number === null ? UNKNOWN : GROUPED.format(number);
 }
 
 export function fraction(part, whole) {
@@ -34,11 +51,11 @@ export function fraction(part, whole) {
 export function percent(share) {
   if (share > 0 && share <= 0.005) return "<1%";
   if (share < 1 && share >= 0.995) return ">99%";
-  return `${Math.round(100 * share)}%`;
+  return `${fixed(100 * share, 0)}%`;
 }
 
 export function factor(value) {
-  return `${value.toFixed(value < 1.195 ? 2 : value < 9.95 ? 1 : 0)}x`;
+  return `${fixed(value, value < 1.195 ? 2 : value < 9.95 ? 1 : 0)}x`;
 }
 
 export function baseName(path) {

@@ -71,10 +71,14 @@ function scanLine(syntax, text, open, emit) {
 // Returns a function from the index of one of `lines` to its highlighted element.
 export function highlighter(path, lines) {
   const syntax = path.endsWith(".py") ? PYTHON : CUDA;
+  const openers = Object.keys(syntax.blocks);
   const openAt = [undefined];
   return (index) => {
     while (openAt.length <= index) {
-      openAt.push(scanLine(syntax, lines[openAt.length - 1], openAt.at(-1), () => {}));
+      const text = lines[openAt.length - 1];
+      const open = openAt.at(-1);
+      const mayChange = open || openers.some((opener) => text.includes(opener));
+      openAt.push(mayChange ? scanLine(syntax, text, open, () => {}) : undefined);
     }
     const code = el("code", {});
     scanLine(syntax, lines[index], openAt[index], (kind, text) => {

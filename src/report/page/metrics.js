@@ -2,7 +2,7 @@
 
 import { stalls } from "./data.js";
 import { el } from "./dom.js";
-import { factor, kernelTime, percent, UNKNOWN, ZERO } from "./format.js";
+import { factor, fixed, kernelTime, percent, UNKNOWN, ZERO } from "./format.js";
 
 export const HELP = {
   time: "Time on the GPU, summed over launches. ~ marks an estimate from samples.",
@@ -79,7 +79,7 @@ export function timeText(kernel, ns) {
 }
 
 const RATIOS = {
-  threads: { text: (value) => value.toFixed(1), poor: (value) => value < 17 },
+  threads: { text: (value) => fixed(value, 1), poor: (value) => value < 17 },
   coalesced: { text: percent, poor: (value) => value <= 0.5 },
   conflicts: {
     text: (value) => (value < 1.05 ? "1x" : factor(value)),

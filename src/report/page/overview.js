@@ -168,7 +168,7 @@ function topFindings(profile) {
   all.sort((a, b) => b.finding.totalSpeedup - a.finding.totalSpeedup);
   if (all.length === 0) return null;
   const cards = all.slice(0, 3).map(({ kernel, finding }) => findingCard(kernel, finding, false));
-  return section("Mend first", null, el("div.findings", {}, cards));
+  return section("Fix first", null, el("div.findings", {}, cards));
 }
 
 export function overview(profile) {

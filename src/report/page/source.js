@@ -53,7 +53,7 @@ function marginColumns(kernel) {
       tip: HELP.waiting,
       cell: (line) => stallBar(mainWaiting(line)),
     },
-    ratio("threads", "threads", 52),
+    ratio("threads", "threads", 60),
     ratio("coal.", "coalesced", 44),
     linesOf(kernel).some((line) => line.conflicts >= 1.05) && ratio("banks", "conflicts", 44),
   ].filter(Boolean);
