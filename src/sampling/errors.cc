@@ -54,7 +54,9 @@ absl::Status Explain(const CudaApi& api, CUptiResult result, const char* call) {
                        kCuptiVariable, " to a CUPTI that is no newer than it."));
     case CUPTI_ERROR_NOT_SUPPORTED:
     case CUPTI_ERROR_INVALID_DEVICE:
+#if CUPTI_API_VERSION >= 130000
     case CUPTI_ERROR_INVALID_CHIP_NAME:
+#endif
       return Error(
           "gpu_not_supported",
           absl::StrCat(cupti, " does not support this GPU. If the GPU is newer than it, set ",
