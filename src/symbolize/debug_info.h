@@ -21,10 +21,6 @@ constexpr uint64_t CodeAddress(uint32_t section, uint32_t pc) {
 }
 constexpr uint32_t SectionOf(uint64_t address) { return address >> 32; }
 
-// An ELF image with only the DWARF sections that lines need, relocated. libdw sees nothing else, so
-// a cubin cannot make it inflate a section or open a file.
-std::string ExtractDwarf(const ElfFile& elf);
-
 class DebugInfo {
  public:
   explicit DebugInfo(const ElfFile& elf);

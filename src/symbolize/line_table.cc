@@ -53,7 +53,8 @@ LineTable::LineTable(const ElfFile& elf) : debug_(elf) {
   for (Dwarf_Off at = 0, next = 0; dwarf_next_lines(debug_.dwarf(), at, &next, &unit, &files,
                                                     &file_count, &lines, &row_count) == 0;
        at = next) {
-    units.push_back(AddRows(lines, row_count, AddFiles(files, file_count)));
+    files_of_unit_[at] = AddFiles(files, file_count);
+    units.push_back(AddRows(lines, row_count, files_of_unit_[at]));
   }
   // Units are sorted, and so are often all of them together.
   const auto by_address = [](const Span& a, const Span& b) { return a.address < b.address; };
@@ -93,10 +94,8 @@ uint32_t LineTable::AddSite(const Frame& frame, uint32_t caller) {
 }
 
 // Maps a unit's file numbers to indices into `files_`.
-const std::vector<uint32_t>& LineTable::AddFiles(Dwarf_Files* files, size_t count) {
-  const auto [known, is_new] = files_of_unit_.try_emplace(files, count, kNone);
-  std::vector<uint32_t>& indices = known->second;
-  if (!is_new) return indices;
+std::vector<uint32_t> LineTable::AddFiles(Dwarf_Files* files, size_t count) {
+  std::vector<uint32_t> indices(count, kNone);
   for (size_t i = 0; i < count; ++i) {
     Dwarf_Word mtime = 0, size = 0;
     const char* name = dwarf_filesrc(files, i, &mtime, &size);
@@ -210,10 +209,9 @@ void LineTable::AddInlinedCalls() {
 
 // Adds ranges in the order of the tree, so that outer calls come before inner ones.
 void LineTable::CollectInlinedCalls(Dwarf_Die unit, std::vector<InlinedRange>& ranges) {
-  Dwarf_Files* unit_files = nullptr;
-  size_t file_count = 0;
-  if (dwarf_getsrcfiles(&unit, &unit_files, &file_count) != 0) return;
-  const std::vector<uint32_t>& files = AddFiles(unit_files, file_count);
+  const auto listed = files_of_unit_.find(NumberOf(unit, DW_AT_stmt_list));
+  if (listed == files_of_unit_.end()) return;
+  const std::vector<uint32_t>& files = listed->second;
 
   struct Visit {
     Dwarf_Die die;

@@ -57,7 +57,7 @@ class LineTable {
 
   static const Span* Find(const std::vector<Span>& spans, uint64_t address);
   uint32_t AddSite(const Frame& frame, uint32_t caller);
-  const std::vector<uint32_t>& AddFiles(Dwarf_Files* files, size_t count);
+  std::vector<uint32_t> AddFiles(Dwarf_Files* files, size_t count);
   UnitNames AddRows(Dwarf_Lines* lines, size_t count, std::span<const uint32_t> files);
   void NameSites(uint32_t sm_version, std::span<const UnitNames> units);
   std::string_view Measured(const char* name);
@@ -72,7 +72,7 @@ class LineTable {
   std::vector<Span> inlined_;  // By address. Their sites lack the line, which the rows give.
 
   absl::flat_hash_map<std::string, uint32_t> file_by_path_;
-  absl::flat_hash_map<Dwarf_Files*, std::vector<uint32_t>> files_of_unit_;
+  absl::flat_hash_map<Dwarf_Off, std::vector<uint32_t>> files_of_unit_;  // By the unit's offset.
   absl::flat_hash_map<const void*, std::string_view> names_;
 };
 

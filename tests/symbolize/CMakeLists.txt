@@ -27,16 +27,19 @@ warpline_test_cubin(triton SOURCE kernels/triton.ptx FOR symbolize_test)
 
 # Separate compilation: two objects, joined by the device linker.
 set(cubins ${PROJECT_BINARY_DIR}/tests/cubins)
-foreach(sm 80 90)
-  set(linked ${cubins}/linked_${sm}.cubin)
-  set(objects ${cubins}/calls_object_${sm}.cubin ${cubins}/chains_object_${sm}.cubin)
+function(linked_cubin name sm flag)
+  set(linked ${cubins}/linked_${name}.cubin)
+  set(objects ${cubins}/calls_object_${name}.cubin ${cubins}/chains_object_${name}.cubin)
   add_custom_command(OUTPUT ${linked}
     COMMAND ${CUDAToolkit_BIN_DIR}/nvlink -arch=sm_${sm} ${objects} -o ${linked}
-    DEPENDS ${objects} COMMENT "Linking linked_${sm}.cubin" VERBATIM)
-  add_custom_target(linked_${sm}_cubin DEPENDS ${linked})
-  add_dependencies(symbolize_test linked_${sm}_cubin)
+    DEPENDS ${objects} COMMENT "Linking linked_${name}.cubin" VERBATIM)
+  add_custom_target(linked_${name}_cubin DEPENDS ${linked})
+  add_dependencies(symbolize_test linked_${name}_cubin)
   foreach(source calls chains)
-    warpline_test_cubin(${source}_object_${sm} SOURCE kernels/${source}.cu ARCH ${sm}
-      FLAGS -lineinfo -rdc=true FOR linked_${sm}_cubin)
+    warpline_test_cubin(${source}_object_${name} SOURCE kernels/${source}.cu ARCH ${sm}
+      FLAGS ${flag} -rdc=true FOR linked_${name}_cubin)
   endforeach()
-endforeach()
+endfunction()
+linked_cubin(80 80 -lineinfo)
+linked_cubin(90 90 -lineinfo)
+linked_cubin(debug 90 -G)

@@ -47,7 +47,7 @@ using CuptiOracleTest = EachCubin;
 INSTANTIATE_TEST_SUITE_P(Builds, CuptiOracleTest,
                          testing::Values("all_75", "all_80", "all_90", "all_100", "all_120",
                                          "debug_75", "debug_90", "dopt", "linked_80", "linked_90",
-                                         "triton", "cub"),
+                                         "linked_debug", "triton", "cub"),
                          EachCubin::Name);
 
 // CUPTI confuses similar cubins within a process, so each gets a child of its own.

@@ -108,6 +108,19 @@ TEST(LimitsTest, AHugeLineTableIsRefused) {
               HasSubstr("line table is larger"));
 }
 
+TEST(LimitsTest, ALineTableWhosePathsWouldFillMemoryIsNotRead) {
+  const std::string image = CubinImage("triton");
+  constexpr size_t kFoldersAt = 24;
+  std::string table(ElfFile::Parse(image)->Find(".debug_line")->data.substr(0, kFoldersAt));
+  table += std::string(1 << 20, 'd') + '\0' + '\0';
+  for (int i = 0; i < 100'000; ++i) table += {'f', 0, 1, 0, 0};  // 100 GB of paths.
+  table += '\0';
+  const uint32_t length = table.size() - 4, header_length = table.size() - 10;
+  std::memcpy(&table[0], &length, sizeof(length));
+  std::memcpy(&table[6], &header_length, sizeof(header_length));
+  EXPECT_TRUE(OpenImage(WithSection(image, ".debug_line", table))->files().empty());
+}
+
 TEST(LimitsTest, CodeInlinedTooDeepHasNoLines) {
   const auto depth_seen = [](uint32_t depth) {
     const auto cubin = OpenImage(InlinedDeep(depth));

@@ -26,7 +26,7 @@ class ChainTest : public EachCubin {
 INSTANTIATE_TEST_SUITE_P(Builds, ChainTest,
                          testing::Values("all_75", "all_80", "all_90", "all_100", "all_120",
                                          "debug_75", "debug_90", "dopt", "linked_80", "linked_90",
-                                         "chains_object_90"),
+                                         "linked_debug", "chains_object_90"),
                          EachCubin::Name);
 
 TEST_P(ChainTest, FollowsNestedCallsOutToTheKernel) {
