@@ -22,15 +22,11 @@ RECORDINGS = sorted((ROOT / "examples/recorded").glob("*.wlp"))
 TRANSPOSE = ROOT / "examples/recorded/transpose.wlp"
 GOLDEN = Path(__file__).parent / "golden"
 
-each_recording = pytest.mark.parametrize(
-    "recording", RECORDINGS, ids=lambda path: path.stem
-)
+each_recording = pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.stem)
 
 
 def run(*args, **options):
-    return subprocess.run(
-        [WARPLINE, *args], capture_output=True, text=True, check=False, **options
-    )
+    return subprocess.run([WARPLINE, *args], capture_output=True, text=True, check=False, **options)
 
 
 def output(*args):
@@ -46,9 +42,7 @@ def report(recording, *args):
 def check_golden(name, text):
     if os.environ.get("WARPLINE_UPDATE_GOLDENS"):
         (GOLDEN / name).write_text(text, encoding="utf-8")
-    assert text == (GOLDEN / name).read_text(encoding="utf-8"), (
-        "if meant: scripts/update-goldens"
-    )
+    assert text == (GOLDEN / name).read_text(encoding="utf-8"), "if meant: scripts/update-goldens"
 
 
 @each_recording
@@ -71,14 +65,10 @@ def test_exports_agree_on_each_kernels_time(recording):
     times = Counter({kernel["short_name"]: kernel["time_ns"] for kernel in kernels})
     for kernel in kernels:
         assert sum(line["caused_ns"] for line in kernel["lines"]) == kernel["time_ns"]
-        assert (
-            sum(one["samples"] for one in kernel["instructions"]) == kernel["samples"]
-        )
+        assert sum(one["samples"] for one in kernel["instructions"]) == kernel["samples"]
 
     in_csv = Counter()
-    for row in csv.DictReader(
-        io.StringIO(output("report", recording, "--format", "csv"))
-    ):
+    for row in csv.DictReader(io.StringIO(output("report", recording, "--format", "csv"))):
         in_csv[row["kernel"]] += int(row["time_ns"])
     assert in_csv == times
 
@@ -91,9 +81,7 @@ def test_exports_agree_on_each_kernels_time(recording):
 
 def pprof(profile, *args):
     tool = (
-        [shutil.which("pprof")]
-        if shutil.which("pprof")
-        else [shutil.which("go"), "tool", "pprof"]
+        [shutil.which("pprof")] if shutil.which("pprof") else [shutil.which("go"), "tool", "pprof"]
     )
     if tool[0] is None:
         pytest.skip("neither pprof nor Go is installed")
@@ -108,9 +96,7 @@ def test_pprof_top_agrees(recording, tmp_path):
     ours = report(recording)
     top = pprof(profile, "-top", "-unit=ns")
     assert f"of {ours['time_ns']}ns total" in top
-    cumulative = {
-        name: int(ns) for ns, name in re.findall(r"% +(\d+)ns +\S+% +(.+)", top)
-    }
+    cumulative = {name: int(ns) for ns, name in re.findall(r"% +(\d+)ns +\S+% +(.+)", top)}
     for kernel in ours["kernels"]:
         assert cumulative.get(kernel["short_name"], 0) == kernel["time_ns"]
 
@@ -131,30 +117,19 @@ def test_pprof_list_agrees(metric, tmp_path):
         f"-source_path={ROOT / 'examples'}",
         *unit,
     )
-    theirs = {
-        int(n): int(flat)
-        for flat, n in re.findall(r"(?m)^ *(\d+)\w* +\S+ +(\d+):", listing)
-    }
-    lines = report(TRANSPOSE, "--kernel", "Naive", "--inline", "leaf")["kernels"][0][
-        "lines"
-    ]
-    ours = {
-        one["line"]: one["time_ns"] if unit else one["counts"][metric] for one in lines
-    }
+    theirs = {int(n): int(flat) for flat, n in re.findall(r"(?m)^ *(\d+)\w* +\S+ +(\d+):", listing)}
+    lines = report(TRANSPOSE, "--kernel", "Naive", "--inline", "leaf")["kernels"][0]["lines"]
+    ours = {one["line"]: one["time_ns"] if unit else one["counts"][metric] for one in lines}
     assert theirs == {line: value for line, value in ours.items() if value}
 
 
 @pytest.mark.skipif(not shutil.which("nvdisasm"), reason="nvdisasm is not installed")
 def test_sass_shows_operands():
-    assert re.search(
-        r"[0-9a-f]{4} STG\.E desc\[", output("annotate", TRANSPOSE, "--sass")
-    )
+    assert re.search(r"[0-9a-f]{4} STG\.E desc\[", output("annotate", TRANSPOSE, "--sass"))
 
 
 def test_sass_without_nvdisasm_shows_opcodes_and_says_why(tmp_path):
-    done = run(
-        "annotate", TRANSPOSE, "--sass", env={**os.environ, "PATH": str(tmp_path)}
-    )
+    done = run("annotate", TRANSPOSE, "--sass", env={**os.environ, "PATH": str(tmp_path)})
     assert done.returncode == 0
     assert "nvdisasm is not on PATH" in done.stderr
     assert re.search(r"(?m)[0-9a-f]{4} STG$", done.stdout)
@@ -213,16 +188,12 @@ def test_symbolize_gives_the_inline_chain_innermost_first(tmp_path):
         "}\n"
     )
     cubin = tmp_path / "a.cubin"
-    subprocess.run(
-        ["nvcc", "-cubin", "-lineinfo", "-arch=sm_90", source, "-o", cubin], check=True
-    )
+    subprocess.run(["nvcc", "-cubin", "-lineinfo", "-arch=sm_90", source, "-o", cubin], check=True)
     entries = json.loads(output("symbolize", cubin, "--format", "json"))
     assert [(one["function"], one["pc"]) for one in entries] == [
         ("Kernel", 16 * i) for i in range(len(entries))
     ]
-    chains = [
-        [(frame["file"], frame["line"]) for frame in one["frames"]] for one in entries
-    ]
+    chains = [[(frame["file"], frame["line"]) for frame in one["frames"]] for one in entries]
     assert [(str(source), 1), (str(source), 3)] in chains
     assert f"inlined at {source}:3  Kernel" in output("symbolize", cubin)
 
@@ -241,10 +212,7 @@ def test_bash_completes(words, offered):
         "COMP_WORDS=(warpline $1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _warpline\n"
         'echo "${COMPREPLY[*]}"'
     )
-    assert (
-        subprocess.check_output(["bash", "-c", script, "-", words], text=True).strip()
-        == offered
-    )
+    assert subprocess.check_output(["bash", "-c", script, "-", words], text=True).strip() == offered
 
 
 def test_every_command_has_help_with_examples():
