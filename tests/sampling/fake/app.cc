@@ -1,0 +1,103 @@
+#include "tests/sampling/fake/app.h"
+
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+#include <stdexcept>
+
+#include "tests/sampling/fake/fake_cuda.h"
+
+namespace fake_cuda {
+namespace {
+
+std::string ReadCubin(const std::string& name) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(WARPLINE_CUBINS "/" + name + ".cubin", std::ios::binary).rdbuf();
+  if (!bytes) throw std::runtime_error(name + ".cubin has not been built");
+  return bytes.str();
+}
+
+}  // namespace
+
+void Check(CUresult result) {
+  if (result != CUDA_SUCCESS) throw std::runtime_error("CUDA error " + std::to_string(result));
+}
+
+const std::string& CubinWithLines() {
+  static const std::string cubin = ReadCubin("fake_lines");
+  return cubin;
+}
+
+const std::string& CubinWithoutLines() {
+  static const std::string cubin = ReadCubin("fake_no_lines");
+  return cubin;
+}
+
+void UseAsCupti() { setenv("WARPLINE_CUPTI", LibraryPath().c_str(), 0); }
+
+App::App(CUdevice gpu, const std::string& cubin) {
+  Check(cuInit(0));
+  Check(cuDevicePrimaryCtxRetain(&context_, gpu));
+  Load(cubin);
+}
+
+void App::MakeCurrent() const { Check(cuCtxSetCurrent(context_)); }
+
+void App::Load(const std::string& cubin) {
+  MakeCurrent();
+  Check(cuModuleLoadData(&module_, cubin.data()));
+}
+
+CUfunction App::Function(const std::string& kernel) const {
+  MakeCurrent();
+  CUfunction function = nullptr;
+  Check(cuModuleGetFunction(&function, module_, kernel.c_str()));
+  return function;
+}
+
+CUstream App::NewStream(unsigned flags) const {
+  MakeCurrent();
+  CUstream stream = nullptr;
+  Check(cuStreamCreate(&stream, flags));
+  return stream;
+}
+
+void App::Launch(CUfunction function, const Launches& launches) const {
+  MakeCurrent();
+  for (int i = 0; i < launches.times; ++i) {
+    Check(cuLaunchKernel(function, launches.blocks, 1, 1, 128, 1, 1, 0, launches.stream, nullptr,
+                         nullptr));
+  }
+}
+
+void App::Launch(const std::string& kernel, const Launches& launches) const {
+  Launch(Function(kernel), launches);
+}
+
+CUgraph App::Capture(const std::vector<std::string>& kernels, unsigned blocks) const {
+  CUstream stream = NewStream();
+  Check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  for (const std::string& kernel : kernels) Launch(kernel, {.blocks = blocks, .stream = stream});
+  CUgraph graph = nullptr;
+  Check(cuStreamEndCapture(stream, &graph));
+  return graph;
+}
+
+CUgraphExec App::Instantiate(CUgraph graph, unsigned flags) const {
+  MakeCurrent();
+  CUgraphExec executable = nullptr;
+  Check(cuGraphInstantiateWithFlags(&executable, graph, flags));
+  return executable;
+}
+
+void App::Launch(CUgraphExec graph, const Launches& launches) const {
+  MakeCurrent();
+  for (int i = 0; i < launches.times; ++i) Check(cuGraphLaunch(graph, launches.stream));
+}
+
+void App::Synchronize() const {
+  MakeCurrent();
+  Check(cuCtxSynchronize());
+}
+
+}  // namespace fake_cuda

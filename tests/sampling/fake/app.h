@@ -1,0 +1,56 @@
+// What a CUDA program does, in few words, through the driver's API. A call that fails throws.
+
+#ifndef WARPLINE_TESTS_SAMPLING_FAKE_APP_H_
+#define WARPLINE_TESTS_SAMPLING_FAKE_APP_H_
+
+#include <cuda.h>
+
+#include <string>
+#include <vector>
+
+namespace fake_cuda {
+
+void Check(CUresult result);
+
+// Cubins with the kernels scale, shift and waiter.
+const std::string& CubinWithLines();
+const std::string& CubinWithoutLines();
+
+// Has warpline take the fake for CUPTI, unless the environment names one.
+void UseAsCupti();
+
+struct Launches {
+  int times = 1;
+  unsigned blocks = 1;
+  CUstream stream = nullptr;
+};
+
+// A GPU's primary context with one module. Making one, and each use, makes that context current.
+class App {
+ public:
+  explicit App(CUdevice gpu = 0, const std::string& cubin = CubinWithLines());
+
+  CUcontext context() const { return context_; }
+  CUmodule module() const { return module_; }
+  void Load(const std::string& cubin);
+
+  CUfunction Function(const std::string& kernel) const;
+  CUstream NewStream(unsigned flags = CU_STREAM_NON_BLOCKING) const;
+
+  void Launch(CUfunction function, const Launches& launches = {}) const;
+  void Launch(const std::string& kernel, const Launches& launches = {}) const;
+  CUgraph Capture(const std::vector<std::string>& kernels, unsigned blocks = 1) const;
+  CUgraphExec Instantiate(CUgraph graph, unsigned flags = 0) const;
+  void Launch(CUgraphExec graph, const Launches& launches = {}) const;
+  void Synchronize() const;
+
+ private:
+  void MakeCurrent() const;
+
+  CUcontext context_ = nullptr;
+  CUmodule module_ = nullptr;
+};
+
+}  // namespace fake_cuda
+
+#endif  // WARPLINE_TESTS_SAMPLING_FAKE_APP_H_

@@ -1,0 +1,125 @@
+// fake_cuda_program STEP...: a CUDA program for the fake driver, to put under `warpline run`.
+// It takes the steps in turn, then prints how often each kernel ran. Without steps it takes `work`.
+
+#include <cudaProfiler.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "tests/sampling/fake/app.h"
+#include "tests/sampling/fake/fake_cuda.h"
+
+namespace fake_cuda {
+namespace {
+
+using Steps = std::map<std::string, std::function<void(const std::string& value)>>;
+
+std::optional<App> the_app;
+
+App& TheApp() {
+  if (!the_app) the_app.emplace();
+  return *the_app;
+}
+
+// Five launches of scale, at 1 ms and 10 samples each, and two of shift.
+void DoWork(const App& app) {
+  Define("scale", {.duration = std::chrono::milliseconds(1)});
+  app.Launch("scale", {.times = 5, .blocks = 264});
+  app.Launch("shift", {.times = 2, .blocks = 264});
+  app.Synchronize();
+}
+
+void Fork(const std::function<void()>& in_child) {
+  const pid_t child = fork();
+  if (child == 0) {
+    in_child();
+    std::exit(0);
+  }
+  int status = 0;
+  if (waitpid(child, &status, 0) != child || status != 0) std::abort();
+}
+
+void ExitFromSignalInLaunch() {
+  std::signal(SIGINT, [](int) { std::exit(130); });  // NOLINT(bugprone-signal-handler)
+  Intercept("cuLaunchKernel", [] { std::raise(SIGINT); });
+  TheApp().Launch("shift");
+}
+
+Steps AllSteps() {
+  using Value = const std::string&;
+  return {
+      {"work", [](Value gpu) { DoWork(gpu.empty() ? TheApp() : App(std::stoi(gpu))); }},
+      {"init", [](Value) { TheApp(); }},
+      {"launch", [](Value kernel) { TheApp().Launch(kernel); }},
+      {"graph",
+       [](Value) {
+         const App& app = TheApp();
+         app.Launch(app.Instantiate(app.Capture({"scale", "shift"})), {.times = 3});
+       }},
+      {"sync", [](Value) { TheApp().Synchronize(); }},
+      {"persistent",
+       [](Value) {
+         Hold("waiter");
+         TheApp().Launch("waiter", {.stream = TheApp().NewStream()});
+       }},
+      {"fault",
+       [](Value) {
+         Define("waiter", {.faults = true});
+         TheApp().Launch("waiter");
+         cuCtxSynchronize();
+       }},
+      {"reset",
+       [](Value) {
+         Check(cuDevicePrimaryCtxReset(0));
+         the_app.reset();
+       }},
+      {"profiler-start", [](Value) { Check(cuProfilerStart()); }},
+      {"profiler-stop", [](Value) { Check(cuProfilerStop()); }},
+      {"fail",  // fail=FUNCTION:RESULT
+       [](Value what) {
+         const size_t colon = what.find(':');
+         Fail(what.substr(0, colon), std::stoi(what.substr(colon + 1)));
+       }},
+      {"sleep",
+       [](Value ms) { std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(ms))); }},
+      {"fork", [](Value) { Fork([] {}); }},
+      {"fork-work", [](Value) { Fork([] { DoWork(TheApp()); }); }},
+      {"exit", [](Value status) { std::exit(std::stoi(status)); }},
+      {"exit-from-thread", [](Value) { std::thread([] { std::exit(0); }).join(); }},
+      {"exit-in-launch", [](Value) { ExitFromSignalInLaunch(); }},
+      {"signal", [](Value number) { std::raise(std::stoi(number)); }},
+  };
+}
+
+}  // namespace
+}  // namespace fake_cuda
+
+int main(int argc, char** argv) try {
+  fake_cuda::UseAsCupti();
+  const fake_cuda::Steps steps = fake_cuda::AllSteps();
+  if (argc == 1) steps.at("work")("");
+  for (int i = 1; i < argc; ++i) {
+    const std::string word = argv[i];
+    const size_t equals = word.find('=');
+    const auto step = steps.find(word.substr(0, equals));
+    if (step == steps.end()) {
+      std::fprintf(stderr, "%s is no step. The steps, some of which take =VALUE:", argv[i]);
+      for (const auto& [name, run] : steps) std::fprintf(stderr, " %s", name.c_str());
+      std::fprintf(stderr, "\n");
+      return 2;
+    }
+    step->second(equals == std::string::npos ? "" : word.substr(equals + 1));
+  }
+  std::printf("scale %lu shift %lu\n", fake_cuda::Runs("scale"), fake_cuda::Runs("shift"));
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

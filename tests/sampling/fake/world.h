@@ -1,0 +1,241 @@
+// All state of the fake. One mutex guards it, and is never held while a test's or a tool's code
+// runs.
+
+#ifndef WARPLINE_TESTS_SAMPLING_FAKE_WORLD_H_
+#define WARPLINE_TESTS_SAMPLING_FAKE_WORLD_H_
+
+#include <cuda.h>
+#include <cupti.h>
+#include <cupti_pcsampling.h>
+
+#include <deque>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <thread>
+
+#include "tests/sampling/fake/fake_cuda.h"
+
+namespace fake_cuda {
+
+inline constexpr uint64_t kNever = UINT64_MAX;
+
+// A function as CUPTI's records name it. The name lives as long as the process.
+struct Symbol {
+  uint64_t crc = 0;
+  const char* name = nullptr;
+  auto operator<=>(const Symbol&) const = default;
+};
+
+// One entry of a stream: a kernel, a copy, a memset, or a mark that takes no time.
+struct Work {
+  CUpti_ActivityKind kind = CUPTI_ACTIVITY_KIND_INVALID;
+  std::vector<std::shared_ptr<const Work>> after;
+  uint64_t duration_ns = 0;
+  uint64_t start_ns = 0;  // Until it has started, the earliest.
+  uint64_t end_ns = kNever;
+  uint64_t released_ns = 0;  // kNever while held.
+  uint32_t correlation = 0;
+  uint32_t graph_id = 0;
+  uint64_t bytes = 0;
+  bool sampled = false;
+  bool counted = false;
+  bool traced = false;
+  Symbol symbol;
+  CUDA_KERNEL_NODE_PARAMS launch{};
+  std::shared_ptr<const Behaviour> behaviour;
+};
+
+struct Sampler {
+  struct Batch {
+    uint64_t ready_ns;
+    Symbol symbol;
+    std::shared_ptr<const Behaviour> behaviour;
+  };
+  bool running = false;
+  bool overflowed = false;
+  bool reads_fail = false;
+  uint32_t period = 11;
+  CUpti_PCSamplingData* configured = nullptr;
+  std::deque<Batch> undecoded;
+  std::map<std::pair<Symbol, uint32_t>, std::map<uint32_t, uint32_t>> decoded;  // By pc and reason.
+  uint64_t dropped = 0;
+  uint64_t foreign = 0;
+};
+
+// What CUPTI knows of a context, until it is finalized.
+struct ContextTools {
+  std::optional<Sampler> sampler;
+  bool ever_enabled = false;
+  std::set<Symbol> unattributed;
+  bool counting = false;
+  // By function, pc and metric. Entries stay from earlier windows, as zeros.
+  std::map<std::tuple<Symbol, uint32_t, uint64_t>, uint64_t> counts;
+};
+
+}  // namespace fake_cuda
+
+// The driver's opaque handles point to these.
+// NOLINTBEGIN(readability-identifier-naming): cuda.h names them.
+struct CUstream_st {
+  CUcontext context = nullptr;
+  uint32_t id = 0;
+  bool blocking = true;
+  std::deque<std::shared_ptr<fake_cuda::Work>> queue;
+  uint64_t free_ns = 0;
+  CUgraph capture = nullptr;
+  CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  std::thread::id capturer;
+  bool invalidated = false;
+};
+
+struct CUctx_st {
+  CUdevice gpu = 0;
+  uint32_t id = 0;  // 0 unless it is alive. A primary context keeps its handle over a reset.
+  int retains = 0;
+  CUresult fault = CUDA_SUCCESS;
+  std::list<CUstream_st> streams;  // The legacy one first.
+  std::map<std::thread::id, CUstream> per_thread_streams;
+  fake_cuda::ContextTools tools;
+};
+
+struct CUevent_st {
+  CUcontext context = nullptr;
+  uint32_t context_id = 0;  // 0 once it is destroyed.
+  uint64_t sync_id = 0;
+  std::shared_ptr<const fake_cuda::Work> mark;
+};
+
+struct CUmod_st {
+  CUcontext context = nullptr;
+  uint32_t id = 0;
+  std::string image;
+  uint64_t crc = 0;
+};
+
+struct CUlib_st {
+  std::string image;
+  std::map<uint32_t, CUmodule> modules;  // By the context's id, once loaded there.
+};
+
+// A CUfunction has a module, a CUkernel a library, and a free one neither.
+struct CUfunc_st {
+  const char* name = nullptr;
+  CUmodule module = nullptr;
+  CUlibrary library = nullptr;
+};
+
+struct CUgraphNode_st {
+  CUgraphNodeType type = CU_GRAPH_NODE_TYPE_KERNEL;
+  CUDA_KERNEL_NODE_PARAMS launch{};
+  CUgraph child = nullptr;
+};
+
+struct CUgraph_st {
+  std::list<CUgraphNode_st> nodes;
+};
+
+struct CUgraphExec_st {
+  struct Node {
+    CUgraphNode handle;
+    CUDA_KERNEL_NODE_PARAMS launch;
+    bool enabled = true;
+  };
+  uint32_t id = 0;
+  std::vector<Node> kernels;
+};
+
+struct CUpti_Subscriber_st {
+  CUpti_CallbackFunc callback = nullptr;
+  void* user = nullptr;
+  std::string name;
+  std::set<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> enabled;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace fake_cuda {
+
+union Record {
+  CUpti_ActivityKernel9 kernel;
+  CUpti_ActivityMemcpy6 copy;
+  CUpti_ActivityMemset4 memset;
+  CUpti_ActivityAPI call;
+  CUpti_ActivitySynchronization2 sync;
+  CUpti_ActivityCudaEvent2 event;
+  CUpti_ActivityMarker2 marker;
+};
+
+struct Trace {
+  std::set<CUpti_ActivityKind> kinds;
+  CUpti_BuffersCallbackRequestFunc request = nullptr;
+  CUpti_BuffersCallbackCompleteFunc complete = nullptr;
+  bool own_clock = true;
+  bool system_thread_ids = false;
+  bool refused = false;  // PC sampling has been enabled.
+  std::vector<Record> records;
+  size_t dropped = 0;
+};
+
+struct Function {
+  uint64_t calls = 0;
+  int failure = 0;
+  uint64_t failing_call = 0;  // 0 for all.
+  std::function<void()> hook;
+};
+
+struct World {
+  Machine machine;
+  std::vector<Violation> violations;
+  std::map<std::string, Function, std::less<>> functions;
+  std::map<std::string, std::shared_ptr<const Behaviour>, std::less<>> behaviours;
+  std::set<std::string, std::less<>> held;
+  std::map<std::string, uint64_t> runs;
+  uint32_t last_id = 0;
+  uint32_t last_correlation = 0;
+
+  bool initialized = false;
+  bool forked = false;
+  int submitting = 0;  // Threads inside a launch, a copy or a memset.
+  std::map<CUdevice, CUctx_st> primaries;
+  std::deque<CUctx_st> created;
+  std::vector<CUcontext> contexts;  // Those that are alive.
+  std::deque<CUevent_st> events;
+  std::list<CUmod_st> modules;
+  std::list<CUlib_st> libraries;
+  std::deque<CUfunc_st> handles;
+  std::list<CUgraph_st> graphs;
+  std::list<CUgraphExec_st> executables;
+
+  bool attached = false;
+  bool torn_down = false;
+  int in_cupti = 0;
+  std::optional<CUpti_Subscriber_st> subscriber;
+  std::map<uint32_t, std::vector<uint64_t>> metric_configs;  // By GPU.
+  Trace trace;
+};
+
+struct Thread {
+  static constexpr size_t kDepth = 8;
+  CUcontext contexts[kDepth];  // Calls are still made while thread-local objects are destroyed.
+  size_t depth;
+  CUstreamCaptureMode capture_mode;
+  int calls;  // Driver and runtime calls that it is in.
+  int callbacks;
+  bool in_subscriber;
+  uint32_t runtime_correlation;
+};
+
+World& TheWorld();
+Thread& ThisThread();
+std::mutex& WorldMutex();
+uint64_t Now();
+
+// The rest need the mutex.
+void Violate(Rule rule, std::string text);
+const char* Intern(std::string_view text);
+
+}  // namespace fake_cuda
+
+#endif  // WARPLINE_TESTS_SAMPLING_FAKE_WORLD_H_
