@@ -9,7 +9,8 @@ namespace warpline::cli {
 void Warn(const std::string& message) {
   const char* lead = "warpline: ";
   for (const std::string_view line : report::SourceLines(message)) {
-    std::cerr << lead << report::Printable(line) << '\n';
+    // In one write, so that the lines of several ranks do not mix.
+    std::cerr << lead + report::Printable(line) + '\n';
     lead = "          ";
   }
 }

@@ -9,11 +9,14 @@
 
 namespace warpline::cli {
 
+Command RunCommand();
 Command ReportCommand();
 Command AnnotateCommand();
 Command TimelineCommand();
 Command DiffCommand();
+Command MergeCommand();
 Command SymbolizeCommand();
+Command DoctorCommand();
 
 // `commands` must outlive the result.
 Command CompletionCommand(const std::vector<Command>& commands);

@@ -9,11 +9,14 @@ int main(int argc, char** argv) {
   try {
     // In the order of --help.
     std::vector<cli::Command> commands;
+    commands.push_back(cli::RunCommand());
     commands.push_back(cli::ReportCommand());
     commands.push_back(cli::AnnotateCommand());
     commands.push_back(cli::TimelineCommand());
     commands.push_back(cli::DiffCommand());
+    commands.push_back(cli::MergeCommand());
     commands.push_back(cli::SymbolizeCommand());
+    commands.push_back(cli::DoctorCommand());
     commands.push_back(cli::CompletionCommand(commands));
     return cli::Dispatch(commands, argc, argv);
   } catch (const std::exception& error) {

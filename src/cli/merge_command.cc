@@ -1,0 +1,45 @@
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "api/finish.h"
+#include "cli/commands.h"
+#include "cli/progress.h"
+#include "recording/file.h"
+
+namespace warpline::cli {
+namespace {
+
+struct MergeArgs {
+  std::vector<std::string> files;
+  std::string output;
+  bool embed_sources = false;
+};
+
+absl::Status MergeFiles(const MergeArgs& args) {
+  const Progress progress;
+  absl::StatusOr<recording::Recording> merged = recording::LoadAll(
+      args.files, [&](size_t done) { progress.Show("merged", done, args.files.size()); });
+  if (!merged.ok()) return merged.status();
+  progress.Show("saving");
+  // Only on request, since another person's recording could name any of this user's files.
+  api::Finish(*merged, {.embed_sources = args.embed_sources});
+  return recording::Save(*merged, args.output);
+}
+
+}  // namespace
+
+Command MergeCommand() {
+  auto args = std::make_shared<MergeArgs>();
+  return {.name = "merge",
+          .summary = "Combine recordings, such as those of a job's ranks, into one",
+          .examples = {"warpline merge solve.*.wlp -o job.wlp"},
+          .flags =
+              {{"FILE", &args->files, "The recordings", {.value = "FILE", .required = true}},
+               {"-o,--output", &args->output, "Where to write", {.value = "OUT", .required = true}},
+               {"--embed-sources", &args->embed_sources,
+                "Add the sources that the recordings lack, from this machine"}},
+          .run = [args] { return ExitStatus(MergeFiles(*args)); }};
+}
+
+}  // namespace warpline::cli
