@@ -1,1 +1,6 @@
 add_subdirectory(fake)
+
+warpline_test(sampling
+  SOURCES allocations.cc collector_test.cc counting_test.cc fixture.cc gate_test.cc
+  USES warpline_sampling fake_app)
+add_dependencies(sampling_test fake_nvml)

@@ -1,0 +1,351 @@
+#include <atomic>
+#include <thread>
+
+#include "tests/sampling/fixture.h"
+
+namespace warpline::sampling {
+namespace {
+
+using recording::Uncounted;
+
+class CountingTest : public SamplingTest {
+ protected:
+  // A rehearsal may take 1/160 of it.
+  static constexpr milliseconds kShortBudget{8000};
+
+  // Leaves a counting window open over a launch of waiter, until that is released.
+  static void Overrun(const App& app) {
+    CUstream stream = app.NewStream();
+    app.Launch("waiter", {.times = 2, .stream = stream});
+    fake_cuda::Hold("waiter");
+    app.Launch("waiter", {.stream = stream});
+    EXPECT_EQ(fake_cuda::CurrentFootprint().counting_contexts, 1);
+  }
+};
+
+TEST_F(CountingTest, CountsTheThirdLaunchInPlaceOfSamplingIt) {
+  Start();
+  const App app;
+  for (const unsigned blocks : {1, 2, 3, 4, 5}) app.Launch("scale", {.blocks = blocks});
+  const Collected collected = Stop();
+
+  const recording::CountedLaunch& counted = collected.counts.at(KeyOf("scale"));
+  const recording::FunctionCounts expected{
+      {"inst_executed", {{0x40, 12}, {0x50, 12}}},
+      {"thread_inst_executed", {{0x40, 384}, {0x50, 384}}},
+      {"thread_inst_executed_pred_on", {{0x40, 384}, {0x50, 192}}}};
+  EXPECT_EQ(counted.functions.at(KeyOf("scale")), expected);
+  EXPECT_EQ(counted.shape, (recording::Shape{{3, 1, 1}, {128, 1, 1}}));
+  const recording::Launches& third =
+      collected.process().gpus.at(0).launches.at(KeyOf("scale")).at(counted.shape);
+  EXPECT_EQ(third, (recording::Launches{.count = 1, .unsampled = 1, .blocks = 3}));
+  EXPECT_EQ(collected.SamplesOf("scale"), 4 * kSamplesPerLaunch);
+  EXPECT_EQ(collected.process().counting_windows, 1);
+}
+
+TEST_F(CountingTest, RehearsesTheSecondLaunchUnpatchedAndWaitsForNoOther) {
+  Start();
+  const App app;
+  fake_cuda::Hold("scale");
+  app.Launch("scale");
+  EXPECT_EQ(Runs("scale"), 0);
+  fake_cuda::Define("scale", {.duration = milliseconds(10), .counting_slowdown = 1});
+  fake_cuda::Release("scale");
+  app.Launch("scale");
+  EXPECT_EQ(Runs("scale"), 2);
+  EXPECT_EQ(Calls("cuptiSassMetricsEnable"), 0);
+  app.Launch("scale");
+  EXPECT_EQ(Calls("cuptiSassMetricsDisable"), 1);
+  fake_cuda::Hold("scale");
+  app.Launch("scale", {.times = 5});
+  EXPECT_EQ(Runs("scale"), 3);
+}
+
+TEST_F(CountingTest, CountsTheLaunchThatIsAskedFor) {
+  for (const uint32_t number : {2, 5}) {
+    Start({.count_launch = number});
+    const App app;
+    for (const unsigned blocks : {1, 2, 3, 4, 5, 6}) app.Launch("scale", {.blocks = blocks});
+    EXPECT_EQ(Stop().counts.at(KeyOf("scale")).shape.grid[0], number);
+  }
+}
+
+TEST_F(CountingTest, KeepsTheCountsOfKernelsApartOnEachGpu) {
+  Start();
+  App(0).Launch("scale", {.times = 3});
+  App(0).Launch("shift", {.times = 3, .blocks = 2});
+  App(1).Launch("waiter", {.times = 3, .blocks = 3});
+  const Collected collected = Stop();
+  uint64_t instructions = 0;
+  for (const char* kernel : {"scale", "shift", "waiter"}) {
+    const auto& functions = collected.counts.at(KeyOf(kernel)).functions;
+    EXPECT_EQ(functions.size(), 1);
+    EXPECT_EQ(functions.at(KeyOf(kernel)).at("inst_executed").at(0x40), instructions += 4);
+  }
+}
+
+TEST_F(CountingTest, DoesNotClaimAMetricThatTheChipLacks) {
+  BeginAnew({.missing_metrics = {recording::metric::kLocalSectors}});
+  Start();
+  App().Launch("scale", {.times = 3});
+  const std::set<std::string> metrics = Stop().counts.at(KeyOf("scale")).metrics;
+  EXPECT_FALSE(metrics.contains(recording::metric::kLocalSectors));
+  EXPECT_TRUE(metrics.contains(recording::metric::kGlobalSectors));
+}
+
+TEST_F(CountingTest, TheSecondRunOfAPairCountsFirstLaunchesAndNothingElse) {
+  const App app;
+  std::vector<bool> windows;
+  ASSERT_FALSE(TryToStart({.counts_only = true,
+                           .loaded_cubins = {fake_cuda::CubinWithLines()},
+                           .on_window = [&](bool open) { windows.push_back(open); }}));
+  app.Launch("scale", {.blocks = 7});
+  app.Launch("scale", {.times = 3});
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.counts.at(KeyOf("scale")).shape.grid[0], 7);
+  EXPECT_THAT(windows, ElementsAre(true, false));
+  EXPECT_TRUE(collected.samples.empty());
+  EXPECT_TRUE(collected.process().gpus.empty());
+}
+
+TEST_F(CountingTest, SaysThatAKernelWasLaunchedTooSeldomOrOnlyInGraphs) {
+  Start();
+  const App app;
+  app.Launch("scale");
+  app.Launch("shift", {.times = 2});
+  app.Launch(app.Instantiate(app.Capture({"waiter"})), {.times = 5});
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kTooFewLaunches);
+  EXPECT_EQ(collected.WhyUncounted("shift"), Uncounted::kTooFewLaunches);
+  EXPECT_EQ(collected.WhyUncounted("waiter"), Uncounted::kOnlyInGraphs);
+}
+
+TEST_F(CountingTest, CanBeSwitchedOff) {
+  Start({.count = Count::kNone});
+  App().Launch("scale", {.times = 5});
+  EXPECT_EQ(Stop().WhyUncounted("scale"), Uncounted::kSwitchedOff);
+  EXPECT_EQ(Calls("cuptiSassMetricsEnable"), 0);
+}
+
+TEST_F(CountingTest, CountsAKernelWithoutALineTableOnlyOnRequest) {
+  const App app(0, fake_cuda::CubinWithoutLines());
+  Start();
+  app.Launch("scale", {.times = 5});
+  app.Launch("shift");
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kNoLineTable);
+  EXPECT_EQ(collected.WhyUncounted("shift"), Uncounted::kNoLineTable);
+  EXPECT_EQ(collected.SamplesOf("scale"), 5 * kSamplesPerLaunch);
+
+  Start({.count = Count::kAll});
+  app.Launch("scale", {.times = 3});
+  EXPECT_TRUE(Stop().Counted("scale"));
+}
+
+TEST_F(CountingTest, CountsBesidePeerAccessOnlyOnRequest) {
+  const App peer(1);
+  const App app(0);
+  for (const Count count : {Count::kWithLines, Count::kAll}) {
+    Start({.count = count});
+    Check(cuCtxEnablePeerAccess(peer.context(), 0));
+    app.Launch("scale", {.times = 3});
+    const Collected collected = Stop();
+    EXPECT_EQ(collected.Counted("scale"), count == Count::kAll);
+    if (count != Count::kAll) {
+      EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kPeerAccess);
+    }
+  }
+}
+
+TEST_F(CountingTest, CountsNothingOnceNcclHasLaunched) {
+  Start();
+  const App app;
+  app.Launch("ncclDevKernel_AllReduce");
+  app.Launch("scale", {.times = 3});
+  EXPECT_EQ(Stop().WhyUncounted("scale"), Uncounted::kPeerAccess);
+}
+
+TEST_F(CountingTest, EndsWhenAGraphIsMadeForLaunchFromTheGpu) {
+  Start();
+  const App app;
+  app.Instantiate(app.Capture({"shift"}), CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
+  app.Launch("scale", {.times = 3});
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kFailed);
+  EXPECT_THAT(collected.ProblemCodes(), ElementsAre("device_graph"));
+}
+
+TEST_F(CountingTest, SkipsAKernelThatWouldNotFitTheBudgetWhenSlowed) {
+  fake_cuda::Define("scale", {.duration = kShortBudget / 100});
+  Start({.count_budget = kShortBudget});
+  const App app;
+  app.Launch("scale", {.times = 3});
+  app.Synchronize();
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kTooLong);
+  EXPECT_EQ(collected.SamplesOf("scale"), 3 * kSamplesPerLaunch);
+}
+
+TEST_F(CountingTest, DoesNotTakeASmallGridsRehearsalForALargeOne) {
+  Start();
+  const App app;
+  app.Launch("scale", {.times = 2});
+  app.Launch("scale", {.blocks = 100'000'000});
+  EXPECT_EQ(Calls("cuptiSassMetricsEnable"), 0);
+  app.Launch("scale", {.blocks = 100'000'000});
+  EXPECT_TRUE(Stop().Counted("scale"));
+}
+
+TEST_F(CountingTest, CountsNothingWithoutABudget) {
+  Start({.count_budget = milliseconds(0)});
+  App().Launch("scale", {.times = 3});
+  EXPECT_EQ(Stop().WhyUncounted("scale"), Uncounted::kBudgetSpent);
+}
+
+TEST_F(CountingTest, GivesUpOnAKernelThatWaitsForTheHost) {
+  Start({.count_budget = kShortBudget});
+  const App app;
+  for (int i = 0; i < 4; ++i) {
+    fake_cuda::Hold("waiter");
+    app.Launch("waiter");
+    fake_cuda::Release("waiter");
+    app.Synchronize();
+  }
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.WhyUncounted("waiter"), Uncounted::kTooLong);
+  EXPECT_EQ(collected.SamplesOf("waiter"), 4 * kSamplesPerLaunch);
+}
+
+TEST_F(CountingTest, SamplesWithoutCountingBesideAPersistentKernel) {
+  Start();
+  const App app;
+  fake_cuda::Hold("waiter");
+  app.Launch("waiter", {.stream = app.NewStream()});
+  app.Launch("scale", {.times = 20});
+  Check(cuStreamSynchronize(nullptr));
+  fake_cuda::Release("waiter");
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kDeviceBusy);
+  EXPECT_EQ(collected.SamplesOf("scale"), 20 * kSamplesPerLaunch);
+}
+
+TEST_F(CountingTest, GivesUpOnAThreadThatStaysInsideACall) {
+  Start();
+  const App app;
+  app.Launch("scale");
+  std::atomic<bool> inside = false;
+  fake_cuda::Intercept("cuMemcpyHtoDAsync", [&] {
+    inside = true;
+    WaitUntil([] { return Runs("scale") == 3; });
+  });
+  std::thread copier([&] { Check(cuMemcpyHtoDAsync(0, nullptr, 8, app.NewStream())); });
+  WaitUntil([&] { return inside.load(); });
+  app.Launch("scale", {.times = 2});
+  copier.join();
+  EXPECT_EQ(Stop().WhyUncounted("scale"), Uncounted::kDeviceBusy);
+}
+
+TEST_F(CountingTest, WaitsOutAnotherThreadsStreamCapture) {
+  Start();
+  const App app;
+  app.Launch("scale");
+  CUstream stream = app.NewStream();
+  std::atomic<bool> capturing = false;
+  std::thread capturer([&] {
+    app.Function("shift");
+    Check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    app.Launch("shift", {.times = 4, .stream = stream});
+    capturing = true;
+    // Until the collector's own thread has read samples and events beside the capture.
+    WaitUntil([&] { return SoFar().SamplesOf("scale") == 5 * kSamplesPerLaunch; });
+    CUgraph graph = nullptr;
+    EXPECT_EQ(cuStreamEndCapture(stream, &graph), CUDA_SUCCESS);
+  });
+  WaitUntil([&] { return capturing.load(); });
+  app.Launch("scale", {.times = 4});
+  capturer.join();
+  EXPECT_EQ(SoFar().WhyUncounted("scale"), Uncounted::kStreamCapture);
+
+  app.Launch("scale", {.times = 2});
+  const Collected collected = Stop();
+  EXPECT_TRUE(collected.Counted("scale"));
+  EXPECT_EQ(collected.LaunchesOf("shift").count, 0);
+}
+
+TEST_F(CountingTest, KeepsAnotherThreadsGraphsOutOfItsWindows) {
+  Start({.count = Count::kAll});
+  const App app;
+  CUgraphExec graph = app.Instantiate(app.Capture({"shift"}));
+  // Long enough for the other thread to try.
+  fake_cuda::Intercept("cuptiSassMetricsFlushData",
+                       [] { std::this_thread::sleep_for(milliseconds(2)); });
+  uint64_t replays = 0;
+  std::jthread replayer([&](const std::stop_token& stop) {
+    CUstream stream = app.NewStream();
+    for (; !stop.stop_requested(); ++replays) {
+      app.Launch(graph, {.stream = stream});
+      Check(cuStreamSynchronize(stream));
+    }
+  });
+  WaitUntil([] { return Runs("shift") > 0; });
+  for (int i = 0; i < 10; ++i) app.Launch("k" + std::to_string(i), {.times = 3});
+  replayer = {};
+  const Collected collected = Stop();
+  EXPECT_FALSE(collected.counts.empty());
+  EXPECT_EQ(Runs("shift"), replays);
+  EXPECT_EQ(collected.SamplesOf("shift"), replays * kSamplesPerLaunch);
+}
+
+TEST_F(CountingTest, ClosesAnOverrunWindowBeforeAGraphIsLaunchedAndCountsNoMore) {
+  Start();
+  const App app;
+  CUgraphExec graph = app.Instantiate(app.Capture({"shift"}));
+  Overrun(app);
+  const uint64_t queries = Calls("cuEventQuery");
+  std::thread launcher([&] { app.Launch(graph); });
+  WaitUntil([&] { return Calls("cuEventQuery") > queries + 10; });
+  EXPECT_EQ(Calls("cuGraphLaunch"), 0);
+  fake_cuda::Release("waiter");
+  launcher.join();
+  app.Launch("scale", {.times = 3});
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.SamplesOf("shift"), kSamplesPerLaunch);
+  EXPECT_TRUE(collected.Counted("waiter"));
+  EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kBudgetSpent);
+}
+
+TEST_F(CountingTest, DropsTheCountsOfAWindowThatOtherLaunchesFellInto) {
+  Start();
+  const App app;
+  Overrun(app);
+  app.Launch("scale");
+  Check(cuStreamSynchronize(nullptr));
+  fake_cuda::Release("waiter");
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.WhyUncounted("waiter"), Uncounted::kTooLong);
+  EXPECT_EQ(collected.LaunchesOf("scale").unsampled, 1);
+}
+
+TEST_F(CountingTest, SurvivesAFaultInTheCountedLaunch) {
+  Start();
+  const App app;
+  app.Launch("scale", {.times = 2});
+  fake_cuda::Define("scale", {.faults = true});
+  app.Launch("scale");
+  EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS);
+  const Collected collected = Stop();
+  EXPECT_FALSE(collected.Counted("scale"));
+  EXPECT_EQ(collected.SamplesOf("scale"), 2 * kSamplesPerLaunch);
+}
+
+TEST_F(CountingTest, DoesNotPassOffZerosAsCounts) {
+  fake_cuda::Define("scale", {.counts = {{"inst_executed", {{0x40, 0}}}}});
+  Start();
+  App().Launch("scale", {.times = 3});
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kFailed);
+  EXPECT_THAT(collected.ProblemCodes(), ElementsAre("counts_empty"));
+}
+
+}  // namespace
+}  // namespace warpline::sampling
