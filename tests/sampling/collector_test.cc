@@ -21,11 +21,6 @@ class EachModeTest : public SamplingTest, public testing::WithParamInterface<Col
   void StartInMode() { Start({.collect = GetParam()}); }
 };
 
-std::string ModeName(const testing::TestParamInfo<Collect>& mode) {
-  if (mode.param == Collect::kLines) return "Lines";
-  return mode.param == Collect::kTimeline ? "Timeline" : "Samples";
-}
-
 INSTANTIATE_TEST_SUITE_P(Modes, EachModeTest,
                          testing::Values(Collect::kLines, Collect::kTimeline, Collect::kSamples),
                          ModeName);
@@ -93,15 +88,15 @@ TEST_P(EachModeTest, AddsUpEveryWayToLaunchAKernel) {
   CUfunction scale = app.Function("scale");
   const CUlaunchConfig config{1, 1, 1, 128, 1, 1};
   app.Launch(scale);
-  Check(cuLaunchKernelEx(&config, scale, nullptr, nullptr));
-  Check(cuLaunchCooperativeKernel(scale, 1, 1, 1, 128, 1, 1, 0, nullptr, nullptr));
-  Check(cuLaunchKernel_ptsz(scale, 1, 1, 1, 128, 1, 1, 0, nullptr, nullptr, nullptr));
+  Must(cuLaunchKernelEx(&config, scale, nullptr, nullptr));
+  Must(cuLaunchCooperativeKernel(scale, 1, 1, 1, 128, 1, 1, 0, nullptr, nullptr));
+  Must(cuLaunchKernel_ptsz(scale, 1, 1, 1, 128, 1, 1, 0, nullptr, nullptr, nullptr));
   // The runtime launches by a library's handle.
   CUlibrary library = nullptr;
   CUkernel kernel = nullptr;
-  Check(cuLibraryLoadData(&library, fake_cuda::CubinWithLines().data(), nullptr, nullptr, 0,
-                          nullptr, nullptr, 0));
-  Check(cuLibraryGetKernel(&kernel, library, "scale"));
+  Must(cuLibraryLoadData(&library, fake_cuda::CubinWithLines().data(), nullptr, nullptr, 0, nullptr,
+                         nullptr, 0));
+  Must(cuLibraryGetKernel(&kernel, library, "scale"));
   app.Launch(reinterpret_cast<CUfunction>(kernel));
   app.Launch(app.Instantiate(app.Capture({"scale"})));
   const Collected collected = Stop();
@@ -125,10 +120,10 @@ TEST_P(EachModeTest, TellsApartKernelsOfOneNameAfterTheirModulesAreUnloaded) {
   StartInMode();
   App app;
   app.Launch("scale");
-  Check(cuModuleUnload(app.module()));
+  Must(cuModuleUnload(app.module()));
   app.Load(fake_cuda::CubinWithoutLines());
   app.Launch("scale", {.times = 2});
-  Check(cuModuleUnload(app.module()));
+  Must(cuModuleUnload(app.module()));
   const Collected collected = Stop();
   const recording::FunctionKey later = KeyOf("scale", fake_cuda::CubinWithoutLines());
   const recording::Gpu& gpu = collected.process().gpus.at(0);
@@ -141,7 +136,7 @@ TEST_P(EachModeTest, TellsApartKernelsOfOneNameAfterTheirModulesAreUnloaded) {
 TEST_P(EachModeTest, LosesNothingToADeviceReset) {
   StartInMode();
   App().Launch("scale", {.times = 4});
-  Check(cuDevicePrimaryCtxReset(0));
+  Must(cuDevicePrimaryCtxReset(0));
   App().Launch("scale", {.times = 4});
   const Collected collected = Stop();
   ExpectAccountedFor(collected, "scale", 8);
@@ -180,7 +175,7 @@ TEST_P(EachModeTest, LetsEightThreadsLaunchNewKernelsAtOnce) {
       for (int i = 0; i < kKernels; ++i) {
         app.Launch(name(thread, i), {.times = 4, .stream = stream});
         app.Launch("scale", {.stream = stream});
-        Check(cuMemsetD8Async(0, 0, 64, stream));
+        Must(cuMemsetD8Async(0, 0, 64, stream));
       }
     });
   }
@@ -263,11 +258,11 @@ TEST_F(CollectorTest, LosesNothingWhenAContextIsDestroyed) {
   CUcontext context = nullptr;
   CUmodule module = nullptr;
   CUfunction function = nullptr;
-  Check(cuCtxCreate_v4(&context, nullptr, 0, 1));
-  Check(cuModuleLoadData(&module, fake_cuda::CubinWithLines().data()));
-  Check(cuModuleGetFunction(&function, module, "shift"));
-  Check(cuLaunchKernel(function, 1, 1, 1, 128, 1, 1, 0, nullptr, nullptr, nullptr));
-  Check(cuCtxDestroy(context));
+  Must(cuCtxCreate_v4(&context, nullptr, 0, 1));
+  Must(cuModuleLoadData(&module, fake_cuda::CubinWithLines().data()));
+  Must(cuModuleGetFunction(&function, module, "shift"));
+  Must(cuLaunchKernel(function, 1, 1, 1, 128, 1, 1, 0, nullptr, nullptr, nullptr));
+  Must(cuCtxDestroy(context));
   const Collected collected = Stop();
   EXPECT_EQ(collected.SamplesOf("shift"), kSamplesPerLaunch);
   EXPECT_THAT(collected.losses, IsEmpty());
@@ -368,7 +363,7 @@ TEST_F(CollectorTest, StartsAndStopsWhileOtherThreadsLaunch) {
       CUstream stream = app.NewStream();
       while (!stop.stop_requested()) {
         app.Launch("scale", {.stream = stream});
-        Check(cuStreamSynchronize(stream));
+        Must(cuStreamSynchronize(stream));
       }
     });
   }
@@ -418,7 +413,7 @@ TEST_F(CollectorTest, DoesNotStartBesideAnEndlessKernelOnAnyGpu) {
 TEST_F(CollectorTest, DoesNotStartDuringAStreamCapture) {
   const App app;
   CUstream stream = app.NewStream(CU_STREAM_DEFAULT);
-  Check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  Must(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
   EXPECT_EQ(Refusal().code, "stream_capture");
   CUgraph graph = nullptr;
   EXPECT_EQ(cuStreamEndCapture(stream, &graph), CUDA_SUCCESS);

@@ -147,7 +147,7 @@ TEST_F(CountingTest, CountsBesidePeerAccessOnlyOnRequest) {
   const App app(0);
   for (const Count count : {Count::kWithLines, Count::kAll}) {
     Start({.count = count});
-    Check(cuCtxEnablePeerAccess(peer.context(), 0));
+    Must(cuCtxEnablePeerAccess(peer.context(), 0));
     app.Launch("scale", {.times = 3});
     const Collected collected = Stop();
     EXPECT_EQ(collected.Counted("scale"), count == Count::kAll);
@@ -222,7 +222,7 @@ TEST_F(CountingTest, SamplesWithoutCountingBesideAPersistentKernel) {
   fake_cuda::Hold("waiter");
   app.Launch("waiter", {.stream = app.NewStream()});
   app.Launch("scale", {.times = 20});
-  Check(cuStreamSynchronize(nullptr));
+  Must(cuStreamSynchronize(nullptr));
   fake_cuda::Release("waiter");
   const Collected collected = Stop();
   EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kDeviceBusy);
@@ -238,7 +238,7 @@ TEST_F(CountingTest, GivesUpOnAThreadThatStaysInsideACall) {
     inside = true;
     WaitUntil([] { return Runs("scale") == 3; });
   });
-  std::thread copier([&] { Check(cuMemcpyHtoDAsync(0, nullptr, 8, app.NewStream())); });
+  std::thread copier([&] { Must(cuMemcpyHtoDAsync(0, nullptr, 8, app.NewStream())); });
   WaitUntil([&] { return inside.load(); });
   app.Launch("scale", {.times = 2});
   copier.join();
@@ -253,7 +253,7 @@ TEST_F(CountingTest, WaitsOutAnotherThreadsStreamCapture) {
   std::atomic<bool> capturing = false;
   std::thread capturer([&] {
     app.Function("shift");
-    Check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    Must(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     app.Launch("shift", {.times = 4, .stream = stream});
     capturing = true;
     // Until the collector's own thread has read samples and events beside the capture.
@@ -284,7 +284,7 @@ TEST_F(CountingTest, KeepsAnotherThreadsGraphsOutOfItsWindows) {
     CUstream stream = app.NewStream();
     for (; !stop.stop_requested(); ++replays) {
       app.Launch(graph, {.stream = stream});
-      Check(cuStreamSynchronize(stream));
+      Must(cuStreamSynchronize(stream));
     }
   });
   WaitUntil([] { return Runs("shift") > 0; });
@@ -319,7 +319,7 @@ TEST_F(CountingTest, DropsTheCountsOfAWindowThatOtherLaunchesFellInto) {
   const App app;
   Overrun(app);
   app.Launch("scale");
-  Check(cuStreamSynchronize(nullptr));
+  Must(cuStreamSynchronize(nullptr));
   fake_cuda::Release("waiter");
   const Collected collected = Stop();
   EXPECT_EQ(collected.WhyUncounted("waiter"), Uncounted::kTooLong);

@@ -81,6 +81,11 @@ recording::FunctionKey KeyOf(const std::string& kernel, const std::string& cubin
   return {fake_cuda::CubinCrc(cubin), kernel};
 }
 
+std::string ModeName(const testing::TestParamInfo<Collect>& mode) {
+  if (mode.param == Collect::kLines) return "Lines";
+  return mode.param == Collect::kTimeline ? "Timeline" : "Samples";
+}
+
 void WaitUntil(const std::function<bool()>& condition) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
   while (!condition()) {

@@ -24,8 +24,8 @@ namespace warpline::sampling {
 
 using fake_cuda::App;
 using fake_cuda::Calls;
-using fake_cuda::Check;
 using fake_cuda::kSamplesPerLaunch;
+using fake_cuda::Must;
 using fake_cuda::Runs;
 using std::chrono::milliseconds;
 using testing::ElementsAre;
@@ -47,6 +47,8 @@ struct Collected : recording::Recording {
 
 recording::FunctionKey KeyOf(const std::string& kernel,
                              const std::string& cubin = fake_cuda::CubinWithLines());
+
+std::string ModeName(const testing::TestParamInfo<Collect>& mode);
 
 // Throws if `condition` does not come true in a minute.
 void WaitUntil(const std::function<bool()>& condition);

@@ -19,7 +19,7 @@ std::string ReadCubin(const std::string& name) {
 
 }  // namespace
 
-void Check(CUresult result) {
+void Must(CUresult result) {
   if (result != CUDA_SUCCESS) throw std::runtime_error("CUDA error " + std::to_string(result));
 }
 
@@ -36,37 +36,37 @@ const std::string& CubinWithoutLines() {
 void UseAsCupti() { setenv("WARPLINE_CUPTI", LibraryPath().c_str(), 0); }
 
 App::App(CUdevice gpu, const std::string& cubin) {
-  Check(cuInit(0));
-  Check(cuDevicePrimaryCtxRetain(&context_, gpu));
+  Must(cuInit(0));
+  Must(cuDevicePrimaryCtxRetain(&context_, gpu));
   Load(cubin);
 }
 
-void App::MakeCurrent() const { Check(cuCtxSetCurrent(context_)); }
+void App::MakeCurrent() const { Must(cuCtxSetCurrent(context_)); }
 
 void App::Load(const std::string& cubin) {
   MakeCurrent();
-  Check(cuModuleLoadData(&module_, cubin.data()));
+  Must(cuModuleLoadData(&module_, cubin.data()));
 }
 
 CUfunction App::Function(const std::string& kernel) const {
   MakeCurrent();
   CUfunction function = nullptr;
-  Check(cuModuleGetFunction(&function, module_, kernel.c_str()));
+  Must(cuModuleGetFunction(&function, module_, kernel.c_str()));
   return function;
 }
 
 CUstream App::NewStream(unsigned flags) const {
   MakeCurrent();
   CUstream stream = nullptr;
-  Check(cuStreamCreate(&stream, flags));
+  Must(cuStreamCreate(&stream, flags));
   return stream;
 }
 
 void App::Launch(CUfunction function, const Launches& launches) const {
   MakeCurrent();
   for (int i = 0; i < launches.times; ++i) {
-    Check(cuLaunchKernel(function, launches.blocks, 1, 1, 128, 1, 1, 0, launches.stream, nullptr,
-                         nullptr));
+    Must(cuLaunchKernel(function, launches.blocks, 1, 1, 128, 1, 1, 0, launches.stream, nullptr,
+                        nullptr));
   }
 }
 
@@ -76,28 +76,28 @@ void App::Launch(const std::string& kernel, const Launches& launches) const {
 
 CUgraph App::Capture(const std::vector<std::string>& kernels, unsigned blocks) const {
   CUstream stream = NewStream();
-  Check(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  Must(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
   for (const std::string& kernel : kernels) Launch(kernel, {.blocks = blocks, .stream = stream});
   CUgraph graph = nullptr;
-  Check(cuStreamEndCapture(stream, &graph));
+  Must(cuStreamEndCapture(stream, &graph));
   return graph;
 }
 
 CUgraphExec App::Instantiate(CUgraph graph, unsigned flags) const {
   MakeCurrent();
   CUgraphExec executable = nullptr;
-  Check(cuGraphInstantiateWithFlags(&executable, graph, flags));
+  Must(cuGraphInstantiateWithFlags(&executable, graph, flags));
   return executable;
 }
 
 void App::Launch(CUgraphExec graph, const Launches& launches) const {
   MakeCurrent();
-  for (int i = 0; i < launches.times; ++i) Check(cuGraphLaunch(graph, launches.stream));
+  for (int i = 0; i < launches.times; ++i) Must(cuGraphLaunch(graph, launches.stream));
 }
 
 void App::Synchronize() const {
   MakeCurrent();
-  Check(cuCtxSynchronize());
+  Must(cuCtxSynchronize());
 }
 
 }  // namespace fake_cuda

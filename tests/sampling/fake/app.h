@@ -10,7 +10,8 @@
 
 namespace fake_cuda {
 
-void Check(CUresult result);
+// Throws unless the call succeeded.
+void Must(CUresult result);
 
 // Cubins with the kernels scale, shift and waiter.
 const std::string& CubinWithLines();

@@ -78,11 +78,11 @@ Steps AllSteps() {
        }},
       {"reset",
        [](Value) {
-         Check(cuDevicePrimaryCtxReset(0));
+         Must(cuDevicePrimaryCtxReset(0));
          the_app.reset();
        }},
-      {"profiler-start", [](Value) { Check(cuProfilerStart()); }},
-      {"profiler-stop", [](Value) { Check(cuProfilerStop()); }},
+      {"profiler-start", [](Value) { Must(cuProfilerStart()); }},
+      {"profiler-stop", [](Value) { Must(cuProfilerStop()); }},
       {"fail",  // fail=FUNCTION:RESULT
        [](Value what) {
          const size_t colon = what.find(':');

@@ -1,0 +1,222 @@
+// What the user learns when CUPTI fails. The program must run on as it would have.
+
+#include <cstdlib>
+#include <map>
+#include <set>
+
+#include "sampling/cuda_api.h"
+#include "sampling/diagnosis.h"
+#include "tests/sampling/fixture.h"
+
+namespace warpline::sampling {
+namespace {
+
+using FailureTest = SamplingTest;
+
+TEST_F(FailureTest, RecoversFromAnOverflowAndSamplesLessOften) {
+  Start({.collect = Collect::kSamples});
+  const App app;
+  app.Launch("scale");
+  app.Synchronize();
+  fake_cuda::OverflowSampleBuffers();
+  WaitUntil([&] { return SoFar().Lost(recording::loss::kOverflow) > 0; });
+  app.Launch("shift", {.times = 3});
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.Lost(recording::loss::kOverflow), 1);
+  EXPECT_EQ(collected.process().gpus.at(0).busy.at(KeyOf("shift")),
+            (recording::BusyTime{30, 30 << 18}));
+  EXPECT_THAT(collected.ProblemCodes(), IsEmpty());
+}
+
+TEST_F(FailureTest, FallsBackOnTheDefaultPeriodWhenAShortOneOverflowsBeforeACountingWindow) {
+  Start({.period = 8});
+  App().Launch("scale", {.times = 8});
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.Lost(recording::loss::kOverflow), 1);
+  EXPECT_EQ(collected.process().gpus.at(0).period, 16);
+  EXPECT_GT(collected.SamplesOf("scale"), 0);
+}
+
+TEST_F(FailureTest, ReportsAnOverflowThatOnlyTheLastReadFinds) {
+  Start({.period = 8});
+  App().Launch("scale");
+  EXPECT_EQ(Stop().Lost(recording::loss::kOverflow), 1);
+}
+
+TEST_F(FailureTest, ReportsSamplesThatTheHardwareDropped) {
+  fake_cuda::Define("scale", {.dropped_samples = 4});
+  Start();
+  App().Launch("scale", {.times = 2});
+  EXPECT_EQ(Stop().Lost(recording::loss::kDroppedSamples), 8);
+}
+
+TEST_F(FailureTest, AFailedReadLeavesTheNumberOfLostSamplesUnknown) {
+  fake_cuda::Fail("cuptiPCSamplingGetData", CUPTI_ERROR_UNKNOWN);
+  Start();
+  App().Launch("scale");
+  EXPECT_GT(Stop().Lost(recording::loss::kFailedRead), 0);
+}
+
+TEST_F(FailureTest, BusyCountersAreExplainedAndOtherGpusAreStillSampled) {
+  fake_cuda::Fail("cuptiPCSamplingStart", CUPTI_ERROR_HARDWARE_BUSY, 1);
+  Start();
+  App(0).Launch("scale", {.times = 5});
+  App(1).Launch("shift");
+  App(0).Synchronize();
+  const Collected collected = Stop();
+  ASSERT_THAT(collected.ProblemCodes(), ElementsAre("counters_busy"));
+  EXPECT_THAT(collected.problems.begin()->message, HasSubstr("dcgmi profile --pause"));
+  EXPECT_EQ(collected.LaunchesOf("scale").unsampled, 5);
+  EXPECT_EQ(collected.SamplesOf("shift"), kSamplesPerLaunch);
+}
+
+TEST_F(FailureTest, AFailureInTheCurrentContextIsTheResultOfStart) {
+  const App app;
+  fake_cuda::Fail("cuptiPCSamplingStart", CUPTI_ERROR_HARDWARE_BUSY, 1);
+  EXPECT_EQ(Refusal().code, "counters_busy");
+  Start();
+  app.Launch("scale");
+  EXPECT_EQ(Stop().SamplesOf("scale"), kSamplesPerLaunch);
+}
+
+#if CUPTI_API_VERSION >= 130000
+TEST_F(FailureTest, EachOfTwoSubscribersIsToldTheOthersNameAndTheFirstIsLeftAlone) {
+  char holder[64] = "";
+  CUpti_SubscriberHandle other = nullptr;
+  const auto subscribe = [&] {
+    CUpti_SubscriberParams names{CUpti_SubscriberParams_STRUCT_SIZE, "Kineto", holder,
+                                 sizeof(holder)};
+    return cuptiSubscribe_v2(&other, nullptr, nullptr, &names);
+  };
+  ASSERT_EQ(subscribe(), CUPTI_SUCCESS);
+  const recording::Problem problem = Refusal({.collect = Collect::kTimeline});
+  EXPECT_EQ(problem.code, "another_subscriber");
+  EXPECT_THAT(problem.message, HasSubstr("\"Kineto\""));
+  EXPECT_EQ(cuptiUnsubscribe(other), CUPTI_SUCCESS);
+
+  Start();
+  EXPECT_EQ(subscribe(), CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
+  EXPECT_STREQ(holder, "warpline");
+  App().Launch("scale");
+  EXPECT_EQ(Stop().SamplesOf("scale"), kSamplesPerLaunch);
+}
+#endif
+
+TEST_F(FailureTest, ACuptiThatIsTooOldIsNamedWithItsPath) {
+  BeginAnew({.cupti_version = 24});
+  const recording::Problem problem = Refusal();
+  EXPECT_EQ(problem.code, "cupti_too_old");
+  EXPECT_THAT(problem.message, HasSubstr(fake_cuda::LibraryPath()));
+}
+
+TEST_F(FailureTest, ACuptiThatIsTooNewForTheDriverIsNamedWithBothVersions) {
+  BeginAnew({.driver_version = 12080});
+  const recording::Problem problem = Refusal();
+  EXPECT_EQ(problem.code, "cupti_mismatch");
+  EXPECT_THAT(problem.message, testing::AllOf(HasSubstr("CUPTI 13.0"), HasSubstr("CUDA 12.8")));
+}
+
+TEST_F(FailureTest, ACuptiThatDoesNotKnowTheGpuGivesNoQuietEmptyProfile) {
+  BeginAnew({.cupti_knows_gpu = false});
+  Start();
+  const App app;
+  app.Launch("scale");
+  app.Synchronize();
+  EXPECT_THAT(Stop().ProblemCodes(), ElementsAre("gpu_not_supported"));
+  EXPECT_EQ(Refusal().code, "gpu_not_supported");
+}
+
+TEST_F(FailureTest, AMachineWithoutAGpuOrWithoutCuptiIsExplained) {
+  setenv(kCuptiVariable, "/nonexistent/libcupti.so", 1);
+  EXPECT_EQ(Refusal().code, "no_cupti");
+  unsetenv(kCuptiVariable);
+  fake_cuda::UseAsCupti();
+  BeginAnew({.gpus = 0});
+  EXPECT_EQ(Refusal().code, "no_gpu");
+}
+
+TEST_F(FailureTest, DiagnosisTriesEachGpuAndNamesCuptisPath) {
+  fake_cuda::Fail("cuptiPCSamplingStart", CUPTI_ERROR_INSUFFICIENT_PRIVILEGES, 2);
+  std::map<std::string, Check> checks;
+  for (const auto& check : Diagnose()) checks[check.subject] = check;
+  using Outcome = Check::Outcome;
+  EXPECT_THAT(checks["CUPTI"].message, HasSubstr("13.0.1 at " + fake_cuda::LibraryPath()));
+  EXPECT_EQ(checks["sampling GPU 0"].outcome, Outcome::kPassed);
+  EXPECT_EQ(checks["sampling GPU 1"].outcome, Outcome::kFailed);
+  EXPECT_THAT(checks["sampling GPU 1"].message, HasSubstr("NVreg_RestrictProfilingToAdminUsers"));
+}
+
+// Fails each of CUPTI's functions in turn under one program.
+class FailEachCallTest : public SamplingTest, public testing::WithParamInterface<Collect> {
+ protected:
+  struct Outcome {
+    std::set<recording::Problem> problems;
+    bool lost = false;
+    bool whole = false;  // It has all that it would have had.
+  };
+
+  Outcome RunProgram() {
+    const auto refusal = TryToStart({.options = {.collect = GetParam()}});
+    const App app;
+    app.Launch("scale", {.times = 4});
+    app.Launch(app.Instantiate(app.Capture({"shift", "shift"})));
+    app.Synchronize();
+    EXPECT_EQ(Runs("scale"), 4);
+    EXPECT_EQ(Runs("shift"), 2);
+    if (refusal) return {{*refusal}};
+
+    const Collected collected = Stop();
+    const bool counts = GetParam() == Collect::kLines;
+    const recording::Launches launches = collected.LaunchesOf("scale");
+    return {collected.problems, !collected.losses.empty(),
+            collected.SamplesOf("scale") == (counts ? 3 : 4) * kSamplesPerLaunch &&
+                collected.SamplesOf("shift") == 2 * kSamplesPerLaunch && launches.count == 4 &&
+                launches.traced.count == (counts ? 0 : 4) && collected.Counted("scale") == counts &&
+                collected.cubins.contains(KeyOf("scale").cubin)};
+  }
+
+  // Those that the program above leads to, and how often.
+  std::map<std::string, uint64_t> CalledFunctions() {
+    EXPECT_TRUE(RunProgram().whole);
+    std::map<std::string, uint64_t> called;
+#define WARPLINE_NOTE(name) called[#name] = Calls(#name);
+    WARPLINE_CUPTI_FUNCTIONS(WARPLINE_NOTE)
+#undef WARPLINE_NOTE
+    std::erase_if(called, [](const auto& entry) { return entry.second == 0; });
+    BeginAnew();
+    return called;
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Modes, FailEachCallTest,
+                         testing::Values(Collect::kLines, Collect::kTimeline), ModeName);
+
+TEST_P(FailEachCallTest, DISABLED_TheRecordingIsWholeOrSaysThatItIsNot) {
+  for (const auto& [function, calls] : CalledFunctions()) {
+    // 0 is every call.
+    for (const uint64_t occurrence : std::set<uint64_t>{0, 1, (calls + 1) / 2, calls}) {
+      SCOPED_TRACE(function + ", call " + std::to_string(occurrence));
+      fake_cuda::Fail(function, CUPTI_ERROR_UNKNOWN, occurrence);
+      const Outcome outcome = RunProgram();
+      EXPECT_TRUE(outcome.whole || outcome.lost || !outcome.problems.empty());
+      BeginAnew();
+    }
+  }
+}
+
+TEST_P(FailEachCallTest, DISABLED_MissingPermissionIsToldOnceWithItsRemedy) {
+  for (const auto& [function, calls] : CalledFunctions()) {
+    SCOPED_TRACE(function);
+    fake_cuda::Fail(function, CUPTI_ERROR_INSUFFICIENT_PRIVILEGES);
+    const Outcome outcome = RunProgram();
+    int told = 0;
+    for (const recording::Problem& problem : outcome.problems) {
+      told += problem.message.find("NVreg_RestrictProfilingToAdminUsers=0") != std::string::npos;
+    }
+    EXPECT_TRUE(told == 1 || (told == 0 && outcome.whole)) << told;
+    BeginAnew();
+  }
+}
+
+}  // namespace
+}  // namespace warpline::sampling

@@ -1,0 +1,144 @@
+#include <cudaProfiler.h>
+
+#include "tests/sampling/fixture.h"
+
+namespace warpline::sampling {
+namespace {
+
+using SelectorTest = SamplingTest;
+
+// The number of blocks then tells which launches were taken: the nth has 2^n.
+void LaunchDoubling(const App& app, const std::string& kernel, int times) {
+  for (int i = 0; i < times; ++i) app.Launch(kernel, {.blocks = 1U << i});
+}
+
+TEST_F(SelectorTest, NothingIsSampledTimedOrCountedBeforeAMatch) {
+  const App app;
+  Start({.kernel = "hif"});
+  const uint64_t events = Calls("cuEventCreate");
+  app.Launch("scale", {.times = 50});
+  EXPECT_EQ(Calls("cuptiPCSamplingEnable"), 0);
+  EXPECT_EQ(Calls("cuEventCreate"), events);
+  app.Launch("shift", {.times = 3});
+  app.Launch("scale", {.times = 3});
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.SamplesOf("shift"), 2 * kSamplesPerLaunch);
+  EXPECT_TRUE(collected.Counted("shift"));
+  EXPECT_EQ(collected.SamplesOf("scale"), 0);
+  EXPECT_EQ(collected.LaunchesOf("scale").count, 0);
+  EXPECT_FALSE(collected.Counted("scale"));
+}
+
+TEST_F(SelectorTest, MatchesTheDemangledNameAndLeavesCNamesAlone) {
+  Start({.kernel = R"(^ns::step\(int\)$|^f$)"});
+  const App app;
+  for (const char* kernel : {"_ZN2ns4stepEi", "_ZN2ns4stepEf", "f"}) app.Launch(kernel);
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.LaunchesOf("_ZN2ns4stepEi").count, 1);
+  EXPECT_EQ(collected.LaunchesOf("_ZN2ns4stepEf").count, 0);
+  EXPECT_EQ(collected.LaunchesOf("f").count, 1);
+}
+
+TEST_F(SelectorTest, SkipsAndTakesOnlyLaunchesThatMatch) {
+  for (const Collect mode : {Collect::kLines, Collect::kTimeline, Collect::kSamples}) {
+    Start({.collect = mode, .kernel = "shift", .skip = 3, .launches = 2});
+    const App app;
+    app.Launch("scale", {.times = 10});
+    LaunchDoubling(app, "shift", 8);
+    app.Synchronize();
+    const Collected collected = Stop();
+    EXPECT_EQ(collected.LaunchesOf("shift").blocks, 0b11000);
+    EXPECT_EQ(collected.SamplesOf("shift"), 2 * kSamplesPerLaunch);
+    EXPECT_THAT(collected.ProblemCodes(), IsEmpty());
+    BeginAnew();
+  }
+}
+
+TEST_F(SelectorTest, LetsGoOfTheGpuAfterTheLastLaunch) {
+  Start({.launches = 2});
+  App().Launch("scale", {.times = 2});
+  EXPECT_TRUE(fake_cuda::CurrentFootprint() == fake_cuda::Footprint{.subscribed = true});
+  WaitUntil([&] {
+    const Collected collected = SoFar();
+    return !collected.processes.empty() && collected.process().info.complete;
+  });
+  EXPECT_EQ(SoFar().SamplesOf("scale"), 2 * kSamplesPerLaunch);
+}
+
+TEST_F(SelectorTest, AGraphMatchesByItsKernelsAndIsTakenWhole) {
+  Start({.kernel = "shift", .launches = 3});
+  const App app;
+  app.Launch(app.Instantiate(app.Capture({"scale", "waiter"})), {.times = 5});
+  EXPECT_EQ(Calls("cuptiPCSamplingStart"), 0);
+  app.Launch(app.Instantiate(app.Capture({"shift", "scale", "shift"})), {.times = 5});
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.LaunchesOf("shift").count, 4);
+  EXPECT_EQ(collected.SamplesOf("shift"), 4 * kSamplesPerLaunch);
+  EXPECT_EQ(collected.SamplesOf("scale"), 0);
+}
+
+TEST_F(SelectorTest, AManualStartCollectsOnlyBetweenStartAndStop) {
+  for (const Collect mode : {Collect::kLines, Collect::kTimeline, Collect::kSamples}) {
+    Start({.collect = mode, .manual_start = true});
+    const App app;
+    for (const unsigned blocks : {1, 4}) {
+      app.Launch("scale", {.blocks = blocks});
+      // The timeline would also show a kernel that is still running at the start.
+      if (mode == Collect::kTimeline) app.Synchronize();
+      Must(cuProfilerStart());
+      app.Launch("scale", {.blocks = 2 * blocks});
+      Must(cuProfilerStop());
+      EXPECT_EQ(fake_cuda::CurrentFootprint().sampling_contexts, 0);
+    }
+    app.Launch("scale", {.blocks = 16});
+    app.Synchronize();
+    const Collected collected = Stop();
+    EXPECT_EQ(collected.LaunchesOf("scale").blocks, 0b1010);
+    EXPECT_EQ(collected.SamplesOf("scale"), 2 * kSamplesPerLaunch);
+    BeginAnew();
+  }
+}
+
+TEST_F(SelectorTest, AGraphThatRanBeforeAManualStartIsStillAttributed) {
+  Start({.manual_start = true});
+  const App app;
+  CUgraphExec graph = app.Instantiate(app.Capture({"scale", "shift"}));
+  app.Launch(graph, {.times = 3});
+  Must(cuProfilerStart());
+  app.Launch(graph, {.times = 2});
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.SamplesOf("scale"), 2 * kSamplesPerLaunch);
+  EXPECT_EQ(collected.LaunchesOf("scale").count, 2);
+}
+
+TEST_F(SelectorTest, TheProgramsOwnProfilerStopIsIgnoredUnlessTheStartIsManual) {
+  Start();
+  const App app;
+  Must(cuProfilerStop());
+  app.Launch("scale");
+  EXPECT_EQ(Stop().SamplesOf("scale"), kSamplesPerLaunch);
+}
+
+TEST_F(SelectorTest, AMatchBesideAPersistentKernelRunsUnsampledAndSaysSo) {
+  Start({.kernel = "scale"});
+  const App app;
+  fake_cuda::Hold("waiter");
+  app.Launch("waiter", {.stream = app.NewStream()});
+  app.Launch("scale", {.times = 5});
+  fake_cuda::Release("waiter");
+  app.Synchronize();
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.LaunchesOf("scale").unsampled, 5);
+  EXPECT_THAT(collected.ProblemCodes(), ElementsAre("sampling_delayed"));
+}
+
+TEST_F(SelectorTest, BadOptionsAreRefusedBeforeCuptiIsTouched) {
+  for (const CollectOptions& options :
+       {CollectOptions{.kernel = "("}, {.period = 4}, {.period = 32}, {.count_launch = 1}}) {
+    EXPECT_EQ(Refusal(options).code, "bad_option");
+  }
+  EXPECT_EQ(Calls("cuptiSubscribe"), 0);
+}
+
+}  // namespace
+}  // namespace warpline::sampling
