@@ -75,7 +75,11 @@ class GapFinder {
   // Joins copies and the short idle stretches around them into one gap.
   void Append(const Gap& piece) {
     if (piece.duration_ns == 0) return;
-    const bool joins = piece.cause == GapCause::kCopy || piece.duration_ns < kOwnGapNs;
+    // A launch is slower on a GPU that has been idle for long.
+    const bool slight_launch = joinable_ && piece.cause == GapCause::kLaunch &&
+                               piece.duration_ns < gpu_.gaps.back().duration_ns / 10;
+    const bool joins =
+        piece.cause == GapCause::kCopy || piece.duration_ns < kOwnGapNs || slight_launch;
     if (joinable_ && joins) {
       gpu_.gaps.back().duration_ns += piece.duration_ns;
       gpu_.gaps.back().after = piece.after;

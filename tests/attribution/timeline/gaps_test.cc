@@ -61,6 +61,14 @@ TEST_F(Gaps, BlockingCopyIsOneGapWithItsStaging) {
   EXPECT_EQ(Described(), Strings{"100+2910 copy a>b copy device to host/"});
 }
 
+TEST_F(Gaps, SlowLaunchAfterALongCopyBelongsToItsGap) {
+  Launch("a", 0, 5, 100);
+  Add(Kind::kCall, "cudaMemcpy", 10, 1502);
+  Add(Kind::kCopy, "host to device", 110, 1500);
+  Launch("b", 1504, 1580, 1700);
+  EXPECT_EQ(Described(), Strings{"100+1480 copy a>b copy host to device/"});
+}
+
 TEST_F(Gaps, SleepAfterACopyIsAGapOfItsOwn) {
   Launch("a", 0, 5, 100);
   Add(Kind::kCall, "cudaMemcpyAsync", 10, 14);
