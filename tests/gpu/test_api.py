@@ -70,7 +70,7 @@ def test_programs_compiled_at_run_time_stay_apart(gpu):
     for name, line, other in (("First", 3, "Second"), ("Second", 6, "First")):
         gpu.equal(name, place(kernel(profile, name)["lines"][0]), ("default_program", line))
         listing = gpu.read("annotate", "api", "--kernel", name)
-        gpu.check(f"void {name}" in listing and f"void {other}" not in listing, "with its own text")
+        gpu.check(f"Text of {name}" in listing and other not in listing, "with its own text")
     lineless = kernel(profile, "Lineless")
     gpu.near("time without lines", lineless["time_ns"], kernel(profile, "First")["time_ns"], 0.10)
     gpu.check("-lineinfo" in (lineless["why_no_lines"] or ""), "the remedy is named")

@@ -13,7 +13,7 @@ def test_inlined_code_lands_on_its_call_sites(gpu):
     whole = kernel(outer, "TwoCallSites")["time_ns"]
     for part, expected in ((three, 0.75), (one, 0.25)):
         gpu.check(abs(part / whole - expected) <= 0.03, f"{part / whole:.1%} for {expected:.0%}")
-    helper = marked("programs/support.h", "scramble")
+    helper = marked("programs/lines.cu", "mix")
     gpu.equal("top line", place(kernel(user, "TwoCallSites")["lines"][0]), helper)
 
     scan = kernel(user, "CallsCub")

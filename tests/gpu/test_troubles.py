@@ -43,10 +43,10 @@ def test_api_under_nsight_compute(gpu):
     gpu.check("Nsight" in message, message[-300:].strip())
 
 
-def test_nsight_compute_under_warpline(gpu):
+def test_nsight_compute_under_warpline_says_that_it_cannot_run(gpu):
     gpu.needs("ncu")
     ncu = ["ncu", "--clock-control", "none", "--kernel-name", "NoSuchKernel"]
     command = gpu.under_warpline(ncu + gpu.program("gpu_scenarios spin 20"))
-    process = gpu.run(command, "run", extra_seconds=15)
-    gpu.equal("finished", process.said.get("finished"), 1)
-    gpu.check(process.err.strip(), process.err[-300:].strip())
+    process = gpu.run(command, "run", status=1, extra_seconds=15)
+    message = process.out + process.err
+    gpu.check("libwarpline_inject" in message, message[:300].strip())

@@ -4,13 +4,21 @@
 
 #include "support.h"
 
+// Where a loop and its body share a line, nvcc can lose the call site; see docs/cubins.md.
+__device__ __forceinline__ uint32_t Mix(uint32_t x, int steps) {
+  for (int i = 0; i < steps; ++i) {
+    x = (x ^ (x >> 15)) * 0x2c1b3c6d + 1;  // line: mix
+  }
+  return x;
+}
+
 // The calls alternate, since the scheduler favours old warps and would hurry a kernel's second
 // half.
 __global__ void TwoCallSites(uint32_t* data, int rounds, int long_steps, int short_steps) {
   uint32_t x = data[ThreadIndex()];
   for (int round = 0; round < rounds; ++round) {
-    x = Scramble(x, long_steps);   // line: three_parts
-    x = Scramble(x, short_steps);  // line: one_part
+    x = Mix(x, long_steps);   // line: three_parts
+    x = Mix(x, short_steps);  // line: one_part
   }
   data[ThreadIndex()] = x;
 }
