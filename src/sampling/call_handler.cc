@@ -31,6 +31,8 @@ struct CallHandler::Call {
   bool wanted = false;
   bool last = false;  // Of those that --launches asks for.
   bool sampled = false;
+  std::optional<Facts::SetupStart> setup;  // If CUPTI may set itself up in this call.
+  bool set_up = false;                     // It did.
 
   // Of a direct launch that is wanted:
   Launch launch;
@@ -51,8 +53,10 @@ void CallHandler::OnEnter(CallType type, const CUpti_CallbackData& call) {
   Call& state = ThisCall();
   state.hold = Hold(session_.locks);
   state.created = nullptr;
-  state.wanted = state.last = state.awaits_cubin = false;
+  state.wanted = state.last = state.awaits_cubin = state.set_up = false;
   state.hold.EnterGate();
+  state.setup.reset();
+  if (session_.contexts.unprepared()) state.setup = Facts::BeginSetup();
   switch (type.kind) {
     case CallKind::kLaunch:
     case CallKind::kLaunchEx:
@@ -80,6 +84,7 @@ void CallHandler::OnEnter(CallType type, const CUpti_CallbackData& call) {
 void CallHandler::OnExit(CallType type, const CUpti_CallbackData& call) {
   Call& state = ThisCall();
   const bool succeeded = *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
+  if (state.set_up && state.setup) session_.facts.AddSetupTime(*state.setup, "enabling sampling");
   if (type.kind == CallKind::kLaunch || type.kind == CallKind::kLaunchEx) {
     if (state.wanted) ExitLaunch(state, call, succeeded);
   } else if (type.kind != CallKind::kGated) {
@@ -263,7 +268,6 @@ void CallHandler::ExitOther(Call& state, CallType type, const CUpti_CallbackData
     case CallKind::kContextDestroy:
     case CallKind::kPrimaryContextDrop:
       session_.kernels.ForgetHandles();
-      if (state.hold.has_control()) session_.contexts.FreeDestroyed();
       return;
     case CallKind::kContextCreate: {
       // Enabling takes 0.1 s, which is better spent here than in a launch that the program times.
@@ -300,6 +304,9 @@ void CallHandler::OnContextDestroyed(CUcontext context) {
 
 void CallHandler::OnModuleLoaded(Module module) {
   if (session_.ended()) return;
+  if (Call& state = ThisCall(); Subscription::InsideCall() && state.setup) {
+    state.set_up |= session_.contexts.TakeUnprepared();
+  }
   session_.cubins.NoteLoaded(module);
   // Counting a first launch must know beforehand whether the kernel has lines.
   if (session_.config.counts_only || session_.config.options.count_launch == 2) {

@@ -92,9 +92,10 @@ void Collector::Running::AtExit() {
 
 absl::StatusOr<std::unique_ptr<Collector::Running>> Collector::Running::Start(Config config) {
   WARPLINE_RETURN_IF_ERROR(ValidateOptions(config.options));
-  const uint64_t begin_ns = NowNs();
+  Facts::SetupStart setup = Facts::BeginSetup();
   absl::StatusOr<CudaApi> api = LoadCudaApi();
   if (!api.ok()) return api.status();
+  const uint64_t loaded_ns = NowNs();
   Process& process = TheProcess();
   std::unique_lock lock(process.mutex, After(kStopWait));
   if (!lock || process.current != nullptr) return AlreadyProfiling();
@@ -107,12 +108,14 @@ absl::StatusOr<std::unique_ptr<Collector::Running>> Collector::Running::Start(Co
     delete std::exchange(process.lingering, nullptr);
   }
   if (!config.inside_driver_init) WARPLINE_RETURN_IF_ERROR(WaitUntilAttachable(*api));
+  // Initializing the driver and finishing queued work are the program's own.
+  setup.ns += NowNs() - loaded_ns;
 
   auto running = std::make_unique<Running>(*std::move(api), std::move(config));
   process.pid = getpid();
   process.current = running.get();
   const absl::Status status = running->Begin();
-  running->session.facts.AddSetupTime(begin_ns, "starting warpline");
+  running->session.facts.AddSetupTime(setup, "starting warpline");
   lock.unlock();
   if (status.ok()) return running;
   running->published_last_ = true;

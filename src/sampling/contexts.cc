@@ -77,29 +77,35 @@ void Contexts::EnableExclusively(Context& context) {
   if (!sampler.ok()) return Fail(context, sampler.status());
   context.sampler = *std::move(sampler);
   context.state = State::kStopped;
+  unprepared_ = true;
 }
 
 void Contexts::Enable(Hold& hold, Context& context) {
   if (context.state != State::kNew || !MayTry(context)) return;
-  const uint64_t begin_ns = NowNs();
+  const Facts::SetupStart setup = Facts::BeginSetup();
   if (hold.TakeExclusive(After(kStartWait))) {
     EnableExclusively(context);
     hold.ReleaseExclusive();
   } else {
-    BackOff(context, begin_ns);
+    BackOff(context, setup.ns);
   }
-  parts_.facts.AddSetupTime(begin_ns, "enabling sampling");
+  parts_.facts.AddSetupTime(setup, "enabling sampling");
 }
 
 Idleness Contexts::WaitForIdle(Context& context, Deadline deadline) const {
   if (parts_.captures.any()) return context.used ? Idleness::kBusy : Idleness::kIdle;
   const OwnCalls own(parts_.api, context.handle);
-  return context.idle.StillBusy() ? Idleness::kBusy : context.idle.Wait(deadline);
+  parts_.on_wait(true);
+  const Idleness idleness =
+      context.idle.StillBusy() ? Idleness::kBusy : context.idle.Wait(deadline);
+  parts_.on_wait(false);
+  return idleness;
 }
 
 void Contexts::StartIdle(Context& context) {
   if (context.state != State::kStopped) return;
   const OwnCalls own(parts_.api, context.handle);
+  unprepared_ = false;
   if (const absl::Status status = context.sampler->Start(); !status.ok()) {
     return Fail(context, status);
   }
@@ -133,12 +139,12 @@ void Contexts::Start(Hold& hold, Context& context) {
       !MayTry(context)) {
     return;
   }
-  const uint64_t begin_ns = NowNs();
+  const Facts::SetupStart setup = Facts::BeginSetup();
   const Deadline deadline = After(kStartWait);
   const bool exclusive = hold.TakeExclusive(deadline);
   if (exclusive) StartExclusively(context, deadline);
   const bool missed = context.state == state;
-  if (missed) BackOff(context, begin_ns);
+  if (missed) BackOff(context, setup.ns);
   if (exclusive) hold.ReleaseExclusive();
   if (missed) {
     parts_.facts.AddProblem(Error(
@@ -146,7 +152,7 @@ void Contexts::Start(Hold& hold, Context& context) {
         "Some launches were not sampled: sampling can begin only on an idle GPU with no stream "
         "capture open. Begin profiling before the program starts a kernel that keeps running."));
   }
-  parts_.facts.AddSetupTime(begin_ns, "starting sampling");
+  parts_.facts.AddSetupTime(setup, "starting sampling");
 }
 
 void Contexts::StopIdle(Context& context) {
@@ -210,11 +216,10 @@ void Contexts::Release(Context& context) {
 void Contexts::OnDestroyed(Context& context, bool controlled) {
   const State state = context.state.exchange(State::kGone);
   if (state == State::kSampling) parts_.facts.AddLoss(recording::loss::kTail);
-  if (controlled) destroyed_.push_back(&context);
-}
-
-void Contexts::FreeDestroyed() {
-  for (Context* context : std::exchange(destroyed_, {})) context->sampler.reset();
+  if (!controlled || state != State::kStopped) return;
+  const OwnCalls own(parts_.api);
+  context.sampler->Disable().IgnoreError();
+  context.sampler.reset();
 }
 
 }  // namespace warpline::sampling

@@ -66,6 +66,7 @@ class Contexts {
     // Called once CUPTI has set itself up, when it may have registered handlers for exit.
     std::function<void()> on_enabled;
     std::function<void(const Context&)> on_new;
+    std::function<void(bool begins)> on_wait;  // Around each wait for an idle device.
   };
   explicit Contexts(Parts parts) : parts_(std::move(parts)) {}
 
@@ -83,6 +84,11 @@ class Contexts {
   // These two take and release the locks. They may give up, which leaves the state as it was.
   void Enable(Hold& hold, Context& context);
   void Start(Hold& hold, Context& context);
+
+  // After Enable, CUPTI takes 0.1 s more for its buffers, in Start or in whichever call of the
+  // program first loads a module. Whether that is yet to come; taking it says that it has.
+  bool unprepared() const { return unprepared_.load(std::memory_order_relaxed); }
+  bool TakeUnprepared() { return unprepared_.exchange(false); }
 
   // With the gate closed: waits for an idle device. While a stream is being captured it cannot.
   Idleness WaitForIdle(Context& context, Deadline deadline) const;
@@ -103,8 +109,6 @@ class Contexts {
 
   // From the driver's callback. `controlled` is whether this thread has control.
   void OnDestroyed(Context& context, bool controlled);
-  // Under control, once the call that destroyed them has returned.
-  void FreeDestroyed();
 
  private:
   Context* FindOrAdd(CUcontext handle);
@@ -114,9 +118,9 @@ class Contexts {
 
   Parts parts_;
   std::atomic<Context*> last_ = nullptr;
+  std::atomic<bool> unprepared_ = false;
   std::mutex mutex_;
   std::deque<Context> contexts_;
-  std::vector<Context*> destroyed_;  // Under control.
 };
 
 }  // namespace warpline::sampling

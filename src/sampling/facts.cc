@@ -13,6 +13,8 @@
 namespace warpline::sampling {
 namespace {
 
+constinit thread_local uint64_t setup_charged_ns = 0;
+
 uint64_t RandomProcessId() {
   std::random_device source;
   return std::uniform_int_distribution<uint64_t>()(source);
@@ -90,14 +92,19 @@ void Facts::AddActivity(recording::Activity activity, std::string_view name) {
   process_.activities.push_back(activity);
 }
 
-void Facts::AddSetupTime(uint64_t begin_ns, std::string_view purpose) {
+Facts::SetupStart Facts::BeginSetup() { return {NowNs(), setup_charged_ns}; }
+
+void Facts::AddSetupTime(SetupStart start, std::string_view purpose) {
   const uint64_t now_ns = NowNs();
+  const uint64_t charged_before_ns =
+      std::exchange(setup_charged_ns, start.charged_ns + (now_ns - start.ns));
   std::unique_lock lock(mutex_);
-  process_.setup_ns += now_ns - begin_ns;
+  process_.setup_ns += setup_charged_ns - charged_before_ns;
+  if (!start_marked_) info_.start_ns = std::min(info_.start_ns, start.ns);
   if (info_.collect != recording::Collect::kTimeline) return;
   lock.unlock();
   AddActivity({.kind = recording::Activity::Kind::kProfiler,
-               .start_ns = begin_ns,
+               .start_ns = start.ns,
                .end_ns = now_ns,
                .thread = static_cast<uint32_t>(gettid())},
               purpose);

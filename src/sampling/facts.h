@@ -31,8 +31,14 @@ class Facts {
   void AddCounts(const recording::FunctionKey& kernel, recording::CountedLaunch counts);
   void AddActivity(recording::Activity activity, std::string_view name);
 
-  // The calling thread has spent the time since `begin_ns` on warpline's account.
-  void AddSetupTime(uint64_t begin_ns, std::string_view purpose);
+  // The calling thread has spent the time since `start` on warpline's account. Such stretches may
+  // nest, and count once.
+  struct SetupStart {
+    uint64_t ns = 0;
+    uint64_t charged_ns = 0;  // To this thread, so far.
+  };
+  static SetupStart BeginSetup();
+  void AddSetupTime(SetupStart start, std::string_view purpose);
   void AddCountingTime(uint64_t begin_ns, bool window);
 
   // Collection waited for a trigger, which has now come. Only the first call counts.

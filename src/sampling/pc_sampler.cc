@@ -1,6 +1,7 @@
 #include "sampling/pc_sampler.h"
 
 #include <array>
+#include <atomic>
 
 #include "absl/strings/strip.h"
 #include "sampling/errors.h"
@@ -82,7 +83,8 @@ absl::StatusOr<std::vector<uint32_t>> PcSampler::ListReasons() {
 absl::Status PcSampler::Configure(uint32_t period) {
   absl::StatusOr<std::vector<uint32_t>> indices = ListReasons();
   if (!indices.ok()) return indices.status();
-  configured_.Allocate(kPcsPerRead, reason_count_);
+  configured_ = std::make_unique<Buffer>();
+  configured_->Allocate(kPcsPerRead, reason_count_);
   read_.Allocate(kPcsPerRead, reason_count_);
 
   std::vector<CUpti_PCSamplingConfigurationInfo> settings;
@@ -98,7 +100,7 @@ absl::Status PcSampler::Configure(uint32_t period) {
   set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_ENABLE_START_STOP_CONTROL)
       .enableStartStopControlData = {1};
   set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER).samplingDataBufferData = {
-      &configured_.data};
+      &configured_->data};
   if (CanSetHardwareBufferSize(api_)) {
     set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE).hardwareBufferSizeData = {
         kHardwareBufferBytes};
@@ -129,7 +131,21 @@ absl::Status PcSampler::Stop() {
 
 absl::Status PcSampler::Disable() {
   CUpti_PCSamplingDisableParams disable{.size = CUpti_PCSamplingDisableParamsSize, .ctx = context_};
-  return WARPLINE_CALL(api_, cuptiPCSamplingDisable, &disable);
+  absl::Status status = WARPLINE_CALL(api_, cuptiPCSamplingDisable, &disable);
+  disabled_ = status.ok();
+  return status;
+}
+
+PcSampler::~PcSampler() {
+  if (disabled_ || configured_ == nullptr) return;
+  // CUPTI uses its buffer until it is disabled: even with the context gone, and at exit.
+  struct Kept {
+    std::unique_ptr<Buffer> buffer;
+    Kept* next;
+  };
+  static constinit std::atomic<Kept*> kept = nullptr;
+  auto* const entry = new Kept{std::move(configured_), nullptr};
+  entry->next = kept.exchange(entry);
 }
 
 SampleBatch PcSampler::Read() {

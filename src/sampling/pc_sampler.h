@@ -36,8 +36,8 @@ class PcSampler {
                                                            uint32_t period);
   absl::Status Start();
   absl::Status Stop();
-  // CUPTI writes to this object until it is disabled or its context is gone.
   absl::Status Disable();
+  ~PcSampler();
 
   // What has been decoded since the last read. That lags the GPU by up to 0.3 s, except after Stop.
   SampleBatch Read();
@@ -65,7 +65,8 @@ class PcSampler {
   CUcontext context_;
   std::vector<Reason> reasons_;
   size_t reason_count_ = 0;
-  Buffer configured_;  // CUPTI's own; reads must go to another.
+  bool disabled_ = false;
+  std::unique_ptr<Buffer> configured_;  // CUPTI's own; reads must go to another.
   Buffer read_;
 };
 

@@ -63,6 +63,9 @@ Session::Session(CudaApi cuda, Collector::Config config_in, std::function<void()
                 std::move(on_enabled),
                 [this](const Context& context) {
                   if (owned_tracer_) owned_tracer_->NoteContext(context.handle, context.gpu);
+                },
+                [this](bool begins) {
+                  if (owned_tracer_) owned_tracer_->NoteOwnWait(begins);
                 }}),
       counting({api, captures, contexts, kernels, cubins, facts, config.options, config.counts_only,
                 [this](bool open) {

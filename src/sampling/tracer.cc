@@ -1,5 +1,7 @@
 #include "sampling/tracer.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <memory>
@@ -110,6 +112,9 @@ absl::Status Tracer::Enable() {
   for (const CUpti_ActivityKind kind : kTracedKinds) {
     WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api_, cuptiActivityEnable, kind));
   }
+  // Reading resets the count, which may be left from an earlier trace.
+  size_t dropped = 0;
+  api_.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
   return absl::OkStatus();
 }
 
@@ -152,6 +157,24 @@ uint16_t Tracer::GpuOfContext(uint32_t id) {
 void Tracer::NoteLaunch(uint32_t correlation, Kernel* kernel, bool programmatic) {
   const std::lock_guard lock(mutex_);
   launches_[correlation % kNotedLaunches] = {correlation, programmatic, kernel};
+}
+
+void Tracer::NoteOwnWait(bool begins) {
+  const std::lock_guard lock(mutex_);
+  if (begins) {
+    own_waits_.push_back({.begin_ns = NowNs(), .thread = static_cast<uint32_t>(gettid())});
+  } else {
+    own_waits_.back().end_ns = NowNs();
+  }
+}
+
+std::optional<uint32_t> Tracer::OwnWaiter(uint64_t start_ns, uint64_t end_ns) {
+  const std::lock_guard lock(mutex_);
+  const auto after =
+      std::partition_point(own_waits_.begin(), own_waits_.end(),
+                           [&](const OwnWait& wait) { return wait.begin_ns <= start_ns; });
+  if (after == own_waits_.begin() || std::prev(after)->end_ns < end_ns) return std::nullopt;
+  return std::prev(after)->thread;
 }
 
 void Tracer::Flush(bool all) {
@@ -289,6 +312,7 @@ void Tracer::ReadCall(const CUpti_ActivityAPI& record) {
   std::string_view name = versioned != nullptr ? versioned : "";
   name = name.substr(0, name.find('_', 2));  // Such as cudaMemcpy_ptds_v7000.
   if (IsQuickQuery(name, record.end - record.start)) return;
+  if (OwnWaiter(record.start, record.end) == record.threadId) return;
   AddHostWork({.kind = Activity::Kind::kCall,
                .start_ns = record.start,
                .end_ns = record.end,
@@ -307,6 +331,7 @@ void Tracer::ReadSync(const CUpti_ActivitySynchronization2& record) {
                     .event = static_cast<uint32_t>(record.cudaEventSyncId)};
   switch (record.type) {
     case CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE:
+      if (OwnWaiter(record.start, record.end)) return;
       activity.kind = Activity::Kind::kSyncEvent;
       break;
     case CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_WAIT_EVENT:

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,10 @@ class Tracer {
   // Tells what the trace does not: a launch's cubin, and whether it may overlap the one before.
   void NoteLaunch(uint32_t correlation, Kernel* kernel, bool programmatic);
 
+  // The calling thread begins or ends a wait of ours for the GPU, one thread at a time. The trace
+  // would show it as the program's, and as a wait for one stream where it was for all.
+  void NoteOwnWait(bool begins);
+
   // Reads the records that are complete; with `all`, those that are waiting behind others too.
   void Flush(bool all);
 
@@ -46,6 +51,11 @@ class Tracer {
     uint64_t begin_ns = 0;
     uint64_t host_end_ns = UINT64_MAX;
     uint64_t gpu_end_ns = UINT64_MAX;
+  };
+  struct OwnWait {
+    uint64_t begin_ns = 0;
+    uint64_t end_ns = UINT64_MAX;
+    uint32_t thread = 0;
   };
   struct NotedLaunch {
     uint32_t correlation = 0;
@@ -71,12 +81,15 @@ class Tracer {
   void AddHostWork(const recording::Activity& activity, std::string_view name);
   uint16_t GpuOfContext(uint32_t id);
   bool Covers(const recording::Activity& activity, uint64_t Stretch::*end);
+  // The thread that was in a wait of ours for all of this time.
+  std::optional<uint32_t> OwnWaiter(uint64_t start_ns, uint64_t end_ns);
 
   const CudaApi& api_;
   KernelTable& kernels_;
   Facts& facts_;
   std::mutex mutex_;
   std::vector<Stretch> stretches_;
+  std::vector<OwnWait> own_waits_;
   std::vector<NotedLaunch> launches_;             // A ring, by correlation.
   absl::flat_hash_map<uint32_t, uint16_t> gpus_;  // By CUPTI's id of a context.
   // Used only while a buffer is read, which happens for one at a time.
