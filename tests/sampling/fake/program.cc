@@ -2,6 +2,7 @@
 // It takes the steps in turn, then prints how often each kernel ran. Without steps it takes `work`.
 
 #include <cudaProfiler.h>
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <thread>
 
@@ -53,10 +55,19 @@ void ExitFromSignalInLaunch() {
   TheApp().Launch("shift");
 }
 
+// Has a library's function `Around` call the work, and closes the library.
+void WorkInPlugin(const std::string& path) {
+  void* library = dlopen(path.c_str(), RTLD_NOW);
+  if (library == nullptr) throw std::runtime_error(dlerror());
+  reinterpret_cast<void (*)(void (*)())>(dlsym(library, "Around"))([] { DoWork(TheApp()); });
+  dlclose(library);
+}
+
 Steps AllSteps() {
   using Value = const std::string&;
   return {
       {"work", [](Value gpu) { DoWork(gpu.empty() ? TheApp() : App(std::stoi(gpu))); }},
+      {"plugin", WorkInPlugin},
       {"init", [](Value) { TheApp(); }},
       {"launch", [](Value kernel) { TheApp().Launch(kernel); }},
       {"graph",

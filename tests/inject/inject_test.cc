@@ -1,0 +1,164 @@
+// The real command and the real injected library, around a program on the fake driver.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "recording/loss.h"
+#include "tests/cli/run_fixture.h"
+
+namespace warpline::inject {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Key;
+using ::testing::Not;
+
+// The step `work` launches scale five times and shift twice, at ten samples each.
+constexpr char kOutputOfWork[] = "scale 5 shift 2\n";
+constexpr uint64_t kSamplesOfWork = 70;
+constexpr char kPlugin[] = R"( plugin="$BUILD/tests/bin/libprofiling_plugin.so" )";
+
+class Injecting : public cli::InShell {
+ protected:
+  void TearDown() override { EXPECT_THAT(err_, Not(HasSubstr("fake CUDA: violation"))); }
+
+  int Profile(const std::string& steps, const std::string& flags = "--collect samples") {
+    return Sh("warpline run -o a.wlp " + flags + " -- fake_cuda_program " + steps);
+  }
+
+  recording::Recording Saved() const { return Open("a.wlp"); }
+
+  uint64_t Samples() const {
+    uint64_t total = 0;
+    for (const auto& [id, process] : Saved().processes) {
+      for (const auto& [ordinal, gpu] : process.gpus) {
+        for (const auto& [function, busy] : gpu.busy) total += busy.samples;
+      }
+    }
+    return total;
+  }
+
+  std::vector<std::string> CountedKernels() const {
+    std::vector<std::string> names;
+    for (const auto& [kernel, launch] : Saved().counts) names.push_back(kernel.name);
+    return names;
+  }
+
+  bool Complete() const {
+    const recording::Recording saved = Saved();
+    return saved.processes.size() == 1 && saved.processes.begin()->second.info.complete;
+  }
+};
+
+TEST_F(Injecting, ShowsTheLinesOfAnUnmodifiedProgram) {
+  EXPECT_EQ(Profile("work", "--count-budget 3600"), 0);
+  EXPECT_EQ(out_, kOutputOfWork);
+  EXPECT_THAT(err_, HasSubstr("blockIdx.x * blockDim.x"));
+  EXPECT_THAT(CountedKernels(), ElementsAre("scale"));
+  EXPECT_EQ(Samples(), kSamplesOfWork - 10);
+  EXPECT_THAT(Saved().problems, IsEmpty());
+  EXPECT_THAT(Saved().losses, IsEmpty());
+  EXPECT_THAT(folder_.Names(), ElementsAre("a.wlp"));
+}
+
+TEST_F(Injecting, SavesAllWhateverWayTheProgramExits) {
+  for (const char* steps : {"work exit-from-thread", "work reset", "work exit=0"}) {
+    EXPECT_EQ(Profile(steps), 0) << steps;
+    EXPECT_EQ(Samples(), kSamplesOfWork) << steps;
+    EXPECT_TRUE(Complete()) << steps;
+    EXPECT_THAT(err_, Not(HasSubstr("violation"))) << steps;
+  }
+}
+
+TEST_F(Injecting, ExitsBesideAnEndlessKernelAndStatesTheLostTail) {
+  EXPECT_EQ(Profile("work persistent"), 0);
+  EXPECT_EQ(Samples(), kSamplesOfWork);
+  EXPECT_THAT(Saved().losses, Contains(Key(recording::loss::kTail.code)));
+}
+
+TEST_F(Injecting, SavesWhatCameBeforeAKernelFault) {
+  EXPECT_EQ(Profile("work sleep=350 fault exit=3"), 3);
+  EXPECT_GE(Samples(), kSamplesOfWork);
+  EXPECT_TRUE(Complete());
+}
+
+TEST_F(Injecting, ExitFromASignalHandlerInsideALaunchDoesNotHang) {
+  EXPECT_EQ(Profile("work exit-in-launch"), 130);
+  EXPECT_EQ(Saved().processes.size(), 1);
+}
+
+TEST_F(Injecting, AKilledProgramLeavesItsSamplesAndAFileThatSaysItIsPartial) {
+  EXPECT_EQ(Sh(R"(program='echo $$ >pid; exec fake_cuda_program work sleep=100000'
+                  warpline run -o a.wlp --collect samples -- sh -c "$program" &
+                  written() { warpline report a.wlp | grep ' 70 samples'; }
+                  await written; read -r pid <pid; kill -KILL "$pid"; wait $!)"),
+            128 + SIGKILL);
+  EXPECT_EQ(Samples(), kSamplesOfWork);
+  EXPECT_FALSE(Complete());
+  EXPECT_THAT(err_, HasSubstr("partial"));
+}
+
+TEST_F(Injecting, AForkedChildLeavesItsParentsRecordingAlone) {
+  EXPECT_EQ(Profile("work fork work fork"), 0);
+  EXPECT_EQ(Samples(), 2 * kSamplesOfWork);
+  EXPECT_TRUE(Complete());
+}
+
+TEST_F(Injecting, FollowsWorkersThatAreForkedBeforeCudaIsUsed) {
+  EXPECT_EQ(Profile("fork-work fork-work work=1"), 0);
+  EXPECT_EQ(Saved().processes.size(), 3);
+  EXPECT_EQ(Samples(), 3 * kSamplesOfWork);
+}
+
+TEST_F(Injecting, TellsOnceOfMissingPermissionAndTheProgramFinishes) {
+  for (const std::string function : {"cuptiSubscribe", "cuptiPCSamplingEnable"}) {
+    EXPECT_EQ(Profile("fail=" + function + ":35 work work=1"), 0);
+    EXPECT_EQ(out_, "scale 10 shift 4\n");
+    const std::string remedy = "NVreg_RestrictProfilingToAdminUsers=0";
+    EXPECT_THAT(err_, HasSubstr(remedy));
+    EXPECT_EQ(err_.find(remedy), err_.rfind(remedy)) << err_;
+  }
+}
+
+TEST_F(Injecting, AManualStartTakesWhatTheProgramMarks) {
+  EXPECT_EQ(Profile("work profiler-start graph profiler-stop work", "--start manual"), 0);
+  EXPECT_EQ(Samples(), 60);
+}
+
+TEST_F(Injecting, RerunCountsAKernelThatIsLaunchedOnce) {
+  EXPECT_EQ(Profile("launch=shift sync", "--rerun"), 0);
+  EXPECT_THAT(CountedKernels(), ElementsAre("shift"));
+  EXPECT_EQ(Samples(), 10);
+  EXPECT_THAT(Saved().problems, IsEmpty());
+}
+
+TEST_F(Injecting, TheWatchdogEndsACountingRunWhoseGraphWaitsForAnEndlessKernel) {
+  EXPECT_EQ(Profile("work persistent graph", "--rerun --count-budget 2"), 0);
+  EXPECT_THAT(err_, HasSubstr("outlasted the time budget"));
+  EXPECT_THAT(CountedKernels(), ElementsAre("scale", "shift"));
+  EXPECT_GE(Samples(), kSamplesOfWork);
+}
+
+TEST_F(Injecting, TheApiJoinsTheRunAndGetsOnlyItsOwnStretch) {
+  EXPECT_EQ(Profile(std::string("work") + kPlugin + "work"), 0);
+  EXPECT_THAT(out_, HasSubstr("7 launches, 70 samples\n"));
+  EXPECT_EQ(Samples(), 3 * kSamplesOfWork);
+}
+
+TEST_F(Injecting, TheLibraryCanBeLoadedUsedAndClosed) {
+  EXPECT_EQ(Sh(std::string("fake_cuda_program") + kPlugin + "work" + kPlugin), 0);
+  EXPECT_THAT(out_, ::testing::MatchesRegex("(7 launches, [67]0 samples\n){2}scale 15 shift 6\n"));
+}
+
+TEST_F(Injecting, ACuptiThatIsAlreadyLoadedIsTheOneThatIsUsed) {
+  EXPECT_EQ(Sh(R"(ln -s "$BUILD/tests/fake_cuda/libcuda.so.1" libcupti.so.own
+                  env -u WARPLINE_CUPTI LD_PRELOAD=./libcupti.so.own warpline doctor)"),
+            0);
+  EXPECT_THAT(out_, HasSubstr("13.0.1 at ./libcupti.so.own"));
+}
+
+}  // namespace
+}  // namespace warpline::inject

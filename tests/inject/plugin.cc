@@ -1,0 +1,18 @@
+// A library that uses libwarpline, for the step `plugin` of fake_cuda_program.
+
+#include <cstdio>
+
+#include "warpline/warpline.h"
+
+// Prints the launches and samples of `work`, or the code of the failure.
+extern "C" WARPLINE_EXPORT void Around(void (*work)()) {
+  auto profiler = warpline::Profiler::Start();
+  work();
+  const auto profile = profiler->Stop();
+  if (profile) {
+    std::printf("%lu launches, %lu samples\n", profile->results().launches,
+                profile->results().samples);
+  } else {
+    std::printf("%s\n", profile.status().code.c_str());
+  }
+}
