@@ -48,6 +48,15 @@ CUptiResult CuptiAnswer(const char* name, T* answer, FunctionRef<T()> value) {
 
 }  // namespace
 
+std::function<void(uint32_t, const void*)> DriverCallback() {
+  const Access access;
+  const auto& subscriber = TheWorld().subscriber;
+  if (!subscriber) return nullptr;
+  return [callback = subscriber->callback, user = subscriber->user](uint32_t id, const void* data) {
+    callback(user, CUPTI_CB_DOMAIN_DRIVER_API, id, data);
+  };
+}
+
 extern "C" {
 
 CUptiResult cuptiGetVersion(uint32_t* version) {

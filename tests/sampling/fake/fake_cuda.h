@@ -119,6 +119,9 @@ uint64_t Runs(const std::string& kernel);  // Launches that have ended.
 Footprint CurrentFootprint();
 uint64_t CubinCrc(std::string_view cubin);
 
+// The subscriber's callback for driver calls, to call with nothing of the fake's in between.
+std::function<void(uint32_t callback_id, const void* data)> DriverCallback();
+
 // Whether this thread is running a subscriber's code, and not the program's or the fake's.
 bool InSubscriber();
 

@@ -1,0 +1,90 @@
+// warpline's own share of a launch and of reading samples. The fake driver sets the stage, and is
+// kept out of what is timed.
+
+#include <benchmark/benchmark.h>
+
+#include <array>
+#include <span>
+
+#include "sampling/collector.h"
+#include "sampling/cuda_api.h"
+#include "sampling/facts.h"
+#include "sampling/pc_sampler.h"
+#include "tests/sampling/fake/app.h"
+#include "tests/sampling/fake/fake_cuda.h"
+
+namespace warpline::sampling {
+namespace {
+
+// Both callbacks of a launch of a short kernel that has been counted. In lines mode the few
+// launches that are timed also pay for the fake's events.
+void LaunchCallbacks(benchmark::State& state, const CollectOptions& options) {
+  fake_cuda::UseAsCupti();
+  fake_cuda::Reset();
+  fake_cuda::Define("scale", {.duration = std::chrono::microseconds(1)});
+  const fake_cuda::App app;
+  const auto collector = Collector::Start({.options = options, .sink = [](const auto&) {}});
+  if (!collector.ok()) return state.SkipWithError(collector.status().ToString().c_str());
+  app.Launch("scale", {.times = 20});
+
+  const cuLaunchKernel_params arguments{app.Function("scale"), 1, 1, 1, 128, 1, 1};
+  CUresult result = CUDA_SUCCESS;
+  CUpti_CallbackData call{.functionName = "cuLaunchKernel",
+                          .functionParams = &arguments,
+                          .functionReturnValue = &result,
+                          .symbolName = "scale",
+                          .context = app.context()};
+  const auto callback = fake_cuda::DriverCallback();
+  while (state.KeepRunning()) {
+    ++call.correlationId;
+    for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
+      call.callbackSite = site;
+      callback(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &call);
+    }
+  }
+  state.SetItemsProcessed(state.iterations());
+}
+BENCHMARK_CAPTURE(LaunchCallbacks, lines, {.collect = Collect::kLines});
+BENCHMARK_CAPTURE(LaunchCallbacks, timeline, {.collect = Collect::kTimeline});
+BENCHMARK_CAPTURE(LaunchCallbacks, samples, {.collect = Collect::kSamples});
+BENCHMARK_CAPTURE(LaunchCallbacks, unmatched, {.kernel = "another"});
+
+constexpr std::array kSampledReasons{"long_scoreboard", "selected", "wait"};
+
+// A read that gives the records of the one before, which are still in the buffer.
+CUptiResult RepeatLastRead(CUpti_PCSamplingGetDataParams* read) {
+  const auto& data = *static_cast<CUpti_PCSamplingData*>(read->pcSamplingData);
+  for (auto& record : std::span(data.pPcData, data.totalNumPcs)) {
+    record.stallReasonCount = 1 + 2 * kSampledReasons.size();  // The total, and each with its twin.
+  }
+  return CUPTI_SUCCESS;
+}
+
+// One read of range(0) instructions, added to the facts that are waiting to be handed on.
+void IngestSamples(benchmark::State& state) {
+  fake_cuda::UseAsCupti();
+  fake_cuda::Reset({.sample_lag = std::chrono::milliseconds(0)});
+  fake_cuda::Behaviour behaviour{.samples = {}};
+  for (uint32_t i = 0; i < state.range(0); ++i) {
+    for (const char* reason : kSampledReasons) behaviour.samples.push_back({16 * i, reason, 5, 2});
+  }
+  fake_cuda::Define("scale", behaviour);
+  const fake_cuda::App app;
+  constexpr uint32_t kPeriod = 16;
+  absl::StatusOr<CudaApi> api = LoadCudaApi();
+  const auto sampler = api.ok() ? PcSampler::Enable(*api, app.context(), kPeriod) : api.status();
+  if (!sampler.ok() || !(*sampler)->Start().ok()) return state.SkipWithError("cannot sample");
+  app.Launch("scale");
+  app.Synchronize();
+
+  Facts facts({});
+  facts.AddSamples(0, kPeriod, (*sampler)->Read());
+  api->cuptiPCSamplingGetData = &RepeatLastRead;
+  while (state.KeepRunning()) facts.AddSamples(0, kPeriod, (*sampler)->Read());
+  state.SetItemsProcessed(state.iterations() * state.range(0));
+  (*sampler)->Disable().IgnoreError();
+}
+BENCHMARK(IngestSamples)->Arg(64)->Arg(4096)->Unit(benchmark::kMicrosecond);
+
+}  // namespace
+}  // namespace warpline::sampling
