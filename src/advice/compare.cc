@@ -55,11 +55,24 @@ double KernelNoiseNs(const Kernel& a, const Kernel& b) {
              Ns(std::min(a.cost.time_ns, b.cost.time_ns));
 }
 
+// Waits for a turn are shared out by the few samples that caught a warp issuing, which multiplies
+// the variance of a line's caused time by this.
+double VarianceOfTurns(const Kernel& kernel) {
+  double turns = 0;
+  double issues = 0;
+  for (const Stall& stall : kernel.cost.stalls) {
+    const auto samples = static_cast<double>(stall.samples);
+    if (stall.reason == "not_selected" || stall.reason == "math_pipe_throttle") turns += samples;
+    if (stall.reason == "selected") issues = samples;
+  }
+  return 1 + Share(turns * turns, issues * Samples(kernel));
+}
+
 // The binomial error of a line's share, as time. A line that drew no sample may have had one.
 double SamplingErrorNs(const Kernel& kernel, std::optional<uint64_t> line_ns) {
   const double share = Share(Ns(line_ns), Ns(kernel.cost.time_ns));
   const double variance = std::max(1.0, Samples(kernel) * share * (1 - share));
-  return std::sqrt(variance) / Samples(kernel) * Ns(kernel.cost.time_ns);
+  return std::sqrt(variance * VarianceOfTurns(kernel)) / Samples(kernel) * Ns(kernel.cost.time_ns);
 }
 
 template <typename Row>

@@ -1,6 +1,7 @@
 #include "attribution/blame.h"
 
 #include <algorithm>
+#include <string_view>
 
 #include "attribution/apportion.h"
 
@@ -59,6 +60,63 @@ std::vector<uint32_t> FittingProducers(const Section& section, uint32_t pc, bool
   return producers;
 }
 
+uint64_t SamplesOf(const Cost& cost, std::string_view reason) {
+  for (const Stall& stall : cost.stalls) {
+    if (stall.reason == reason) return stall.samples;
+  }
+  return 0;
+}
+
+uint64_t Issues(const Instruction& instruction) { return SamplesOf(instruction.cost, "selected"); }
+
+// Without counts, every store that is known to have run has the same weight.
+uint64_t Writes(const Instruction& instruction) {
+  if (instruction.operation != Operation::kGlobalStore &&
+      instruction.operation != Operation::kGlobalAtomic) {
+    return 0;
+  }
+  return instruction.cost.counts ? Burden(&instruction.cost) : instruction.cost.samples > 0;
+}
+
+// One operation stands for all that share a pipe.
+Operation PipeOf(Operation operation) {
+  switch (operation) {
+    case Operation::kFloat16:
+    case Operation::kIntegerMultiply:
+      return Operation::kFloat32;
+    case Operation::kConversion:
+      return Operation::kSpecialFunction;
+    default:
+      return operation;
+  }
+}
+
+// Among the members, moves the time of one stall reason to where `weight` says. It stays where it
+// is if no member has any weight.
+template <typename IsMember>
+void Pool(std::span<Instruction> instructions, std::string_view reason, IsMember is_member,
+          uint64_t (*weight)(const Instruction&)) {
+  std::vector<Cost*> causes;
+  std::vector<uint64_t> weights;
+  for (Instruction& instruction : instructions) {
+    if (!is_member(instruction) || weight(instruction) == 0) continue;
+    causes.push_back(&instruction.cost);
+    weights.push_back(weight(instruction));
+  }
+  if (causes.empty()) return;
+  uint64_t pool_ns = 0;
+  for (Instruction& instruction : instructions) {
+    Cost& cost = instruction.cost;
+    if (cost.samples == 0 || !is_member(instruction)) continue;
+    const uint64_t ns =
+        std::min(cost.caused_ns, Scale(cost.time_ns, SamplesOf(cost, reason), cost.samples));
+    cost.caused_ns -= ns;
+    pool_ns += ns;
+  }
+  const std::vector<uint64_t> shares = Apportion(pool_ns, weights);
+  for (size_t i = 0; i < causes.size(); ++i) causes[i]->caused_ns += shares[i];
+}
+
 }  // namespace
 
 std::vector<Blame> BlameWaits(const Section& section, uint32_t pc, const Cost& cost) {
@@ -81,6 +139,18 @@ std::vector<Blame> BlameWaits(const Section& section, uint32_t pc, const Cost& c
     }
   }
   return blames;
+}
+
+void BlamePooledWaits(std::span<Instruction> instructions) {
+  const auto all = [](const Instruction&) { return true; };
+  Pool(instructions, "drain", all, Writes);
+  // Schedulers favour old warps, so new ones queue at a busy kernel's first instructions.
+  Pool(instructions, "not_selected", all, Issues);
+  for (const Operation pipe : {Operation::kFloat32, Operation::kInteger, Operation::kFloat64,
+                               Operation::kSpecialFunction, Operation::kTensor}) {
+    const auto uses_pipe = [pipe](const Instruction& i) { return PipeOf(i.operation) == pipe; };
+    Pool(instructions, "math_pipe_throttle", uses_pipe, Issues);
+  }
 }
 
 }  // namespace warpline::attribution

@@ -2,6 +2,7 @@
 #define WARPLINE_ATTRIBUTION_BLAME_H_
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "attribution/call_graph.h"
@@ -18,6 +19,11 @@ struct Blame {
 // Follows the scoreboard waits in `cost`, which is that of the instruction at `pc`. The times add
 // up to at most cost.time_ns; a producer may come twice.
 std::vector<Blame> BlameWaits(const Section& section, uint32_t pc, const Cost& cost);
+
+// Moves the `caused_ns` of waits that no single instruction explains to all those that take part:
+// a wait for the scheduler or a pipe to the instructions that issued, and an exited warp's wait for
+// its writes to the stores. `instructions` are those of one kernel.
+void BlamePooledWaits(std::span<Instruction> instructions);
 
 }  // namespace warpline::attribution
 

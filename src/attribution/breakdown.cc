@@ -209,6 +209,7 @@ class Breakdown {
         all[i].waits_for.push_back({producer, blame.time_ns});
       }
     }
+    if (sections_[0].code != nullptr) BlamePooledWaits(all);
   }
 
   void Finish() {

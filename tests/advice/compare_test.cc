@@ -65,6 +65,16 @@ TEST(Compare, SmallChangesAreNoise) {
   EXPECT_EQ(Compare(OneLine(1000), OneLine(970)).time.change, Change::kFaster);
 }
 
+TEST(Compare, LinesAreNoisierWhereFewSamplesShareOutManyWaits) {
+  const auto noise = [](const Results& results) {
+    return Compare(results, results).kernels.at(0).lines.at(0).time.noise_ns;
+  };
+  const Results plain = Built(1, {{"x = f(x);", 5}, {"y = g(y);", 5}});
+  Results busy = plain;
+  busy.kernels[0].cost.stalls = {{"not_selected", 900}, {"selected", 100}};
+  EXPECT_GT(noise(busy), 2 * noise(plain));
+}
+
 TEST(Compare, AnUncertainTimeNeedsALargerChange) {
   Results uncertain = OneLine(1200);
   uncertain.kernels[0].time_error = 0.1;

@@ -1,3 +1,5 @@
+#include "attribution/blame.h"
+
 #include <elf.h>
 #include <gtest/gtest.h>
 
@@ -57,6 +59,55 @@ TEST_F(TwoLoads, KeepNoneOnAnUnknownArchitecture) {
   EXPECT_FALSE(results.blame);
   EXPECT_EQ(CostOf(results, "product").caused_ns, 9000);
   EXPECT_NE(WarningText(results, "blame_off").find("sm_250"), std::string::npos);
+}
+
+TEST_F(TwoLoads, LeaveAnExitedWarpsWaitToTheStore) {
+  const uint32_t exit = Pcs("Inlined", Operation::kExit).at(0);
+  Sample("Inlined", exit, 90, "drain");
+  const auto caused_by_product = [&] { return CostOf(Outer(), "product").caused_ns; };
+  EXPECT_EQ(caused_by_product(), 0) << "no store is known to have run";
+  Count("Inlined", "Inlined", Pc("Inlined", Operation::kGlobalStore, "product"), 1);
+  EXPECT_EQ(caused_by_product(), 4500);
+}
+
+TEST(Waits, OfExitedWarpsGoMostlyToTheScatteredStore) {
+  Scene scene;
+  scene.Trace("Divides", 1, 9000);
+  scene.Sample("Divides", scene.Pcs("Divides", Operation::kExit).at(0), 90, "drain");
+  const uint32_t neat = scene.Pc("Divides", Operation::kGlobalStore, "first_division");
+  const uint32_t scattered = scene.Pc("Divides", Operation::kGlobalStore, "second_division");
+  scene.Count("Divides", "Divides", neat, 1);
+  scene.Count("Divides", "Divides", scattered, 1);
+  auto& counts = scene.recording.counts[scene.Key("Divides")].functions[scene.Key("Divides")];
+  counts[recording::metric::kGlobalSectors] = {{neat, 4}, {scattered, 32}};
+  counts[recording::metric::kGlobalSectorsIdeal] = {{neat, 4}, {scattered, 4}};
+  EXPECT_EQ(CostOf(scene.Analyze(), "second_division").caused_ns, 8000);
+}
+
+TEST(Waits, ForTheSchedulerGoToTheInstructionsThatIssued) {
+  Scene scene;
+  scene.Trace("Mixed", 1, 10'000);
+  const uint32_t first = scene.Pc("Mixed", Operation::kGlobalLoad, "global_load");
+  scene.Sample("Mixed", first, 60, "not_selected");
+  scene.Sample("Mixed", scene.Pc("Mixed", Operation::kSharedLoad, "shared_load"), 10);
+  scene.Sample("Mixed", scene.Pc("Mixed", Operation::kFloat32, "mix"), 30);
+  const Results results = scene.Analyze();
+  EXPECT_EQ(CostOf(results, "global_load").time_ns, 6000);
+  EXPECT_EQ(CostOf(results, "global_load").caused_ns, 0);
+  EXPECT_EQ(CostOf(results, "mix").caused_ns, 7500);
+}
+
+TEST(Waits, ForAPipeGoToItsUsersAlone) {
+  const auto instruction = [](Operation operation, const char* reason) {
+    return Instruction{.operation = operation, .cost = {100, 100, 1, {{reason, 1}}}};
+  };
+  std::vector<Instruction> code{instruction(Operation::kIntegerMultiply, "math_pipe_throttle"),
+                                instruction(Operation::kFloat32, "selected"),
+                                instruction(Operation::kFloat64, "selected")};
+  BlamePooledWaits(code);
+  EXPECT_EQ(code[0].cost.caused_ns, 0);
+  EXPECT_EQ(code[1].cost.caused_ns, 200);
+  EXPECT_EQ(code[2].cost.caused_ns, 100);
 }
 
 TEST(Waits, GoToTheProducerWhoseKindFitsTheReason) {
