@@ -1,6 +1,7 @@
 #include "advice/model.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 
 namespace warpline::advice {
@@ -32,16 +33,26 @@ double DramSectorsPerCycle(const Device& device) {
 
 double Ratio(double after, double before) { return before > 0 ? std::max(0.0, after / before) : 1; }
 
-// A wait of `samples` once the load behind it has changed by `ratio`. An idle GPU would account for
-// `idle_before` of them, and will for `idle_after`.
-double QueuedWait(double samples, double ratio, double idle_before, double idle_after) {
-  const double idle = std::min(samples, idle_before) * Ratio(idle_after, idle_before);
-  return std::max(samples * ratio, idle);
+// What is left of a wait of `samples` with no queue. An idle GPU would account for `idle_before` of
+// them, and will for `idle_after`.
+double IdleWait(double samples, double idle_before, double idle_after) {
+  return std::min(samples, idle_before) * Ratio(idle_after, idle_before);
+}
+
+// The cycles for which accesses hold the path from an SM to L2. Stores leave at half the rate at
+// which loads arrive.
+double FarCycles(const Load& load) {
+  const double writes = load[Use::kWriteSectors] + load[Use::kExcessWriteSectors];
+  return writes / kSectorsToL2 + (Sectors(load) - writes) / kSectorsFromL2;
 }
 
 double NearCycles(const Load& load) {
   return load[Use::kSharedWavefronts] + load[Use::kSpecial] * kWarpSize / kSpecialLanes;
 }
+
+// Global and local accesses enter by the same queue as those to shared memory. When they back up,
+// they hold up whatever is behind them, even the read of a thread's index.
+double QueueCycles(const Load& load) { return NearCycles(load) + FarCycles(load); }
 
 double BusiestPipe(const Demands& demands) {
   return std::max({demands[Resource::kFloat32], demands[Resource::kInteger],
@@ -125,7 +136,7 @@ Edit Model::Unchanged() const {
 }
 
 // As a share of the time before.
-double Model::WarpBound(const Edit& edit) const {
+double Model::WarpBound(const Edit& edit, Queues queues) const {
   const Load& before = workload_.load;
   const Load& after = edit.load;
   const Waits& waits = workload_.waits;
@@ -133,15 +144,25 @@ double Model::WarpBound(const Edit& edit) const {
 
   Waits left = waits;
   left[Waiting::kWork] *= Ratio(after[Use::kWorkSamples], before[Use::kWorkSamples]);
-  left[Waiting::kIssue] *= Ratio(after[Use::kInstructions], before[Use::kInstructions]);
-  left[Waiting::kPipe] *=
-      Ratio(BusiestPipe(CyclesNeeded(after, 1)), BusiestPipe(CyclesNeeded(before, 1)));
-  left[Waiting::kMemory] = QueuedWait(
-      waits[Waiting::kMemory], Ratio(Sectors(after), Sectors(before)) * (1 - edit.queueing_removed),
-      IdleMemorySamples(before), IdleMemorySamples(after));
-  left[Waiting::kNear] =
-      QueuedWait(waits[Waiting::kNear], Ratio(NearCycles(after), NearCycles(before)),
-                 before[Use::kNearTrips] * near_trip, after[Use::kNearTrips] * near_trip);
+  left[Waiting::kIssue] = left[Waiting::kPipe] = 0;
+  left[Waiting::kMemory] =
+      IdleWait(waits[Waiting::kMemory], IdleMemorySamples(before), IdleMemorySamples(after));
+  left[Waiting::kNear] = IdleWait(waits[Waiting::kNear], before[Use::kNearTrips] * near_trip,
+                                  after[Use::kNearTrips] * near_trip);
+  if (queues == Queues::kScaled) {
+    const auto queue = [&](Waiting waiting, double ratio) {
+      left[waiting] = std::max(left[waiting], waits[waiting] * ratio);
+    };
+    queue(Waiting::kIssue, Ratio(after[Use::kInstructions], before[Use::kInstructions]));
+    queue(Waiting::kPipe,
+          Ratio(BusiestPipe(CyclesNeeded(after, 1)), BusiestPipe(CyclesNeeded(before, 1))));
+    // The queue is at the SM's port or at device memory. If it is at the one that the edit
+    // relieves less, that one's own bound holds.
+    const double traffic = std::min(Ratio(FarCycles(after), FarCycles(before)),
+                                    Ratio(Sectors(after), Sectors(before)));
+    queue(Waiting::kMemory, traffic * (1 - edit.queueing_removed));
+    queue(Waiting::kNear, Ratio(QueueCycles(after), QueueCycles(before)));
+  }
   // At a barrier, warps wait for whatever the others are doing.
   left[Waiting::kBarrier] = 0;
   left[Waiting::kBarrier] =
@@ -175,9 +196,20 @@ double Model::ResourceBound(const Edit& edit) const {
   return bound;
 }
 
+// Loads take longer well before the bus is full. So where a warp's own latencies and the bus would
+// each take about as long, the kernel takes longer than either. As a share of the time before.
+double Model::LoadedLatencyBound(const Edit& edit) const {
+  const auto time = [this](const Edit& of) {
+    const double bus = CyclesNeeded(of.load, of.sms)[Resource::kDram] / Attainable(Resource::kDram);
+    return std::hypot(WarpBound(of, Queues::kEmpty), bus / workload_.cycles);
+  };
+  return time(edit) / std::max(1.0, time(Unchanged()));
+}
+
 double Model::Speedup(const Edit& edit) const {
   const double launch = kLaunchSeconds * workload_.device->clock_hz / workload_.cycles;
-  const double left = std::max({WarpBound(edit), ResourceBound(edit), launch});
+  const double left = std::max(
+      {WarpBound(edit, Queues::kScaled), ResourceBound(edit), LoadedLatencyBound(edit), launch});
   return left < 1 ? 1 / left : 1;
 }
 

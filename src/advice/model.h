@@ -3,8 +3,8 @@
 // Two things bound a launch. Each resource needs a number of cycles for the load on it. And each
 // warp must get through its own instructions and waits, which the samples measure; a wait for a
 // resource shrinks with the load on that resource, but not below the latency of an idle GPU. The
-// time after an edit is the larger of the two bounds. docs/advice.md has the rates and their
-// origin.
+// time after an edit is the larger of the two bounds, and more where latency and the bandwidth of
+// device memory are both near their limit. docs/advice.md has the rates.
 
 #ifndef WARPLINE_ADVICE_MODEL_H_
 #define WARPLINE_ADVICE_MODEL_H_
@@ -59,9 +59,12 @@ class Model {
   double Speedup(const Edit& edit) const;  // At least 1.
 
  private:
+  enum class Queues { kEmpty, kScaled };
+
   Demands CyclesNeeded(const Load& load, double sms) const;
   double IdleMemorySamples(const Load& load) const;
-  double WarpBound(const Edit& edit) const;
+  double WarpBound(const Edit& edit, Queues queues) const;
+  double LoadedLatencyBound(const Edit& edit) const;
   double ResourceBound(const Edit& edit) const;
   void EstimateDramShares();
 

@@ -118,6 +118,8 @@ Verdict MemoryVerdict(const Model& model) {
   if (std::optional<Verdict> waste = WasteVerdict(workload.load)) return *waste;
   if (GridLeavesRoom(workload)) return ParallelismVerdict(workload);
   if (2 * model.MemoryQueueing() > workload.ShareOf(Waiting::kMemory)) {
+    if (model.utilization()[Resource::kDram] > 0.5)
+      return SaturationVerdict(model, Resource::kDram);
     return BoundBy("memory_requests", "memory requests",
                    "Its loads take over twice as long as on an idle GPU: they queue.");
   }

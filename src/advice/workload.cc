@@ -100,11 +100,16 @@ double ResidentWarps(const Workload& workload, double issued, double selected) {
 }
 
 // What turns the counts of the counted launch into those of the average one, which issued about
-// `issued` instructions. Exact counts are kept unless the samples contradict them.
+// `issued` instructions. Exact counts are kept unless the samples contradict them. Samples
+// overstate `issued`, by up to twice, so it takes more to overrule a launch of the usual shape.
 double CountScale(const Kernel& kernel, double issued, double issued_samples) {
   const double scale = issued / static_cast<double>(kernel.cost.counts->instructions);
   const double tolerance = 0.25 + 3 / std::sqrt(std::max(1.0, issued_samples));
-  return kernel.launches && std::abs(scale - 1) <= tolerance ? 1 : scale;
+  const bool usual = kernel.shape && kernel.counted_shape &&
+                     kernel.shape->grid == kernel.counted_shape->grid &&
+                     kernel.shape->block == kernel.counted_shape->block;
+  const bool agree = scale >= 1 - tolerance && scale <= (usual ? 2 : 1) + tolerance;
+  return kernel.launches && agree ? 1 : scale;
 }
 
 }  // namespace

@@ -56,6 +56,9 @@ struct Workload {
   Waits unhidden;  // Samples at which no other warp issued.
 
   double ShareOf(Waiting waiting) const { return Share(waits[waiting], waits.Total()); }
+  // Kernels that keep the schedulers or the tensor cores busy have traded warps for data close at
+  // hand on purpose.
+  bool HasEnoughWarps() const { return issue_share > 0.5 || load[Use::kTensor] > 0; }
   // The samples that a wait of one cycle, by one warp in each launch, would draw.
   double SamplesPerWarpCycle() const { return waits.Total() / (cycles * sms * warps); }
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -26,15 +27,22 @@ void ExpectNone(const Sketch& sketch) {
   for (const Finding& finding : sketch.Advised().findings) ADD_FAILURE() << finding.message;
 }
 
+// The speed-up if the fix leaves only `sectors` to move and `loads` to wait for, both in millions.
+double MemoryBound(double sectors, double loads) {
+  return 1 / std::hypot(sectors / (0.85 * 50), loads * 600 / (100 * 64));
+}
+
 // Moves 45 million sectors, of which 10 million are needed.
 Sketch StridedLoad() {
   return {{0, kGlobalLoad, 1.25, {}, 32, 4},
           {1, kFloat32, 5, {{"long_scoreboard", 99}}},
           {2, kGlobalStore, 1.25, {}, 4, 4}};
 }
+// It has shown that memory gives it more than most kernels get.
+double StridedLoadGain() { return MemoryBound(10, 1.25) / MemoryBound(45, 1.25); }
 
-TEST(Coalescing, AStridedLoadGainsAsMuchAsItsTrafficFalls) {
-  ExpectTop(StridedLoad(), "uncoalesced_load", 0, 4.5);
+TEST(Coalescing, AStridedLoadGainsAsItsTrafficFalls) {
+  ExpectTop(StridedLoad(), "uncoalesced_load", 0, StridedLoadGain());
   EXPECT_EQ(StridedLoad().Advised().findings.at(0).message,
             "Loads touch 32 sectors a request where 4 would do.");
   EXPECT_EQ(StridedLoad().Advised().verdict.kind, "memory_requests");
@@ -43,18 +51,26 @@ TEST(Coalescing, AStridedLoadGainsAsMuchAsItsTrafficFalls) {
 TEST(Coalescing, TheGainOverallFollowsTheKernelsShare) {
   Sketch sketch = StridedLoad();
   sketch.other_kernels_ns = 1'000'000;
-  EXPECT_NEAR(sketch.Advised().findings.at(0).estimated_total_speedup, 2 / (1 + 1 / 4.5), 0.01);
+  EXPECT_NEAR(sketch.Advised().findings.at(0).estimated_total_speedup,
+              2 / (1 + 1 / StridedLoadGain()), 0.01);
 }
 
 TEST(Coalescing, ManyShortLaunchesAreJudgedByTheirAverage) {
   Sketch sketch = StridedLoad();
   sketch.launches = 10;  // The counted launch was ten times the average.
-  ExpectTop(sketch, "uncoalesced_load", 0, 4.5);
+  ExpectTop(sketch, "uncoalesced_load", 0, StridedLoadGain());
 }
 
 TEST(Coalescing, AStridedStoreStopsAtTheBandwidth) {
   ExpectTop({{0, kGlobalLoad, 2, {}, 4, 4}, {1, kGlobalStore, 2, {{"lg_throttle", 99}}, 32, 4}},
-            "uncoalesced_store", 1, 0.85 * 50 / 16);
+            "uncoalesced_store", 1, MemoryBound(16, 2));
+}
+
+TEST(Coalescing, ShortensTheWaitsOfWhatQueuesBehindTheStores) {
+  ExpectTop({{0, kInteger, 1, {{"mio_throttle", 50}}},
+             {0, kGlobalLoad, 1, {}, 4, 4},
+             {1, kGlobalStore, 1, {{"drain", 50}}, 32, 4}},
+            "uncoalesced_store", 1, MemoryBound(8, 1));
 }
 
 TEST(Coalescing, IsWorthNothingBehindArithmetic) {
@@ -98,7 +114,7 @@ Sketch WithAtomics(double millions) {
 }
 
 TEST(Atomics, ExplainAQueueIfThereAreEnough) {
-  ExpectTop(WithAtomics(0.01), "contended_atomic", 1, 2.5);
+  ExpectTop(WithAtomics(0.01), "contended_atomic", 1, MemoryBound(17, 1));
 }
 
 TEST(Atomics, TooFewToFillTheTimeAreNotBlamed) { ExpectNone(WithAtomics(0.0001)); }
@@ -114,6 +130,12 @@ TEST(Divergence, OfALoopIsChargedToItsBranchBack) {
   ExpectTop({{.line = 1, .executed = 370, .stalls = {{"not_selected", 94}}, .lanes = 8},
              {.line = 0, .operation = kBranch, .executed = 10, .lanes = 8, .diverges = true}},
             "divergence", 0, 4);
+}
+
+TEST(Divergence, OfThreadsThatLeaveEarlyIsChargedToTheirExit) {
+  ExpectTop({{.line = 0, .operation = kExit, .executed = 1},
+             {.line = 1, .executed = 379, .stalls = {{"not_selected", 94}}, .lanes = 4}},
+            "divergence", 0, 7.9);
 }
 
 TEST(Barriers, ImbalanceIsFoundOnTheLineThatOthersWaitFor) {
@@ -176,8 +198,29 @@ TEST(SmallLaunch, MoreBlocksStopAtTheBandwidth) {
   sketch.shape.grid = {40, 1, 1};
   sketch.busy_sms = 40;
   sketch.warps = 8;
-  ExpectTop(sketch, "small_grid", std::nullopt, 5);
+  ExpectTop(sketch, "small_grid", std::nullopt, MemoryBound(8.5, 0.5));
   EXPECT_EQ(sketch.Advised().verdict.kind, "parallelism");
+}
+
+TEST(SmallLaunch, CountsOfTheUsualShapeOutweighTheSamples) {
+  Sketch sketch = Waiting();
+  sketch.shape.grid = {40, 1, 1};
+  sketch.busy_sms = 40;
+  sketch.warps = 8;
+  const auto speedup = [&sketch] { return sketch.Advised().findings.at(0).estimated_speedup; };
+  const double exact = speedup();
+  sketch.issue_bias = 1.6;
+  EXPECT_NEAR(speedup(), exact, 0.01);
+  sketch.counted_shape = {.grid = {25, 1, 1}, .block = {256, 1, 1}};
+  EXPECT_NEAR(speedup(), exact / 1.6, 0.1);
+}
+
+TEST(SmallLaunch, AFewBusyWarpsOnNearlyEverySmAreNoFault) {
+  Sketch sketch{{0, kFloat32, 270, {{"wait", 64}}}};
+  sketch.shape.grid = {96, 1, 1};
+  sketch.busy_sms = 96;
+  sketch.warps = 8;
+  ExpectNone(sketch);
 }
 
 TEST(SmallLaunch, EmptyLanesAreTheBlocksFaultAndNoDivergence) {
@@ -199,6 +242,14 @@ TEST(LowOccupancy, NamesItsLimit) {
   sketch.resources.registers = 128;
   ExpectTop(sketch, "low_occupancy", std::nullopt, 2);
   EXPECT_NE(sketch.Advised().findings.at(0).message.find("128 registers"), std::string::npos);
+}
+
+TEST(LowOccupancy, GainsLessWhereLatencyAndBandwidthMeet) {
+  // With four times the warps, the loads' latency takes 0.25 ms, and so does the bus.
+  Sketch sketch{{0, kGlobalLoad, 2.656, {}, 4, 4}, {0, kFloat32, 2, {{"long_scoreboard", 99}}}};
+  sketch.warps = 16;
+  sketch.shape.dynamic_shared_bytes = 100 << 10;
+  ExpectTop(sketch, "low_occupancy", std::nullopt, std::hypot(1, 0.25) / std::hypot(0.25, 0.25));
 }
 
 TEST(LowOccupancy, IsNoFaultWhileTheSchedulersAreBusy) {

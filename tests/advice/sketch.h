@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -53,10 +54,12 @@ class Sketch {
 
   std::vector<Op> ops;
   LaunchShape shape{.grid = {8000, 1, 1}, .block = {256, 1, 1}};
+  std::optional<LaunchShape> counted_shape;  // If it is another.
   Resources resources{.registers = 32};
   double busy_sms = 100;
   double warps = 64;  // On a busy SM.
   double samples = 1e6;
+  double issue_bias = 1;  // By how much the samples overstate the instructions issued.
   uint64_t launches = 1;
   bool counted = true;
   bool unbalanced = false;
@@ -74,8 +77,11 @@ class Sketch {
       kernel.instructions.push_back(InstructionOf(op));
       kernel.cost.samples += kernel.instructions.back().cost.samples;
     }
-    SumStalls(executed / (4 * busy_sms), kernel);
-    if (counted) kernel.cost.counts = {.instructions = Millions(executed), .global_sectors = 0};
+    SumStalls(issue_bias * executed / (4 * busy_sms), kernel);
+    if (counted) {
+      kernel.cost.counts = {.instructions = Millions(executed), .global_sectors = 0};
+      kernel.counted_shape = counted_shape.value_or(shape);
+    }
     Results results{.kernels = {kernel},
                     .devices = {RoundDevice()},
                     .time_ns = kernel.cost.time_ns + other_kernels_ns};

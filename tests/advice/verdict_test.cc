@@ -21,6 +21,17 @@ TEST(Verdict, TrafficNearThePeakIsBandwidth) {
   EXPECT_TRUE(kernel.findings.empty());
 }
 
+TEST(Verdict, LoadsThatQueueBeforeABusyBusAreBandwidth) {
+  const auto kind = [](double sectors) {
+    return Sketch{{0, kGlobalLoad, 2, {}, sectors, sectors},
+                  {1, kFloat32, 5, {{"long_scoreboard", 99}}}}
+        .Advised()
+        .verdict.kind;
+  };
+  EXPECT_EQ(kind(16), "memory_bandwidth");
+  EXPECT_EQ(kind(4), "memory_requests");
+}
+
 TEST(Verdict, ArithmeticBehindMemoryIsFree) {
   const Kernel kernel = Streaming().Advised();
   EXPECT_FALSE(kernel.lines[0].hidden);

@@ -6,7 +6,7 @@ from profiles import HERE, kernel, place
 EXAMPLES = {  # The slow kernel, the text of its line at fault, and the mended kernel.
     "transpose": ("TransposeNaive", "out[x * n + y] =", "TransposeTiled"),
     "bank_conflicts": ("GramConflicting", "mine = tile[x][k]", "GramPadded"),
-    "divergence": ("SettleEveryCell", "size = rate * size", "SettleListedCells"),
+    "divergence": ("SettleEveryCell", "if (rate > 0)", "SettleListedCells"),
     "solver": ("DotWithAtomics", "atomicAdd(total", "DotByBlocks"),
 }
 

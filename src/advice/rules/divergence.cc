@@ -12,11 +12,16 @@
 namespace warpline::advice {
 namespace {
 
+// Threads that leave early split a warp too, though no branch is counted as divergent.
+bool Splits(const Step& step) {
+  return step.divergences > 0 || (step.operation() == Operation::kExit && step.threads > 0);
+}
+
 // The branch just before steps [begin, end), as of an `if`; else the one among them at which warps
 // part most often, as of a loop; else `earlier`.
 const Step* SplittingBranch(std::span<const Step> steps, size_t begin, size_t end,
                             const Step* earlier) {
-  if (begin > 0 && steps[begin - 1].divergences > 0) return &steps[begin - 1];
+  if (begin > 0 && Splits(steps[begin - 1])) return &steps[begin - 1];
   const Step* most = nullptr;
   for (const Step& step : steps.subspan(begin, end - begin)) {
     if (step.divergences > (most != nullptr ? most->divergences : 0)) most = &step;

@@ -12,12 +12,7 @@ Findings FindLowOccupancy(const Model& model) {
   const Occupancy& now = *workload.occupancy;
   const bool registers = now.limit == Occupancy::Limit::kRegisters;
   if (!registers && now.limit != Occupancy::Limit::kSharedMemory) return {};
-  // Kernels that keep the schedulers or the tensor cores busy have traded warps for data close at
-  // hand on purpose.
-  if (2 * now.warps > now.max_warps || workload.issue_share > 0.5 ||
-      workload.load[Use::kTensor] > 0) {
-    return {};
-  }
+  if (2 * now.warps > now.max_warps || workload.HasEnoughWarps()) return {};
 
   // Shared memory is sized by the programmer and may be cut at will. Registers hold what the code
   // needs, so no more than half of them are taken to be spare.

@@ -12,10 +12,13 @@ namespace {
 std::optional<Finding> SmallGrid(const Model& model, const Occupancy& occupancy) {
   const double sms = model.workload().device->sm_count;
   const double room = occupancy.blocks_per_sm * sms;
-  if (occupancy.blocks >= sms && 2 * occupancy.blocks > room) return std::nullopt;
+  const bool idle_sms = occupancy.blocks < 0.9 * sms;
+  const bool few_warps = 2 * occupancy.blocks <= room && !model.workload().HasEnoughWarps();
+  if (!idle_sms && !few_warps) return std::nullopt;
   Edit edit = model.Unchanged();
   edit.sms *= sms / occupancy.busy_sms;
-  edit.warps *= occupancy.blocks_per_sm * occupancy.warps_per_block / occupancy.warps;
+  if (few_warps)
+    edit.warps *= occupancy.blocks_per_sm * occupancy.warps_per_block / occupancy.warps;
   return Finding{
       .kind = "small_grid",
       .estimated_speedup = model.Speedup(edit),
