@@ -1,2 +1,3 @@
 warpline_cuda_program(pairs
-  SOURCES harness.cu memory.cu arithmetic.cu launch.cu tuned.cu solver_old.cu solver_new.cu)
+  SOURCES harness.cu memory.cu arithmetic.cu launch.cu tuned.cu held_out.cu
+    solver_old.cu solver_new.cu)

@@ -23,6 +23,7 @@ MOST_MEDIAN_ERROR = 0.20
 MOST_HIDDEN_SPEEDUP = 1.03
 MOST_TUNED_SPEEDUP = 1.05
 LEAST_BLAME = 0.80
+PARTS = {"tuning": "Tuning pairs", "held_out": "Held-out pairs"}  # By their recording's name.
 
 Json = dict[str, Any]
 Place = tuple[str, int] | None  # A file's name and a line; None is the launch as a whole.
@@ -67,8 +68,6 @@ def place_of(entry: Json, line: str = "line") -> Place:
 
 
 def judge_pair(case: Json, kernel: Json) -> Outcome:
-    if not math.isclose(float(case["before_sum"]), float(case["after_sum"]), rel_tol=0.01):
-        sys.exit(f"The fix of {case['name']} changes its result.")
     places = marked(f"fix: {case['name']}")
     findings = kernel["findings"]
     answered = [f for f in findings if f["kind"] == case["kind"] and place_of(f) in places]
@@ -87,8 +86,11 @@ def goal(met: bool, text: str) -> bool:
     return met
 
 
-def judge_pairs(title: str, outcomes: list[Outcome]) -> list[bool]:
-    print(f"\n## {title}\n")
+def heading(text: str) -> None:
+    print(f"\n### {text}\n")
+
+
+def print_table(outcomes: list[Outcome]) -> None:
     print("| Pair | Fault | Verdict | Top finding | Measured | Estimated | Error |")
     print("|---|---|---|---|--:|--:|--:|")
     for o in outcomes:
@@ -97,6 +99,9 @@ def judge_pairs(title: str, outcomes: list[Outcome]) -> list[bool]:
             f"| {o.measured:.2f}x | {o.estimated:.2f}x | {o.error:+.0%} |"
         )
     print()
+
+
+def judge_pairs(outcomes: list[Outcome]) -> list[bool]:
     on_top = sum(o.on_top for o in outcomes)
     median = statistics.median(abs(o.error) for o in outcomes)
     return [
@@ -106,6 +111,17 @@ def judge_pairs(title: str, outcomes: list[Outcome]) -> list[bool]:
         ),
         goal(median <= MOST_MEDIAN_ERROR, f"the median error is {median:.0%}"),
     ]
+
+
+def judge_results(cases: list[Json]) -> bool:
+    changed = [
+        case["name"]
+        for case in cases
+        if "kind" in case
+        and not math.isclose(float(case["before_sum"]), float(case["after_sum"]), rel_tol=0.01)
+    ]
+    but = f", but for {', '.join(changed)}" if changed else ""
+    return goal(not changed, f"every fix keeps its kernel's checksum{but}")
 
 
 def judge_hidden(case: Json, kernel: Json) -> bool:
@@ -175,18 +191,31 @@ def main() -> int:
     cases = [json.loads(text) for text in (args.recorded / "times.jsonl").read_text().splitlines()]
     met: list[bool] = []
     kernels: dict[str, Json] = {}
-    for recording in sorted(args.recorded.glob("*.wlp"), reverse=True):
+    outcomes: dict[str, list[Outcome]] = {part: [] for part in PARTS}
+    for part, title in PARTS.items():
+        recording = args.recorded / f"{part}.wlp"
+        if not recording.exists():
+            continue
         report = run_json(args.warpline, "report", recording)
         here = {k["name"].split("(")[0].removeprefix("pairs::"): k for k in report["kernels"]}
         kernels |= here
-        outcomes = [
+        outcomes[part] = [
             judge_pair(case, here[case["name"] + "Before"])
             for case in cases
             if case["name"] + "Before" in here and case["kind"] != "hidden"
         ]
-        met += judge_pairs(f"{recording.stem}, {report['devices'][0]['name']}", outcomes)
+        heading(f"{title}, {report['devices'][0]['name']}")
+        print_table(outcomes[part])
+        met += judge_pairs(outcomes[part])
 
-    print("\n## Other goals\n")
+    heading("All pairs")
+    together = outcomes["tuning"] + outcomes["held_out"]
+    held_out = len(outcomes["held_out"])
+    met += judge_pairs(together)
+    met.append(goal(3 * held_out >= len(together), f"{held_out} of {len(together)} are held out"))
+    met.append(judge_results(cases))
+
+    heading("Other goals")
     for case in cases:
         if case.get("kind") == "hidden":
             met.append(judge_hidden(case, kernels[case["name"] + "Before"]))

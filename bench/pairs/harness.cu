@@ -106,12 +106,14 @@ int main(int argc, char** argv) {
     pairs::RunArithmeticPairs();
     pairs::RunLaunchPairs();
     pairs::RunTunedKernels();
+  } else if (part == "held-out") {
+    pairs::RunHeldOutPairs();
   } else if (part == "old-solver") {
     pairs::RunOldSolver();
   } else if (part == "new-solver") {
     pairs::RunNewSolver();
   } else {
-    std::fprintf(stderr, "usage: pairs tuning|old-solver|new-solver\n");
+    std::fprintf(stderr, "usage: pairs tuning|held-out|old-solver|new-solver\n");
     return 2;
   }
 }

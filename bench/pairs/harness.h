@@ -1,7 +1,8 @@
 // Runs and times the kernels of the benchmark, and prints one line of JSON for each case.
 //
-// A pair called Name has the kernels NameBefore and NameAfter. The lines of NameBefore that the fix
-// changes end in "// fix: Name"; a fix to the launch as a whole is marked "// fix: Name launch".
+// A pair called Name has the kernels NameBefore and NameAfter. The lines of NameBefore that hold
+// the fault or that the fix changes end in "// fix: Name"; a fix to the launch as a whole is marked
+// "// fix: Name launch".
 
 #ifndef WARPLINE_BENCH_PAIRS_HARNESS_H_
 #define WARPLINE_BENCH_PAIRS_HARNESS_H_
@@ -67,6 +68,7 @@ void RunMemoryPairs();
 void RunArithmeticPairs();
 void RunLaunchPairs();
 void RunTunedKernels();
+void RunHeldOutPairs();
 void RunOldSolver();
 void RunNewSolver();
 

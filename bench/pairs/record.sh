@@ -19,7 +19,9 @@ record() {
 }
 
 "$bin/pairs" tuning >"$out/times.jsonl"
+"$bin/pairs" held-out >>"$out/times.jsonl"
 record "$out/tuning.wlp" tuning
+record "$out/held_out.wlp" held-out
 
 record "$scratch/old.wlp" old-solver
 record "$scratch/old_again.wlp" old-solver

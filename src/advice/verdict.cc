@@ -93,7 +93,7 @@ Verdict SaturationVerdict(const Model& model, Resource resource) {
   if (resource != Resource::kDram && resource != Resource::kL2Writes) {
     return BusiestPipeVerdict(model);
   }
-  const Verdict bandwidth =
+  Verdict bandwidth =
       BoundBy("memory_bandwidth", "memory bandwidth",
               resource == Resource::kDram
                   ? DramEvidence(model)
