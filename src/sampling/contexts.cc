@@ -96,8 +96,7 @@ Idleness Contexts::WaitForIdle(Context& context, Deadline deadline) const {
   if (parts_.captures.any()) return context.used ? Idleness::kBusy : Idleness::kIdle;
   const OwnCalls own(parts_.api, context.handle);
   parts_.on_wait(true);
-  const Idleness idleness =
-      context.idle.StillBusy() ? Idleness::kBusy : context.idle.Wait(deadline);
+  const Idleness idleness = context.idle.Wait(deadline);
   parts_.on_wait(false);
   return idleness;
 }
@@ -207,7 +206,11 @@ void Contexts::Release(Context& context) {
   if (context.state == State::kGone) return;
   const OwnCalls own(parts_.api, context.handle);
   if (context.state == State::kOverflowed) context.sampler->Stop().IgnoreError();
-  if (context.sampler != nullptr) context.sampler->Disable().IgnoreError();
+  if (context.sampler != nullptr && !context.sampler->Disable().ok()) {
+    // CUPTI may go on writing to it. The gate is closed, and one collection runs at a time.
+    static auto* const still_enabled = new std::vector<std::unique_ptr<PcSampler>>;
+    still_enabled->push_back(std::move(context.sampler));
+  }
   context.timer.Release();
   context.idle.Release();
   context.state = State::kGone;

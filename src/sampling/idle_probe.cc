@@ -5,11 +5,17 @@
 namespace warpline::sampling {
 
 Idleness IdleProbe::Wait(Deadline deadline) {
-  gave_up_ = false;
+  if (StillBusy() && Poll(deadline - waited_) == Idleness::kBusy) return Idleness::kBusy;
+  waited_ = {};
   if (event_ == nullptr && api_.cuEventCreate(&event_, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) {
     return Idleness::kFailed;
   }
   if (api_.cuCtxRecordEvent(context_, event_) != CUDA_SUCCESS) return Idleness::kFailed;
+  return Poll(deadline);
+}
+
+Idleness IdleProbe::Poll(Deadline deadline) {
+  gave_up_ = false;
   // The program's own timers may include this wait, so it ends soon after the work does: it spins
   // at first, and then sleeps for a small part of the time that has passed.
   constexpr auto kSpin = std::chrono::milliseconds(5);
@@ -23,6 +29,7 @@ Idleness IdleProbe::Wait(Deadline deadline) {
     if (now - begin > kSpin) std::this_thread::sleep_for((now - begin) / 256);
   }
   gave_up_ = true;
+  waited_ += Clock::now() - begin;
   return Idleness::kBusy;
 }
 

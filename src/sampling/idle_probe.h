@@ -16,20 +16,24 @@ class IdleProbe {
  public:
   IdleProbe(const CudaApi& api, CUcontext context) : api_(api), context_(context) {}
 
+  // While the work that it last gave up on is running, the time already spent on that counts
+  // towards `deadline`. A kernel that never ends then costs one wait, and not one for each launch.
   Idleness Wait(Deadline deadline);
 
-  // Whether the work that the last Wait gave up on is still running. A kernel that never ends
-  // then costs the program one wait, and not one for each launch.
+  // Whether the work that the last Wait gave up on is still running.
   bool StillBusy();
 
   // Frees the event. Not for a context that is gone, whose events went with it.
   void Release();
 
  private:
+  Idleness Poll(Deadline deadline);
+
   const CudaApi& api_;
   CUcontext context_;
   CUevent event_ = nullptr;
   bool gave_up_ = false;
+  Duration waited_{};  // For the work before `event_`.
 };
 
 }  // namespace warpline::sampling

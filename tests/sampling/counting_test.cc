@@ -216,6 +216,15 @@ TEST_F(CountingTest, GivesUpOnAKernelThatWaitsForTheHost) {
   EXPECT_EQ(collected.SamplesOf("waiter"), 4 * kSamplesPerLaunch);
 }
 
+TEST_F(CountingTest, StopStillWaitsForAKernelThatOutlastedItsRehearsal) {
+  fake_cuda::Define("scale", {.duration = kShortBudget / 40});
+  Start({.count_budget = kShortBudget});
+  App().Launch("scale", {.times = 2});
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.SamplesOf("scale"), 2 * kSamplesPerLaunch);
+  EXPECT_THAT(collected.losses, IsEmpty());
+}
+
 TEST_F(CountingTest, SamplesWithoutCountingBesideAPersistentKernel) {
   Start();
   const App app;
