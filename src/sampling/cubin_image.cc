@@ -53,6 +53,9 @@ std::vector<Mapping> HostMappings() {
     // Reading a device's mapping, or managed memory, would be felt by the program.
     if (!access.starts_with('r') || !access.ends_with('p') || name.starts_with("/dev/")) continue;
     mapping.order = name == "[heap]" ? 0 : name.empty() ? 1 : 2;
+    // Vast reservations, such as a sanitizer's, would use up the time for the search.
+    constexpr uintptr_t kVast = uintptr_t{16} << 30;
+    if (name.empty() && mapping.end - mapping.begin > kVast) mapping.order = 3;
     mappings.push_back(mapping);
   }
   std::stable_sort(mappings.begin(), mappings.end(),
