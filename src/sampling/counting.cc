@@ -172,6 +172,12 @@ void Counting::Close(Context& context, Kernel* kernel, const recording::Shape& s
   absl::StatusOr<recording::CountedLaunch> counts =
       context.counter.Read(kernel != nullptr ? kernel->key : recording::FunctionKey{});
   absl::Status status = context.counter.Close();
+  if (!status.ok() && kernel != nullptr) {
+    parts_.facts.AddProblem(Error("counting_stuck",
+                                  "CUPTI would not end counting. Graphs that the program launched "
+                                  "afterwards may have done nothing, so do not trust its results. "
+                                  "Profile it with `--count none`."));
+  }
   if (kernel != nullptr) {
     if (counts.ok()) {
       counts->shape = shape;

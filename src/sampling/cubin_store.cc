@@ -4,13 +4,16 @@
 #include <vector>
 
 #include "sampling/cubin_image.h"
+#include "sampling/errors.h"
 
 namespace warpline::sampling {
 
-recording::CubinId CubinStore::Crc(std::string_view cubin) const {
+absl::StatusOr<recording::CubinId> CubinStore::Crc(std::string_view cubin) const {
   CUpti_GetCubinCrcParams crc{
       .size = CUpti_GetCubinCrcParamsSize, .cubinSize = cubin.size(), .cubin = cubin.data()};
-  return api_.cuptiGetCubinCrc(&crc) == CUPTI_SUCCESS ? crc.cubinCrc : recording::kUnknownCubin;
+  const absl::Status status = WARPLINE_CALL(api_, cuptiGetCubinCrc, &crc);
+  if (status.ok()) return crc.cubinCrc;
+  return status;
 }
 
 recording::CubinId CubinStore::Keep(Module module) {
@@ -19,8 +22,12 @@ recording::CubinId CubinStore::Keep(Module module) {
     return kept->second;
   }
   lock.unlock();
-  const recording::CubinId id = Crc(module.cubin);
-  if (id == recording::kUnknownCubin) return id;
+  const absl::StatusOr<recording::CubinId> crc = Crc(module.cubin);
+  if (!crc.ok()) {
+    facts_.AddProblem(crc.status());
+    return recording::kUnknownCubin;
+  }
+  const recording::CubinId id = *crc;
   NoteLines(module.cubin);
   lock.lock();
   kept_modules_[module.id] = id;
@@ -67,7 +74,8 @@ void CubinStore::Complete(recording::Recording& recording) {
     for (const auto& [id, place] : loaded_modules_) places.push_back(place);
   }
   const auto consider = [&](std::string cubin) {
-    const recording::CubinId id = Crc(cubin);
+    // What is found in memory may only look like a cubin.
+    const recording::CubinId id = Crc(cubin).value_or(recording::kUnknownCubin);
     if (missing.erase(id) != 0) recording.cubins.emplace(id, std::move(cubin));
     return !missing.empty();
   };

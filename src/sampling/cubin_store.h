@@ -45,7 +45,7 @@ class CubinStore {
     size_t size = 0;
   };
 
-  recording::CubinId Crc(std::string_view cubin) const;
+  absl::StatusOr<recording::CubinId> Crc(std::string_view cubin) const;
 
   const CudaApi& api_;
   Facts& facts_;

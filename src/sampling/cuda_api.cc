@@ -86,7 +86,9 @@ absl::Status LoadCupti(CudaApi& api) {
 
   std::string missing;
   WARPLINE_CUPTI_FUNCTIONS(WARPLINE_RESOLVE)
-  if (api.cuptiGetVersion != nullptr) api.cuptiGetVersion(&api.cupti_version);
+  if (api.cuptiGetVersion != nullptr && api.cuptiGetResultString != nullptr) {
+    WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api, cuptiGetVersion, &api.cupti_version));
+  }
   if (!missing.empty() || api.cupti_version < kCuptiOfCuda128) {
     return Error("cupti_too_old",
                  absl::StrCat(api.cupti_path, " is CUPTI ", CuptiVersionText(api.cupti_version),

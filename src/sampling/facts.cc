@@ -46,6 +46,7 @@ void Facts::AddSamples(uint32_t gpu, uint32_t period, SampleBatch batch) {
   AddLoss(recording::loss::kForeignSamples, batch.foreign);
   AddLoss(recording::loss::kOverflow, batch.overflowed ? 1 : 0);
   AddLoss(recording::loss::kFailedRead, batch.failed ? 1 : 0);
+  if (!batch.refusal.ok()) AddProblem(batch.refusal);
   recording::Recording samples;
   const std::lock_guard lock(mutex_);
   recording::Gpu& totals = process_.gpus[gpu];

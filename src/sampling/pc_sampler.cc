@@ -159,6 +159,7 @@ SampleBatch PcSampler::Read() {
     batch.overflowed = result == CUPTI_ERROR_OUT_OF_MEMORY ||
                        (result == CUPTI_SUCCESS && read_.data.hardwareBufferFull != 0);
     batch.failed = result != CUPTI_SUCCESS && !batch.overflowed;
+    if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES) batch.refusal = Explain(api_, result, "");
     if (batch.overflowed || batch.failed) break;
     Ingest(batch);
   } while (read_.data.remainingNumPcs > 0 && read_.data.totalNumPcs > 0);

@@ -23,6 +23,7 @@ struct SampleBatch {
   uint64_t foreign = 0;     // In the driver's own kernels.
   bool overflowed = false;  // All since the last read is lost, and so is all until the next Enable.
   bool failed = false;
+  absl::Status refusal;  // Why it failed, if that has a remedy.
 };
 
 // CUPTI's continuous PC sampling of one context. For one thread at a time.

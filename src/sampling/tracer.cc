@@ -208,8 +208,12 @@ void Tracer::OnBufferFull(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* b
   if (self == nullptr) return;
   CUpti_Activity* record = nullptr;
   try {
-    while (self->api_.cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS) {
-      self->Read(*record);
+    const auto next = [&] { return self->api_.cuptiActivityGetNextRecord(buffer, used, &record); };
+    CUptiResult result = next();
+    for (; result == CUPTI_SUCCESS; result = next()) self->Read(*record);
+    // A buffer ends with one of these, the second at a record that is incomplete.
+    if (result != CUPTI_ERROR_MAX_LIMIT_REACHED && result != CUPTI_ERROR_INVALID_KIND) {
+      self->facts_.AddProblem(Explain(self->api_, result, "cuptiActivityGetNextRecord"));
     }
   } catch (const std::bad_alloc&) {
     reading_tracer = nullptr;  // No exception may reach CUPTI.

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <map>
 #include <set>
+#include <thread>
 
 #include "sampling/cuda_api.h"
 #include "sampling/diagnosis.h"
@@ -77,6 +78,32 @@ TEST_F(FailureTest, AFailureInTheCurrentContextIsTheResultOfStart) {
   Start();
   app.Launch("scale");
   EXPECT_EQ(Stop().SamplesOf("scale"), kSamplesPerLaunch);
+}
+
+TEST_F(FailureTest, TheBufferOfASamplerThatCannotBeSwitchedOffIsNotFreed) {
+  const App app;
+  Start();
+  std::thread([&] { app.Launch("scale"); }).join();
+  fake_cuda::Fail("cuptiPCSamplingStop", CUPTI_ERROR_UNKNOWN, 1);
+  fake_cuda::Fail("cuptiPCSamplingDisable", CUPTI_ERROR_UNKNOWN, 1);
+  EXPECT_THAT(Stop().ProblemCodes(), ElementsAre("cupti_failed"));
+  // The fake writes to the buffer, which AddressSanitizer checks.
+  app.Launch("scale");
+  app.Synchronize();
+  CUpti_PCSamplingDisableParams disable{.ctx = app.context()};
+  EXPECT_EQ(cuptiPCSamplingDisable(&disable), CUPTI_SUCCESS);
+}
+
+TEST_F(FailureTest, CountingThatCannotBeSwitchedOffCastsDoubtOnTheProgramsResults) {
+  fake_cuda::Fail("cuptiSassMetricsDisable", CUPTI_ERROR_UNKNOWN, 1);
+  const App app;
+  Start();
+  app.Launch("scale", {.times = 3});
+  CUpti_SassMetricsDisable_Params disable{.ctx = app.context()};
+  collector().Finish();
+  EXPECT_EQ(cuptiSassMetricsDisable(&disable), CUPTI_SUCCESS);
+  EXPECT_THAT(Stop().ProblemCodes(), ElementsAre("counting_stuck", "cupti_failed"));
+  fake_cuda::TakeViolations();
 }
 
 #if CUPTI_API_VERSION >= 130000
@@ -183,6 +210,9 @@ class FailEachCallTest : public SamplingTest, public testing::WithParamInterface
     WARPLINE_CUPTI_FUNCTIONS(WARPLINE_NOTE)
 #undef WARPLINE_NOTE
     std::erase_if(called, [](const auto& entry) { return entry.second == 0; });
+    // No rule can be kept once these fail. They have tests of their own.
+    called.erase("cuptiPCSamplingDisable");
+    called.erase("cuptiSassMetricsDisable");
     BeginAnew();
     return called;
   }
@@ -191,7 +221,7 @@ class FailEachCallTest : public SamplingTest, public testing::WithParamInterface
 INSTANTIATE_TEST_SUITE_P(Modes, FailEachCallTest,
                          testing::Values(Collect::kLines, Collect::kTimeline), ModeName);
 
-TEST_P(FailEachCallTest, DISABLED_TheRecordingIsWholeOrSaysThatItIsNot) {
+TEST_P(FailEachCallTest, TheRecordingIsWholeOrSaysThatItIsNot) {
   for (const auto& [function, calls] : CalledFunctions()) {
     // 0 is every call.
     for (const uint64_t occurrence : std::set<uint64_t>{0, 1, (calls + 1) / 2, calls}) {
@@ -204,7 +234,7 @@ TEST_P(FailEachCallTest, DISABLED_TheRecordingIsWholeOrSaysThatItIsNot) {
   }
 }
 
-TEST_P(FailEachCallTest, DISABLED_MissingPermissionIsToldOnceWithItsRemedy) {
+TEST_P(FailEachCallTest, MissingPermissionIsToldOnceWithItsRemedy) {
   for (const auto& [function, calls] : CalledFunctions()) {
     SCOPED_TRACE(function);
     fake_cuda::Fail(function, CUPTI_ERROR_INSUFFICIENT_PRIVILEGES);

@@ -132,6 +132,27 @@ TEST_F(SelectorTest, AMatchBesideAPersistentKernelRunsUnsampledAndSaysSo) {
   EXPECT_THAT(collected.ProblemCodes(), ElementsAre("sampling_delayed"));
 }
 
+TEST_F(SelectorTest, DISABLED_StopDoesNotWaitForAnEndlessKernelThatCameAfterThePartThatMatters) {
+  for (const CollectOptions& options : {CollectOptions{.launches = 1}, {.manual_start = true}}) {
+    Start(options);
+    const App app;
+    Must(cuProfilerStart());
+    app.Launch("scale");
+    Must(cuProfilerStop());
+    fake_cuda::Hold("waiter");
+    app.Launch("waiter");
+    const Collected collected = Stop();
+    EXPECT_EQ(collected.SamplesOf("scale"), kSamplesPerLaunch);
+    EXPECT_THAT(collected.losses, IsEmpty());
+
+    fake_cuda::Release("waiter");
+    Start({.collect = Collect::kTimeline});
+    app.Launch("scale");
+    EXPECT_EQ(Stop().LaunchesOf("scale").traced.count, 1);
+    BeginAnew();
+  }
+}
+
 TEST_F(SelectorTest, BadOptionsAreRefusedBeforeCuptiIsTouched) {
   for (const CollectOptions& options :
        {CollectOptions{.kernel = "("}, {.period = 4}, {.period = 32}, {.count_launch = 1}}) {

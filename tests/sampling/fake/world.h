@@ -26,6 +26,7 @@ inline constexpr uint64_t kNever = UINT64_MAX;
 struct Symbol {
   uint64_t crc = 0;
   const char* name = nullptr;
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 of a defaulted comparison.
   auto operator<=>(const Symbol&) const = default;
 };
 
