@@ -69,10 +69,11 @@ def make_rows(programs: Path) -> dict[str, Row]:
 
     ncu = ["ncu", "--clock-control", "none", "--section", "SourceCounters", "--kernel-id"]
     floor = ["env", f"CUDA_INJECTION64_PATH={programs / 'overhead_floor.so'}"]
+    sampling_floor = [*floor, "FLOOR_SAMPLES=1"]
     launches, six, busy = (
         workload("launches", "300000"),
         workload("six_kernels"),
-        workload("busy", "500"),
+        workload("busy", "1000"),
     )
     step = [sys.executable, str(Path(__file__).resolve().with_name("train_step.py"))]
     steady = [ratio(f"{name}_ns", "1.01x") for name in ("copy", "fma", "streams", "graph")]
@@ -82,6 +83,7 @@ def make_rows(programs: Path) -> dict[str, Row]:
             [
                 *modes(launches, 3, 1),
                 Variant("floor", floor + launches, 3),
+                Variant("floor_on", sampling_floor + launches, 3),
                 Variant("filtered", warpline(launches, "--kernel", "Spin"), 3),
                 # A tenth as many, since they are so slow; the figure is for one launch.
                 Variant("ncu", [*ncu, "::Spin:1", *workload("launches", "30000")], 1),
@@ -89,11 +91,19 @@ def make_rows(programs: Path) -> dict[str, Row]:
             [ratio("launch_ns", "1.35x, filtered 1.20x")],
         ),
         "short": Row(
-            [*modes(six, 3, 1), Variant("ncu", [*ncu, ":::1", *six], 1)],
+            [
+                *modes(six, 3, 1),
+                Variant("floor_on", sampling_floor + six, 3),
+                Variant("ncu", [*ncu, ":::1", *six], 1),
+            ],
             [added("wall_s", "1/6 of ncu's")],
         ),
         "footprint": Row(
-            [*modes(busy, 1, 1), Variant("lines_10x", warpline(workload("busy", "5000")), 1)],
+            [
+                *modes(busy, 1, 1),
+                Variant("floor_on", sampling_floor + busy, 1),
+                Variant("lines_10x", warpline(workload("busy", "10000")), 1),
+            ],
             [added("memory_mb", "250, also for 10x as long"), added("cores", "0.2")],
         ),
         "torch": Row(
@@ -116,7 +126,7 @@ def run(variant: Variant, programs: Path) -> Figures:
             figures["samples"] = sum(kernel["samples"] for kernel in kernels)
             figures["counted"] = sum(kernel["counts"] is not None for kernel in kernels)
     # A tool that did not run costs nothing.
-    if figures.get("samples") == 0 or (variant.name == "floor" and "floor" not in figures):
+    if figures.get("samples") == 0 or (variant.name.startswith("floor") and "floor" not in figures):
         raise ValueError("it collected nothing")
     return figures
 

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <thread>
 
+#include "sampling/counting_guard.h"
 #include "sampling/errors.h"
 #include "sampling/own_calls.h"
 
@@ -296,9 +297,11 @@ void CallHandler::OnContextCreated(CUcontext context) { ThisCall().created = con
 
 void CallHandler::OnContextDestroyed(CUcontext context) {
   if (Context* known = session_.contexts.Find(context)) {
-    session_.contexts.OnDestroyed(*known,
-                                  Subscription::InsideCall() && ThisCall().hold.has_control());
+    // Once the process exits, CUPTI may be gone.
+    session_.contexts.OnDestroyed(
+        *known, Subscription::InsideCall() && ThisCall().hold.has_control() && !session_.ended());
   }
+  CountingGuard::Get().OnContextDestroyed(context);
   session_.kernels.ForgetHandles();
 }
 

@@ -9,6 +9,7 @@
 
 #include "sampling/attach.h"
 #include "sampling/call_handler.h"
+#include "sampling/counting_guard.h"
 #include "sampling/device.h"
 #include "sampling/errors.h"
 #include "sampling/own_calls.h"
@@ -126,10 +127,11 @@ absl::StatusOr<std::unique_ptr<Collector::Running>> Collector::Running::Start(Co
 absl::Status Collector::Running::Begin() {
   const Config& config = session.config;
   for (const std::string_view cubin : config.loaded_cubins) session.cubins.NoteLines(cubin);
+  const bool graphs_ran_unsampled = CountingGuard::Get().Unsubscribe();
   WARPLINE_RETURN_IF_ERROR(session.subscription.Subscribe(handler_));
   // Only now is it known that no other tool is using CUPTI.
   const bool traces = config.options.collect == Collect::kTimeline && !config.counts_only;
-  if (TheProcess().needs_finalize && traces) {
+  if (TheProcess().needs_finalize && (traces || graphs_ran_unsampled)) {
     session.subscription.Unsubscribe(After(kStopWait));
     session.api.cuptiFinalize();
     TheProcess().needs_finalize = false;
@@ -141,6 +143,7 @@ absl::Status Collector::Running::Begin() {
   // Counting first launches must see every module load.
   if (config.counts_only) session.Arm(hold);
   if (!session.selector.manual()) session.Resume(hold);
+  if (config.inside_driver_init && session.armed()) session.cubins.NoteNoneLoaded();
   if (!config.inside_driver_init && session.armed())
     WARPLINE_RETURN_IF_ERROR(BeginInCurrentContext());
   clock_.emplace(session.api);
@@ -215,6 +218,11 @@ bool Collector::Running::Detach() {
   if (!ticker_.Stop(After(kTick)) || !session.Release(hold, kTick)) return false;
   const bool alone = !Subscription::HeardOtherThreads();
   if (!session.subscription.Unsubscribe(After(kStopWait))) return false;
+  if (CountingGuard& guard = CountingGuard::Get(); guard.needed()) {
+    guard.Subscribe();
+    TheProcess().needs_finalize = true;
+    return true;
+  }
   if (!session.armed()) return true;
   // Finalizing takes CUPTI's hooks out and lets other tools trace. It may wait for the device, so
   // where other threads could launch a persistent kernel, it is left until a trace needs it.

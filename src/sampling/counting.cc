@@ -118,7 +118,9 @@ bool Counting::Open(Context& context) {
   parts_.contexts.StopIdle(context);
   if (context.state != Context::State::kStopped) return false;
   const OwnCalls own(parts_.api, context.handle);
-  if (const absl::Status status = context.counter.Open(); !status.ok()) {
+  // Then even a counted kernel that waits for a later launch comes to its end.
+  const bool instrument_all = parts_.cubins.LittleCodeIsLoaded();
+  if (const absl::Status status = context.counter.Open(instrument_all); !status.ok()) {
     failed_ = true;
     parts_.facts.AddProblem(status);
     parts_.contexts.StartIdle(context);

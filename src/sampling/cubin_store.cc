@@ -36,8 +36,23 @@ recording::CubinId CubinStore::Keep(Module module) {
   return id;
 }
 
-void CubinStore::NoteLoaded(Module module) {
+void CubinStore::NoteNoneLoaded() {
   const std::lock_guard lock(mutex_);
+  little_code_bytes_ = 0;
+}
+
+bool CubinStore::LittleCodeIsLoaded() {
+  const std::lock_guard lock(mutex_);
+  return little_code_bytes_.has_value();
+}
+
+void CubinStore::NoteLoaded(Module module) {
+  constexpr size_t kLittleBytes = size_t{1} << 20;
+  const std::lock_guard lock(mutex_);
+  if (little_code_bytes_ && ((*little_code_bytes_ += module.cubin.size()) > kLittleBytes ||
+                             FunctionsWithLines(module.cubin).empty())) {
+    little_code_bytes_.reset();
+  }
   loaded_modules_[module.id] = {reinterpret_cast<uintptr_t>(module.cubin.data()),
                                 module.cubin.size()};
 }

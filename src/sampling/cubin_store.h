@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -27,6 +28,8 @@ class CubinStore {
   CubinStore(const CudaApi& api, Facts& facts) : api_(api), facts_(facts) {}
 
   recording::CubinId Keep(Module module);
+  // No module is loaded yet, and NoteLoaded will hear of each.
+  void NoteNoneLoaded();
   void NoteLoaded(Module module);
   // Keeps it if `wanted`, since its last samples are yet to come.
   void NoteUnloading(Module module, bool wanted);
@@ -35,6 +38,9 @@ class CubinStore {
   void NoteLines(std::string_view cubin);
   // By name, since a launch's cubin is not known until it is under way.
   bool HasLines(const std::string& function);
+
+  // Whether all modules are known to be the program's own, with line tables, and small.
+  bool LittleCodeIsLoaded();
 
   // Adds the cubins that the samples of `recording` are in and that were never kept.
   void Complete(recording::Recording& recording);
@@ -50,6 +56,7 @@ class CubinStore {
   const CudaApi& api_;
   Facts& facts_;
   std::mutex mutex_;
+  std::optional<size_t> little_code_bytes_;  // Empty unless LittleCodeIsLoaded.
   absl::flat_hash_map<uint32_t, recording::CubinId> kept_modules_;
   absl::flat_hash_map<uint32_t, Place> loaded_modules_;  // Those not kept.
   absl::flat_hash_set<recording::CubinId> kept_;

@@ -73,6 +73,7 @@
   X(cuptiSassMetricsGetNumOfMetrics)          \
   X(cuptiSassMetricsGetMetrics)               \
   X(cuptiSassMetricsSetConfig)                \
+  X(cuptiSassMetricsUnsetConfig)              \
   X(cuptiSassMetricsEnable)                   \
   X(cuptiSassMetricsDisable)                  \
   X(cuptiSassMetricsGetDataProperties)        \

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/strip.h"
+#include "sampling/counting_guard.h"
 #include "sampling/errors.h"
 
 namespace warpline::sampling {
@@ -56,9 +57,15 @@ absl::Status SassCounter::Configure() {
                                         .numOfMetricConfig = configs.size(),
                                         .pConfigs = configs.data(),
                                         .deviceIndex = gpu_};
-  // The configuration is never unset, since none can be set after that. So it is still there from
-  // any earlier collection in this process, which is an invalid operation to CUPTI.
+  // The configuration is still there from any earlier collection in this process, which is an
+  // invalid operation to CUPTI. If CountingGuard had to unset it, CUPTI claims a lack of memory.
   const CUptiResult result = api_.cuptiSassMetricsSetConfig(&set);
+  if (result == CUPTI_ERROR_OUT_OF_MEMORY) {
+    return Error("counting_after_reset",
+                 "CUPTI cannot count again once a context that was counted has been destroyed, as "
+                 "by cudaDeviceReset, or when memory is short. Choose the later kernels with "
+                 "--kernel to count them.");
+  }
   if (result != CUPTI_ERROR_INVALID_OPERATION) {
     WARPLINE_RETURN_IF_ERROR(Explain(api_, result, "cuptiSassMetricsSetConfig"));
   }
@@ -66,11 +73,13 @@ absl::Status SassCounter::Configure() {
   return absl::OkStatus();
 }
 
-absl::Status SassCounter::Open() {
+absl::Status SassCounter::Open(bool instrument_all) {
   if (metrics_.empty()) WARPLINE_RETURN_IF_ERROR(Configure());
-  CUpti_SassMetricsEnable_Params enable{.structSize = CUpti_SassMetricsEnable_Params_STRUCT_SIZE,
-                                        .ctx = context_,
-                                        .enableLazyPatching = 1};
+  CountingGuard::Get().NoteCounted(api_, gpu_, context_);
+  CUpti_SassMetricsEnable_Params enable{
+      .structSize = CUpti_SassMetricsEnable_Params_STRUCT_SIZE,
+      .ctx = context_,
+      .enableLazyPatching = static_cast<uint8_t>(!instrument_all)};
   return WARPLINE_CALL(api_, cuptiSassMetricsEnable, &enable);
 }
 

@@ -19,7 +19,9 @@ class SassCounter {
   SassCounter(const CudaApi& api, CUcontext context, uint32_t gpu)
       : api_(api), context_(context), gpu_(gpu) {}
 
-  absl::Status Open();
+  // CUPTI instruments each kernel at its launch, which then waits for all that are running. With
+  // `instrument_all` it does them all now, which takes seconds where libraries are loaded.
+  absl::Status Open(bool instrument_all);
 
   // The counts since Open, in the cubin of `kernel`. Read and Close both block until the kernels
   // that were launched have ended.

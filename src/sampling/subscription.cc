@@ -32,25 +32,30 @@ constexpr CUpti_CallbackId kCallbackIds = 2 * CUPTI_DRIVER_TRACE_CBID_SIZE;
 
 }  // namespace
 
-absl::Status Subscription::Claim() {
+absl::Status SubscribeByName(const CudaApi& api, CUpti_SubscriberHandle& handle,
+                             CUpti_CallbackFunc callback) {
+  CUpti_SubscriberHandle claimed = nullptr;
 #if CUPTI_API_VERSION >= 130000
   // This version tells each tool the other's name.
   if (const auto subscribe = reinterpret_cast<decltype(&cuptiSubscribe_v2)>(
-          dlsym(api_.cupti_library, "cuptiSubscribe_v2"))) {
+          dlsym(api.cupti_library, "cuptiSubscribe_v2"))) {
     std::array<char, 256> holder{};
     CUpti_SubscriberParams names{.structSize = CUpti_SubscriberParams_STRUCT_SIZE,
                                  .subscriberName = "warpline",
                                  .oldSubscriberName = holder.data(),
                                  .oldSubscriberSize = holder.size() - 1};
     absl::Status status =
-        Explain(api_, subscribe(&handle_, &OnCallback, nullptr, &names), "cuptiSubscribe");
+        Explain(api, subscribe(&claimed, callback, nullptr, &names), "cuptiSubscribe");
+    if (status.ok()) handle = claimed;
     if (status.ok() || holder[0] == '\0') return status;
     const recording::Problem problem = ToProblem(status);
     return Error(problem.code,
                  absl::StrCat(problem.message, " CUPTI names it \"", holder.data(), "\"."));
   }
 #endif
-  return WARPLINE_CALL(api_, cuptiSubscribe, &handle_, &OnCallback, nullptr);
+  WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api, cuptiSubscribe, &claimed, callback, nullptr));
+  handle = claimed;
+  return absl::OkStatus();
 }
 
 absl::Status Subscription::Subscribe(Listener& listener) {
@@ -58,10 +63,7 @@ absl::Status Subscription::Subscribe(Listener& listener) {
   std::call_once(fork_handler,
                  [] { pthread_atfork(nullptr, nullptr, [] { current_subscription = nullptr; }); });
   const std::lock_guard lock(mutex_);
-  if (absl::Status status = Claim(); !status.ok()) {
-    handle_ = nullptr;
-    return status;
-  }
+  WARPLINE_RETURN_IF_ERROR(SubscribeByName(api_, handle_, &OnCallback));
   types_.resize(kCallbackIds);
   for (CUpti_CallbackId id = 1; id < kCallbackIds; ++id) {
     const char* name = nullptr;
@@ -105,6 +107,7 @@ void Subscription::WatchLaunchedModules(bool on) {
 void Subscription::Mute() {
   const std::lock_guard lock(mutex_);
   if (handle_ != nullptr && !muted_) api_.cuptiEnableAllDomains(0, handle_);
+  Watch(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING).IgnoreError();
   muted_ = true;
 }
 

@@ -35,6 +35,10 @@ class Listener {
   virtual void OnException() noexcept = 0;
 };
 
+// Subscribes as warpline. `handle` is set only on success.
+absl::Status SubscribeByName(const CudaApi& api, CUpti_SubscriberHandle& handle,
+                             CUpti_CallbackFunc callback);
+
 // The process's one subscription to CUPTI's callbacks. A forked child hears nothing.
 class Subscription {
  public:
@@ -49,7 +53,7 @@ class Subscription {
   // kernel launched with it on, before sampling is enabled in its context, is never attributed.
   void WatchLaunchedModules(bool on);
 
-  // Ends all callbacks. For use inside one.
+  // Ends all callbacks but OnContextDestroyed. For use inside one.
   void Mute();
 
   // Ends all callbacks and waits for those in progress. If false, the listener is still in use.
@@ -67,7 +71,6 @@ class Subscription {
                                   const void* data);
   void Dispatch(CUpti_CallbackId id, const CUpti_CallbackData& call) const;
   void Dispatch(CUpti_CallbackId id, const CUpti_ResourceData& resource) const;
-  absl::Status Claim();
   absl::Status Watch(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool on = true);
 
   const CudaApi& api_;

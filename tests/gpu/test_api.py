@@ -65,6 +65,19 @@ def test_stop_beside_an_endless_kernel(gpu):
     gpu.check("tail_lost" in warnings(profile), f"tail lost, after {process.seconds:.1f} s")
 
 
+def test_device_can_be_reset_after_stop(gpu):
+    process = gpu.run("gpu_api reset_after_stop")
+    first, second = (gpu.report(name, after=process) for name in ("first", "second"))
+    gpu.check(kernel(first, "Spin")["counts"], "the first is counted")
+    gpu.equal("later launches", kernel(second, "Spin")["launches"], 20)
+    gpu.check("counting_after_reset" in warnings(second), "the second says why it is not")
+
+
+def test_graph_that_first_ran_between_recordings_has_lines(gpu):
+    work = kernel(gpu.report("second", after=gpu.run("gpu_api graph_between_recordings")), "Work")
+    gpu.check(share_with_lines(work) > 0.9, f"{work['samples']} samples with lines")
+
+
 def test_programs_compiled_at_run_time_stay_apart(gpu):
     profile = gpu.report("api", after=gpu.run("gpu_api compiled_at_run_time", extra_seconds=10))
     for name, line, other in (("First", 3, "Second"), ("Second", 6, "First")):

@@ -1,7 +1,7 @@
 """Unmodified PyTorch programs, with Triton."""
 
 import pytest
-from profiles import counted, kernel, marked, share_with_lines, total
+from profiles import counted, kernel, marked, place, share_with_lines, total
 
 STEP = "frameworks/torch_step.py"
 SLOW_START = {"extra_seconds": 60}
@@ -35,7 +35,11 @@ def test_eager_step(gpu):
     spent, caused = share("load", "time_ns"), share("load", "caused_ns")
     most = max(line["caused_ns"] for line in softmax["lines"]) / softmax["time_ns"]
     gpu.check(caused == most > 2 * spent, f"tl.load causes {caused:.0%} and spends {spent:.0%}")
-    gpu.note(f"tl.max causes {share('max', 'caused_ns'):.0%}, spends {share('max', 'time_ns'):.0%}")
+    # Triton gives the inside of tl.max to its own standard.py.
+    in_max = [line for line in softmax["lines"] if place(line)[0] == "standard.py"]
+    waits = [wait for line in in_max for wait in line["waits_for"]]
+    moved = total(waits, marked(STEP, "load")) / softmax["time_ns"]
+    gpu.check(moved > 0.8 * caused, f"{moved:.0%} is waited for inside tl.max")
 
 
 @pytest.mark.parametrize("mode", ["graph", "compile"])

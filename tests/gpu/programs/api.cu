@@ -64,6 +64,25 @@ SCENARIO(middle) {
   SpinMilliseconds(7);
 }
 
+SCENARIO(reset_after_stop) {
+  Record("first", {}, [] { SpinMilliseconds(20); });
+  CHECK(cudaDeviceReset());
+  Record("second", {}, [] { SpinMilliseconds(20); });
+  CHECK(cudaDeviceReset());
+}
+
+SCENARIO(graph_between_recordings) {
+  uint32_t* data = Allocate();
+  Record("first", {}, [] { SpinMilliseconds(5); });
+  const cudaGraphExec_t graph = Capture([&](cudaStream_t stream) {
+    Work<<<FullGrid(), kBlock, 0, stream>>>(data, kStepsPerMillisecond);
+  });
+  CHECK(cudaGraphLaunch(graph, nullptr));
+  Record("second", {}, [&] {
+    for (int i = 0; i < 10; ++i) CHECK(cudaGraphLaunch(graph, nullptr));
+  });
+}
+
 SCENARIO(before_cuda) {
   Record("api", {}, [] { SpinMilliseconds(20); });
 }

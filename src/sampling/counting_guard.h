@@ -1,0 +1,50 @@
+#ifndef WARPLINE_SAMPLING_COUNTING_GUARD_H_
+#define WARPLINE_SAMPLING_COUNTING_GUARD_H_
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <mutex>
+
+#include "sampling/cuda_api.h"
+
+namespace warpline::sampling {
+
+// Keeps a program that destroys a context from crashing at exit.
+//
+// CUPTI's configuration for counting owns a buffer in the context that was last counted. If that
+// context is destroyed first, as by cudaDeviceReset, CUPTI frees the buffer at exit and crashes. So
+// the configuration must be unset just before. It cannot be unset any earlier, since none can be
+// set again in the process. Between collections the guard therefore subscribes to CUPTI by itself.
+//
+// There is one for the process, as there is one CUPTI. Safe for any thread.
+class CountingGuard {
+ public:
+  // The first call must follow the loading of CUPTI, whose end at exit it watches for.
+  static CountingGuard& Get();
+
+  void NoteCounted(const CudaApi& api, uint32_t gpu, CUcontext context);
+  // From the driver's callback.
+  void OnContextDestroyed(CUcontext context);
+
+  bool needed();
+  // Takes over from a collection that has unsubscribed.
+  void Subscribe();
+  // Makes way for a collection. True if a graph was launched meanwhile.
+  bool Unsubscribe();
+
+ private:
+  static void CUPTIAPI OnCallback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                  const void* data);
+
+  std::mutex mutex_;
+  CudaApi api_;
+  std::map<uint32_t, CUcontext> counted_;  // By GPU.
+  CUpti_SubscriberHandle handle_ = nullptr;
+  std::atomic<bool> graph_launched_ = false;
+  std::atomic<bool> cupti_ended_ = false;
+};
+
+}  // namespace warpline::sampling
+
+#endif  // WARPLINE_SAMPLING_COUNTING_GUARD_H_
