@@ -10,6 +10,7 @@
 #include "sampling/cuda_api.h"
 #include "sampling/facts.h"
 #include "sampling/pc_sampler.h"
+#include "tests/sampling/dismiss_guard.h"
 #include "tests/sampling/fake/app.h"
 #include "tests/sampling/fake/fake_cuda.h"
 
@@ -20,6 +21,7 @@ namespace {
 // launches that are timed also pay for the fake's events.
 void LaunchCallbacks(benchmark::State& state, const CollectOptions& options) {
   fake_cuda::UseAsCupti();
+  DismissCountingGuard();
   fake_cuda::Reset();
   fake_cuda::Define("scale", {.duration = std::chrono::microseconds(1)});
   const fake_cuda::App app;
@@ -63,6 +65,7 @@ CUptiResult RepeatLastRead(CUpti_PCSamplingGetDataParams* read) {
 // One read of range(0) instructions, added to the facts that are waiting to be handed on.
 void IngestSamples(benchmark::State& state) {
   fake_cuda::UseAsCupti();
+  DismissCountingGuard();
   fake_cuda::Reset({.sample_lag = std::chrono::milliseconds(0)});
   fake_cuda::Behaviour behaviour{.samples = {}};
   for (uint32_t i = 0; i < state.range(0); ++i) {

@@ -107,8 +107,12 @@ def make_rows(programs: Path) -> dict[str, Row]:
             [added("memory_mb", "250, also for 10x as long"), added("cores", "0.2")],
         ),
         "torch": Row(
-            [*modes(step, 2, 1), Variant("proton", [*step, "proton"], 1)],
-            [ratio("step_ns", "1.03x"), ratio("host_ns")],
+            [
+                *modes(step, 3, 1),
+                Variant("floor_on", sampling_floor + step, 3),
+                Variant("proton", [*step, "proton"], 1),
+            ],
+            [ratio("step_ns", "1.03x"), ratio("host_ns"), ratio("small_step_ns")],
         ),
     }
 

@@ -21,11 +21,11 @@ model = torch.nn.Sequential(
     )
 )
 optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4, fused=True)
-batch, target = torch.randn(2, 16, 512, 1024, **options)
 
 
-def time_steps(steps: int) -> tuple[float, float]:
+def time_steps(steps: int, sequences: int) -> tuple[float, float]:
     """Nanoseconds a step: until the host has issued all of them, and until the GPU has ended."""
+    batch, target = torch.randn(2, sequences, 512, 1024, **options)
     torch.cuda.synchronize()
     start = time.perf_counter_ns()
     for _ in range(steps):
@@ -37,17 +37,27 @@ def time_steps(steps: int) -> tuple[float, float]:
     return (issued - start) / steps, (time.perf_counter_ns() - start) / steps
 
 
-time_steps(8)
-steps = 20
-if sys.argv[1:] == ["proton"]:
+# With the large batch the GPU sets the pace, and with the small one the host does.
+LARGE, SMALL = 96, 4
+time_steps(4, LARGE)
+time_steps(8, SMALL)
+proton = sys.argv[1:] == ["proton"]
+if proton:
     from triton import profiler
 
     profiler.start("proton", backend="cupti", mode="pcsampling")
-    time_steps(1)
-    steps = 1  # Each takes a large part of a second.
+    time_steps(1, SMALL)
 
-print(f"step_ns={statistics.median(time_steps(steps)[1] for _ in range(5))}")
+
+def median_ns(steps: int, sequences: int, which: int) -> float:
+    # Under Proton each step takes about a second.
+    rounds = [time_steps(1 if proton else steps, sequences) for _ in range(1 if proton else 5)]
+    return statistics.median(each[which] for each in rounds)
+
+
+print(f"step_ns={median_ns(4, LARGE, 1)}")
 # One step at a time, since a full queue would hold the host back.
-print(f"host_ns={statistics.median(time_steps(1)[0] for _ in range(steps))}", flush=True)
-if sys.argv[1:] == ["proton"]:
+print(f"host_ns={median_ns(1, LARGE, 0)}")
+print(f"small_step_ns={median_ns(16, SMALL, 1)}", flush=True)
+if proton:
     profiler.finalize()

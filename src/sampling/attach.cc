@@ -46,13 +46,12 @@ bool ConnectNvtx(void* get_export_table) {
   return connect != nullptr && connect(get_export_table) != 0;
 }
 
-absl::Status WaitUntilAttachable(const CudaApi& api) {
+absl::Status WaitUntilAttachable(const CudaApi& api, Duration patience) {
   WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api, cuInit, 0));
   int gpus = 0;
   WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api, cuDeviceGetCount, &gpus));
-  const Deadline deadline = After(std::chrono::seconds(5));
-  CUcontext current = nullptr;
-  api.cuCtxGetCurrent(&current);
+  const Deadline deadline = After(patience);
+  CUcontext current = LiveCurrentContext(api);
   if (current != nullptr) WARPLINE_RETURN_IF_ERROR(WaitForContext(api, current, deadline));
   for (CUdevice gpu = 0; gpu < gpus; ++gpu) {
     unsigned flags = 0;

@@ -2,6 +2,7 @@
 #define WARPLINE_SAMPLING_ATTACH_H_
 
 #include "absl/status/status.h"
+#include "sampling/clock.h"
 
 namespace warpline::sampling {
 
@@ -17,7 +18,7 @@ bool ConnectNvtx(void* get_export_table);
 // other threads' calls meanwhile, which hangs a program with a persistent kernel. So this waits,
 // for a bounded time, until the current context and the primary ones are idle, and fails if they
 // are not.
-absl::Status WaitUntilAttachable(const CudaApi& api);
+absl::Status WaitUntilAttachable(const CudaApi& api, Duration patience);
 
 }  // namespace warpline::sampling
 

@@ -69,6 +69,7 @@ class Collector::Running {
   uint64_t ticks_ = 0;
   TimedMutex publishing_;
   bool published_last_ = false;
+  bool attached_ = false;
 };
 
 // Handlers run in reverse order, and ours must come before those of the runtime and of CUPTI.
@@ -108,7 +109,7 @@ absl::StatusOr<std::unique_ptr<Collector::Running>> Collector::Running::Start(Co
     }
     delete std::exchange(process.lingering, nullptr);
   }
-  if (!config.inside_driver_init) WARPLINE_RETURN_IF_ERROR(WaitUntilAttachable(*api));
+  if (!config.inside_driver_init) WARPLINE_RETURN_IF_ERROR(WaitUntilAttachable(*api, kStopWait));
   // Initializing the driver and finishing queued work are the program's own.
   setup.ns += NowNs() - loaded_ns;
 
@@ -129,7 +130,7 @@ absl::Status Collector::Running::Begin() {
   for (const std::string_view cubin : config.loaded_cubins) session.cubins.NoteLines(cubin);
   const bool graphs_ran_unsampled = CountingGuard::Get().Unsubscribe();
   WARPLINE_RETURN_IF_ERROR(session.subscription.Subscribe(handler_));
-  // Only now is it known that no other tool is using CUPTI.
+  attached_ = true;  // Only now is it known that no other tool is using CUPTI.
   const bool traces = config.options.collect == Collect::kTimeline && !config.counts_only;
   if (TheProcess().needs_finalize && (traces || graphs_ran_unsampled)) {
     session.subscription.Unsubscribe(After(kStopWait));
@@ -153,9 +154,7 @@ absl::Status Collector::Running::Begin() {
 
 // Other contexts begin at their first launch: sampling keeps other processes off a GPU.
 absl::Status Collector::Running::BeginInCurrentContext() {
-  CUcontext handle = nullptr;
-  session.api.cuCtxGetCurrent(&handle);
-  Context* context = session.contexts.Get(handle);
+  Context* context = session.contexts.Get(LiveCurrentContext(session.api));
   if (context == nullptr) return absl::OkStatus();
   Hold hold(session.locks);
   session.contexts.Enable(hold, *context);
@@ -218,16 +217,15 @@ bool Collector::Running::Detach() {
   if (!ticker_.Stop(After(kTick)) || !session.Release(hold, kTick)) return false;
   const bool alone = !Subscription::HeardOtherThreads();
   if (!session.subscription.Unsubscribe(After(kStopWait))) return false;
-  if (CountingGuard& guard = CountingGuard::Get(); guard.needed()) {
-    guard.Subscribe();
-    TheProcess().needs_finalize = true;
-    return true;
+  const bool guarded = CountingGuard::Get().Subscribe();
+  if (attached_) {
+    // Finalizing takes CUPTI's hooks out and lets other tools trace. It may wait for the device, so
+    // where a persistent kernel could be running, it is left until a later collection needs it.
+    const bool finalize = alone && !guarded && !session.captures.any() &&
+                          WaitUntilAttachable(session.api, kTick).ok();
+    if (finalize) session.api.cuptiFinalize();
+    TheProcess().needs_finalize = !finalize;
   }
-  if (!session.armed()) return true;
-  // Finalizing takes CUPTI's hooks out and lets other tools trace. It may wait for the device, so
-  // where other threads could launch a persistent kernel, it is left until a trace needs it.
-  TheProcess().needs_finalize = !alone;
-  if (alone) session.api.cuptiFinalize();
   return true;
 }
 

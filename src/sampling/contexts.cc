@@ -206,11 +206,7 @@ void Contexts::Release(Context& context) {
   if (context.state == State::kGone) return;
   const OwnCalls own(parts_.api, context.handle);
   if (context.state == State::kOverflowed) context.sampler->Stop().IgnoreError();
-  if (context.sampler != nullptr && !context.sampler->Disable().ok()) {
-    // CUPTI may go on writing to it. The gate is closed, and one collection runs at a time.
-    static auto* const still_enabled = new std::vector<std::unique_ptr<PcSampler>>;
-    still_enabled->push_back(std::move(context.sampler));
-  }
+  if (context.sampler != nullptr) context.sampler->Disable().IgnoreError();
   context.timer.Release();
   context.idle.Release();
   context.state = State::kGone;

@@ -22,36 +22,40 @@ void CountingGuard::NoteCounted(const CudaApi& api, uint32_t gpu, CUcontext cont
   counted_[gpu] = context;
 }
 
+void CountingGuard::Unset(uint32_t gpu, CUcontext context) const {
+  CUcontext current = nullptr;
+  api_.cuCtxGetCurrent(&current);
+  const OwnCalls own(api_, current == context ? nullptr : context);
+  CUpti_SassMetricsUnsetConfig_Params unset{
+      .structSize = CUpti_SassMetricsUnsetConfig_Params_STRUCT_SIZE, .deviceIndex = gpu};
+  api_.cuptiSassMetricsUnsetConfig(&unset);
+}
+
 void CountingGuard::OnContextDestroyed(CUcontext context) {
   if (cupti_ended_) return;
   const std::lock_guard lock(mutex_);
   std::erase_if(counted_, [&](const auto& entry) {
-    if (entry.second != context) return false;
-    CUcontext current = nullptr;
-    api_.cuCtxGetCurrent(&current);
-    const OwnCalls own(api_, current == context ? nullptr : context);
-    CUpti_SassMetricsUnsetConfig_Params unset{
-        .structSize = CUpti_SassMetricsUnsetConfig_Params_STRUCT_SIZE, .deviceIndex = entry.first};
-    api_.cuptiSassMetricsUnsetConfig(&unset);
-    return true;
+    if (entry.second == context) Unset(entry.first, context);
+    return entry.second == context;
   });
 }
 
-bool CountingGuard::needed() {
+bool CountingGuard::Subscribe() {
   const std::lock_guard lock(mutex_);
-  return !counted_.empty();
-}
-
-void CountingGuard::Subscribe() {
-  const std::lock_guard lock(mutex_);
-  if (handle_ != nullptr || counted_.empty()) return;
-  if (!SubscribeByName(api_, handle_, &OnCallback).ok()) return;
-  api_.cuptiEnableCallback(1, handle_, CUPTI_CB_DOMAIN_RESOURCE,
-                           CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
-  for (const auto id :
-       {CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz}) {
-    api_.cuptiEnableCallback(1, handle_, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  if (handle_ != nullptr || counted_.empty()) return handle_ != nullptr;
+  const auto watch = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    return api_.cuptiEnableCallback(1, handle_, domain, id) == CUPTI_SUCCESS;
+  };
+  if (!SubscribeByName(api_, handle_, &OnCallback).ok() ||
+      !watch(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)) {
+    // Better no more counts than a crash.
+    for (const auto& [gpu, context] : std::exchange(counted_, {})) Unset(gpu, context);
+    if (handle_ != nullptr) api_.cuptiUnsubscribe(std::exchange(handle_, nullptr));
+    return false;
   }
+  watch(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch);
+  watch(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz);
+  return true;
 }
 
 bool CountingGuard::Unsubscribe() {

@@ -27,13 +27,13 @@ class CountingGuard {
   // From the driver's callback.
   void OnContextDestroyed(CUcontext context);
 
-  bool needed();
-  // Takes over from a collection that has unsubscribed.
-  void Subscribe();
+  // Takes over from a collection that has unsubscribed. False if there is nothing left to guard.
+  bool Subscribe();
   // Makes way for a collection. True if a graph was launched meanwhile.
   bool Unsubscribe();
 
  private:
+  void Unset(uint32_t gpu, CUcontext context) const;
   static void CUPTIAPI OnCallback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                   const void* data);
 

@@ -14,4 +14,15 @@ OwnCalls::~OwnCalls() {
   --depth_;
 }
 
+CUcontext LiveCurrentContext(const CudaApi& api) {
+  const OwnCalls own(api);
+  CUcontext current = nullptr;
+  api.cuCtxGetCurrent(&current);
+  // After cudaDeviceReset a context stays current, and even names its GPU.
+  CUevent probe = nullptr;
+  if (current == nullptr || api.cuEventCreate(&probe, 0) != CUDA_SUCCESS) return nullptr;
+  api.cuEventDestroy(probe);
+  return current;
+}
+
 }  // namespace warpline::sampling

@@ -26,6 +26,9 @@ class OwnCalls {
   bool pushed_ = false;
 };
 
+// Null if this thread has none, or one that has been reset.
+CUcontext LiveCurrentContext(const CudaApi& api);
+
 }  // namespace warpline::sampling
 
 #endif  // WARPLINE_SAMPLING_OWN_CALLS_H_

@@ -32,6 +32,8 @@ class ProfilerTest : public testing::Test {
   }
 
   void TearDown() override {
+    // warpline watches over a counted context until that is gone and a later profile has ended.
+    if (fake_cuda::DestroyCountedContexts()) (void)Profiler::Start({})->Stop();
     for (const auto& violation : fake_cuda::TakeViolations()) ADD_FAILURE() << violation.text;
     EXPECT_TRUE(fake_cuda::CurrentFootprint() == fake_cuda::Footprint{});
   }

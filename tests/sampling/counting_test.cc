@@ -347,6 +347,31 @@ TEST_F(CountingTest, SurvivesAFaultInTheCountedLaunch) {
   EXPECT_EQ(collected.SamplesOf("scale"), 2 * kSamplesPerLaunch);
 }
 
+TEST_F(CountingTest, SaysWhyNothingIsCountedAfterADeviceReset) {
+  Start();
+  App().Launch("scale", {.times = 3});
+  Must(cuDevicePrimaryCtxReset(0));
+  App().Launch("shift", {.times = 3});
+  const Collected collected = Stop();
+  EXPECT_TRUE(collected.Counted("scale"));
+  EXPECT_EQ(collected.SamplesOf("shift"), 3 * kSamplesPerLaunch);
+  EXPECT_THAT(collected.ProblemCodes(), ElementsAre("counting_after_reset"));
+}
+
+TEST_F(CountingTest, GivesUpItsConfigurationOnlyWhenTheCountedContextGoes) {
+  for (const CollectOptions& options : {CollectOptions{}, CollectOptions{.launches = 3}}) {
+    BeginAnew();
+    Start(options);
+    App().Launch("scale", {.times = 3});
+    if (options.launches == 0) Stop();
+    const App other(1);
+    Must(cuDevicePrimaryCtxReset(1));
+    EXPECT_EQ(Calls("cuptiSassMetricsUnsetConfig"), 0);
+    Must(cuDevicePrimaryCtxReset(0));
+    EXPECT_EQ(Calls("cuptiSassMetricsUnsetConfig"), 1);
+  }
+}
+
 TEST_F(CountingTest, DoesNotPassOffZerosAsCounts) {
   fake_cuda::Define("scale", {.counts = {{"inst_executed", {{0x40, 0}}}}});
   Start();

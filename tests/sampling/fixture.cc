@@ -6,6 +6,7 @@
 
 #include "recording/merge.h"
 #include "sampling/problem.h"
+#include "tests/sampling/dismiss_guard.h"
 
 namespace warpline::sampling {
 namespace {
@@ -101,6 +102,8 @@ void SamplingTest::TearDown() { BeginAnew(); }
 void SamplingTest::BeginAnew(const fake_cuda::Machine& machine) {
   fake_cuda::ReleaseAll();
   Stop();
+  fake_cuda::FailNothing();
+  DismissCountingGuard();
   for (const fake_cuda::Violation& violation : fake_cuda::TakeViolations()) {
     ADD_FAILURE() << violation.text;
   }

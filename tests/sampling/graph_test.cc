@@ -48,7 +48,7 @@ TEST_F(GraphTest, SamplesAGraphThatRanBetweenTwoRecordings) {
   EXPECT_EQ(Stop().SamplesOf("scale"), kSamplesPerLaunch);
 }
 
-TEST_F(GraphTest, DISABLED_SamplesAGraphThatRanAfterARecordingWhoseTriggerNeverCame) {
+TEST_F(GraphTest, SamplesAGraphThatRanAfterARecordingWhoseTriggerNeverCame) {
   const App app;
   Start({.kernel = "never"});
   Stop();

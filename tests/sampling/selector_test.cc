@@ -132,7 +132,7 @@ TEST_F(SelectorTest, AMatchBesideAPersistentKernelRunsUnsampledAndSaysSo) {
   EXPECT_THAT(collected.ProblemCodes(), ElementsAre("sampling_delayed"));
 }
 
-TEST_F(SelectorTest, DISABLED_StopDoesNotWaitForAnEndlessKernelThatCameAfterThePartThatMatters) {
+TEST_F(SelectorTest, StopDoesNotWaitForAnEndlessKernelThatCameAfterThePartThatMatters) {
   for (const CollectOptions& options : {CollectOptions{.launches = 1}, {.manual_start = true}}) {
     Start(options);
     const App app;

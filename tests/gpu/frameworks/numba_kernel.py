@@ -1,7 +1,13 @@
 """A Numba kernel with line tables."""
 
 import numpy
-from numba import cuda
+
+# Some releases of numba-cuda ask for names that NumPy has dropped.
+for old, new in (("row_stack", "vstack"), ("trapz", "trapezoid"), ("in1d", "isin")):
+    if not hasattr(numpy, old):
+        setattr(numpy, old, lambda *arguments, _new=new: getattr(numpy, _new)(*arguments))
+
+from numba import cuda  # noqa: E402
 
 
 @cuda.jit(lineinfo=True)

@@ -99,6 +99,7 @@ CUptiResult cuptiSassMetricsGetMetrics(CUpti_SassMetrics_GetMetrics_Params* p) {
 
 CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params* p) {
   return CuptiCall(__func__, [&] {
+    if (TheWorld().unset_configs.contains(p->deviceIndex)) return CUPTI_ERROR_OUT_OF_MEMORY;
     const auto [config, added] = TheWorld().metric_configs.try_emplace(p->deviceIndex);
     if (!added) return CUPTI_ERROR_INVALID_OPERATION;
     for (const auto& metric : std::span(p->pConfigs, p->numOfMetricConfig)) {
@@ -108,9 +109,11 @@ CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params* p) {
   });
 }
 
-CUptiResult cuptiSassMetricsUnsetConfig(CUpti_SassMetricsUnsetConfig_Params* /*p*/) {
-  return CuptiCall(__func__, [] {
-    Violate(Rule::kConfigUnset, "after cuptiSassMetricsUnsetConfig nothing can be counted again");
+CUptiResult cuptiSassMetricsUnsetConfig(CUpti_SassMetricsUnsetConfig_Params* p) {
+  return CuptiCall(__func__, [&] {
+    if (TheWorld().metric_configs.erase(p->deviceIndex) == 0) return CUPTI_ERROR_INVALID_OPERATION;
+    TheWorld().counted_contexts.erase(p->deviceIndex);
+    TheWorld().unset_configs.insert(p->deviceIndex);
     return CUPTI_SUCCESS;
   });
 }
@@ -129,6 +132,7 @@ CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params* p) {
     HarmCaptures("cuptiSassMetricsEnable", p->ctx);
     for (auto& [key, value] : tools.counts) value = 0;
     tools.counting = true;
+    TheWorld().counted_contexts[p->ctx->gpu] = p->ctx;
     return CUPTI_SUCCESS;
   });
 }

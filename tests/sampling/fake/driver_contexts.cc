@@ -33,6 +33,10 @@ void BringToLife(CUctx_st& context, CUdevice gpu) {
 CUresult Destroy(const Call& call, CUctx_st& context) {
   if (context.id == 0) return CUDA_SUCCESS;
   RaiseResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, &context);
+  if (std::erase_if(TheWorld().counted_contexts,
+                    [&](const auto& entry) { return entry.second == &context; }) != 0) {
+    Violate(Rule::kConfigOutlivesContext, "CUPTI will crash at exit, in its buffer for counting");
+  }
   WaitUntil(call, [&] { return !Busy(&context); });
   UnloadModulesOf(&context);
   std::erase(TheWorld().contexts, &context);
@@ -74,6 +78,19 @@ CUresult Plain(const char* name, FunctionRef<void(const Call&)> body) {
 }
 
 }  // namespace
+
+bool DestroyCountedContexts() {
+  std::map<uint32_t, CUcontext> counted;
+  {
+    const Access access;
+    counted = TheWorld().counted_contexts;
+  }
+  for (const auto& [gpu, context] : counted) {
+    DriverCall("cuDevicePrimaryCtxReset_v2", Needs::kNothing, &gpu,
+               [doomed = context](const Call& call) { return Destroy(call, *doomed); });
+  }
+  return !counted.empty();
+}
 
 extern "C" {
 

@@ -62,9 +62,9 @@ enum class Rule {
   kNeverAttributed,        // A kernel was sampled that CUPTI had met before sampling was enabled.
   kCountingNeedsSampling,  // Enabled, and stopped.
   kCountingWhileTracing,
-  kConfigUnset,
-  kBadFinalize,  // In a callback, or with sampling enabled.
-  kBadRead,      // Into the configured buffer, or into records without room.
+  kConfigOutlivesContext,  // The context that was counted was destroyed with it set.
+  kBadFinalize,            // In a callback, or with sampling enabled.
+  kBadRead,                // Into the configured buffer, or into records without room.
   kWrongOrder,
   kDeadHandle,
   kWrongProcess,  // CUPTI was called in a forked child, or after its own handler for exit.
@@ -90,6 +90,9 @@ struct Footprint {
 // Begins anew, as in a process that has not used CUDA. No other thread may be in the library.
 void Reset(const Machine& machine = {});
 
+// Destroys the contexts that hold a buffer for counting. False if there are none.
+bool DestroyCountedContexts();
+
 // For WARPLINE_CUPTI.
 std::string LibraryPath();
 
@@ -103,6 +106,7 @@ void ReleaseAll();
 // Functions are named without suffixes such as _v2 and _ptsz. `occurrence` counts from now and from
 // 1, and 0 is every call.
 void Fail(const std::string& function, int result, uint64_t occurrence = 0);
+void FailNothing();
 // Runs `hook` inside each call, between its callbacks, with no lock held. Null removes it.
 void Intercept(const std::string& function, std::function<void()> hook);
 

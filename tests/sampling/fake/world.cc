@@ -89,6 +89,11 @@ void Fail(const std::string& function, int result, uint64_t occurrence) {
   entry.failing_call = occurrence == 0 ? 0 : entry.calls + occurrence;
 }
 
+void FailNothing() {
+  const Access access;
+  for (auto& [name, entry] : TheWorld().functions) entry.failure = 0;
+}
+
 void Intercept(const std::string& function, std::function<void()> hook) {
   const Access access;
   TheWorld().functions[function].hook = std::move(hook);

@@ -214,6 +214,8 @@ struct World {
   int in_cupti = 0;
   std::optional<CUpti_Subscriber_st> subscriber;
   std::map<uint32_t, std::vector<uint64_t>> metric_configs;  // By GPU.
+  std::map<uint32_t, CUcontext> counted_contexts;  // They hold the configurations' buffers.
+  std::set<uint32_t> unset_configs;
   Trace trace;
 };
 
