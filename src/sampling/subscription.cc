@@ -109,6 +109,7 @@ void Subscription::Mute() {
   if (handle_ != nullptr && !muted_) api_.cuptiEnableAllDomains(0, handle_);
   Watch(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING).IgnoreError();
   muted_ = true;
+  heard_other_threads = true;
 }
 
 bool Subscription::Unsubscribe(Deadline deadline) {

@@ -63,7 +63,7 @@ class Subscription {
   // one.
   static bool InsideCall();
 
-  // Whether threads other than the subscriber's have made watched calls.
+  // Whether threads other than the subscriber's have made watched calls. After Mute they may have.
   static bool HeardOtherThreads();
 
  private:

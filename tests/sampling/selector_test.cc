@@ -153,6 +153,17 @@ TEST_F(SelectorTest, StopDoesNotWaitForAnEndlessKernelThatCameAfterThePartThatMa
   }
 }
 
+TEST_F(SelectorTest, StopAfterTheLastLaunchLeavesALaterStreamCaptureAlone) {
+  Start({.launches = 1});
+  const App app;
+  app.Launch("scale");
+  CUstream stream = app.NewStream();
+  Must(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  Stop();
+  CUgraph graph = nullptr;
+  EXPECT_EQ(cuStreamEndCapture(stream, &graph), CUDA_SUCCESS);
+}
+
 TEST_F(SelectorTest, BadOptionsAreRefusedBeforeCuptiIsTouched) {
   for (const CollectOptions& options :
        {CollectOptions{.kernel = "("}, {.period = 4}, {.period = 32}, {.count_launch = 1}}) {
