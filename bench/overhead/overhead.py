@@ -145,6 +145,7 @@ def run_rounds(row: Row, programs: Path) -> list[dict[str, Figures]]:
                 continue
             try:
                 rounds[-1][variant.name] = run(variant, programs)
+                print(variant.name, rounds[-1][variant.name], file=sys.stderr, flush=True)
             except (subprocess.SubprocessError, ValueError) as error:
                 variant.rounds = 0
                 detail = getattr(error, "stderr", None) or ""
