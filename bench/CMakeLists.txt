@@ -1,5 +1,3 @@
-foreach(folder host pairs overhead)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(host)
+add_subdirectory(overhead)
+add_subdirectory(pairs)

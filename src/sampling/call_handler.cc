@@ -58,6 +58,11 @@ void CallHandler::OnEnter(CallType type, const CUpti_CallbackData& call) {
   state.hold.EnterGate();
   state.setup.reset();
   if (session_.contexts.unprepared()) state.setup = Facts::BeginSetup();
+  Enter(state, type, call);
+  if (session_.abandoned()) state.hold.ReleaseAll();
+}
+
+void CallHandler::Enter(Call& state, CallType type, const CUpti_CallbackData& call) {
   switch (type.kind) {
     case CallKind::kLaunch:
     case CallKind::kLaunchEx:

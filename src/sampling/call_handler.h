@@ -26,6 +26,7 @@ class CallHandler final : public Listener {
   struct Call;
   static Call& ThisCall();
 
+  void Enter(Call& state, CallType type, const CUpti_CallbackData& call);
   void EnterLaunch(Call& state, CallType type, const CUpti_CallbackData& call);
   void ExitLaunch(Call& state, const CUpti_CallbackData& call, bool succeeded);
   void EnterGraphLaunch(Call& state, CallType type, const CUpti_CallbackData& call);

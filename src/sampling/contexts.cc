@@ -66,7 +66,12 @@ std::vector<Context*> Contexts::All() {
 void Contexts::Fail(Context& context, const absl::Status& error) const {
   context.failure = error;
   context.state = State::kFailed;
+  Report(error);
+}
+
+void Contexts::Report(const absl::Status& error) const {
   parts_.facts.AddProblem(error);
+  parts_.on_error();
 }
 
 void Contexts::EnableExclusively(Context& context) {

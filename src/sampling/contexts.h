@@ -67,6 +67,7 @@ class Contexts {
     std::function<void()> on_enabled;
     std::function<void(const Context&)> on_new;
     std::function<void(bool begins)> on_wait;  // Around each wait for an idle device.
+    std::function<void()> on_error;            // Of CUPTI's, under control.
   };
   explicit Contexts(Parts parts) : parts_(std::move(parts)) {}
 
@@ -106,6 +107,9 @@ class Contexts {
 
   // With the gate closed: gives back all that we hold in a context that is not sampling.
   void Release(Context& context);
+
+  // Under control: records an error of CUPTI's.
+  void Report(const absl::Status& error) const;
 
   // From the driver's callback. `controlled` is whether this thread has control.
   void OnDestroyed(Context& context, bool controlled);

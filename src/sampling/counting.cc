@@ -122,7 +122,7 @@ bool Counting::Open(Context& context) {
   const bool instrument_all = parts_.cubins.LittleCodeIsLoaded();
   if (const absl::Status status = context.counter.Open(instrument_all); !status.ok()) {
     failed_ = true;
-    parts_.facts.AddProblem(status);
+    parts_.contexts.Report(status);
     parts_.contexts.StartIdle(context);
     return false;
   }
@@ -191,7 +191,7 @@ void Counting::Close(Context& context, Kernel* kernel, const recording::Shape& s
   }
   if (!status.ok()) {
     failed_ = true;
-    parts_.facts.AddProblem(status);
+    parts_.contexts.Report(status);
   }
   parts_.on_window(false);
   context.state = Context::State::kStopped;

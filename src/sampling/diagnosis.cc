@@ -16,7 +16,7 @@ using Outcome = Check::Outcome;
 
 Check Judge(const std::string& subject, const absl::Status& status, const std::string& if_ok) {
   if (status.ok()) return {subject, Outcome::kPassed, if_ok};
-  return {subject, Outcome::kFailed, std::string(status.message())};
+  return {subject, Outcome::kFailed, absl::StrCat(status.message())};
 }
 
 // Only starting tells whether the counters are permitted and free.

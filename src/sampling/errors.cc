@@ -23,7 +23,7 @@ absl::Status Error(const std::string& code, const std::string& message) {
 
 recording::Problem ToProblem(const absl::Status& error) {
   return {std::string(error.GetPayload(kCodePayload).value_or(absl::Cord("failed"))),
-          std::string(error.message())};
+          absl::StrCat(error.message())};
 }
 
 absl::Status Explain(const CudaApi& api, CUptiResult result, const char* call) {

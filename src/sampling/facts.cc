@@ -41,7 +41,7 @@ void Facts::AddDevice(uint32_t gpu, const recording::Device& device) {
   process_.gpus[gpu].device = device;
 }
 
-void Facts::AddSamples(uint32_t gpu, uint32_t period, SampleBatch batch) {
+void Facts::AddSamples(uint32_t gpu, uint32_t period, SampleBatch&& batch) {
   AddLoss(recording::loss::kDroppedSamples, batch.dropped);
   AddLoss(recording::loss::kForeignSamples, batch.foreign);
   AddLoss(recording::loss::kOverflow, batch.overflowed ? 1 : 0);

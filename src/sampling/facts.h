@@ -25,7 +25,7 @@ class Facts {
   void AddProblem(const absl::Status& error);
   void AddLoss(const recording::LossInfo& loss, uint64_t count = 1);
   void AddDevice(uint32_t gpu, const recording::Device& device);
-  void AddSamples(uint32_t gpu, uint32_t period, SampleBatch batch);
+  void AddSamples(uint32_t gpu, uint32_t period, SampleBatch&& batch);
   void AddClockReading(uint32_t gpu, uint32_t khz);
   void AddCubin(recording::CubinId id, std::string image);
   void AddCounts(const recording::FunctionKey& kernel, recording::CountedLaunch counts);

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "sampling/errors.h"
 
@@ -75,7 +76,7 @@ absl::StatusOr<std::vector<uint32_t>> PcSampler::ListReasons() {
     if (!absl::ConsumePrefix(&name, "smsp__pcsamp_warps_issue_stalled_")) continue;
     const bool not_issued = absl::ConsumeSuffix(&name, "_not_issued");
     if (indices[i] >= reasons_.size()) reasons_.resize(indices[i] + 1);
-    reasons_[indices[i]] = {std::string(name), not_issued};
+    reasons_[indices[i]] = {absl::StrCat(name), not_issued};
   }
   return indices;
 }
@@ -139,13 +140,9 @@ absl::Status PcSampler::Disable() {
 PcSampler::~PcSampler() {
   if (disabled_ || configured_ == nullptr) return;
   // CUPTI uses its buffer until it is disabled: even with the context gone, and at exit.
-  struct Kept {
-    std::unique_ptr<Buffer> buffer;
-    Kept* next;
-  };
-  static constinit std::atomic<Kept*> kept = nullptr;
-  auto* const entry = new Kept{std::move(configured_), nullptr};
-  entry->next = kept.exchange(entry);
+  static constinit std::atomic<Buffer*> kept = nullptr;
+  Buffer* const buffer = configured_.release();
+  buffer->kept_before = kept.exchange(buffer);
 }
 
 SampleBatch PcSampler::Read() {

@@ -50,6 +50,7 @@ class PcSampler {
     CUpti_PCSamplingData data{};
     std::vector<CUpti_PCSamplingPCData> records;
     std::vector<CUpti_PCSamplingStallReason> stalls;
+    Buffer* kept_before = nullptr;  // Chains those that are never freed.
   };
   // What a stall reason's index stands for.
   struct Reason {

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "sampling/errors.h"
 #include "sampling/launcher_protocol.h"
 #include "sampling/own_calls.h"
 
@@ -66,6 +67,9 @@ Session::Session(CudaApi cuda, Collector::Config config_in, std::function<void()
                 },
                 [this](bool begins) {
                   if (owned_tracer_) owned_tracer_->NoteOwnWait(begins);
+                },
+                [this] {
+                  if (!subscription.Survives()) Abandon();
                 }}),
       counting({api, captures, contexts, kernels, cubins, facts, config.options, config.counts_only,
                 [this](bool open) {
@@ -177,7 +181,22 @@ void Session::End(Hold& hold, Duration patience) {
   facts.MarkEnd();
 }
 
+void Session::Abandon() {
+  abandoned_ = true;
+  ended_ = true;
+  tracer = nullptr;
+  for (Context* context : contexts.All()) {
+    if (context->state.exchange(Context::State::kFailed) == Context::State::kSampling) {
+      facts.AddLoss(recording::loss::kTail);
+    }
+  }
+  facts.AddProblem(Error("cupti_detached",
+                         "CUPTI left the process after an error, so nothing later was recorded."));
+  facts.MarkEnd();
+}
+
 bool Session::Release(Hold& hold, Duration patience) {
+  if (abandoned()) return true;
   if (contexts.All().empty() && tracer == nullptr) return true;
   const Deadline deadline = After(patience);
   if (!hold.TakeExclusive(deadline)) return false;

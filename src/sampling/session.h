@@ -52,6 +52,9 @@ class Session {
   void MarkEnded() { ended_ = true; }
   bool ended() const { return ended_.load(std::memory_order_relaxed); }
 
+  // Whether it ended because CUPTI detached. No callback comes after that.
+  bool abandoned() const { return abandoned_.load(std::memory_order_relaxed); }
+
   // After End: gives back what we hold of CUPTI. False if a busy device keeps us from it.
   bool Release(Hold& hold, Duration patience);
 
@@ -78,6 +81,7 @@ class Session {
 
  private:
   void StopEverything(Hold& hold, Duration patience, bool for_good);
+  void Abandon();
 
   const bool counts_;
   const bool times_;
@@ -85,6 +89,7 @@ class Session {
   std::atomic<bool> armed_ = false;
   std::atomic<bool> active_ = false;
   std::atomic<bool> ended_ = false;
+  std::atomic<bool> abandoned_ = false;
 };
 
 }  // namespace warpline::sampling

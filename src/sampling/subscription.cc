@@ -24,8 +24,12 @@ struct ThreadInCall {
   uint64_t subscription = 0;  // The one that heard this thread enter a call; 0 outside calls.
   uint64_t subscribed = 0;    // The last one that this thread began.
   CUpti_CallbackId id = 0;
+  bool heard_echo = false;
 };
 constinit thread_local ThreadInCall thread_in_call;
+
+// A harmless call that programs seldom make.
+constexpr CUpti_CallbackId kEcho = CUPTI_DRIVER_TRACE_CBID_cuDeviceGetPCIBusId;
 
 // Room for the calls that a CUPTI newer than our headers knows.
 constexpr CUpti_CallbackId kCallbackIds = 2 * CUPTI_DRIVER_TRACE_CBID_SIZE;
@@ -71,7 +75,7 @@ absl::Status Subscription::Subscribe(Listener& listener) {
     if (named == CUPTI_ERROR_INVALID_PARAMETER) continue;  // There is no such call.
     WARPLINE_RETURN_IF_ERROR(Explain(api_, named, "cuptiGetCallbackName"));
     if (name != nullptr) types_[id] = ClassifyCall(name);
-    if (types_[id].kind != CallKind::kIgnored) {
+    if (types_[id].kind != CallKind::kIgnored || id == kEcho) {
       WARPLINE_RETURN_IF_ERROR(Watch(CUPTI_CB_DOMAIN_DRIVER_API, id));
     }
   }
@@ -112,19 +116,28 @@ void Subscription::Mute() {
   heard_other_threads = true;
 }
 
+bool Subscription::Survives() {
+  const std::lock_guard lock(mutex_);
+  if (handle_ == nullptr || muted_) return handle_ != nullptr;
+  thread_in_call.heard_echo = false;
+  std::array<char, 32> unused{};
+  api_.cuDeviceGetPCIBusId(unused.data(), unused.size(), 0);
+  if (thread_in_call.heard_echo) return true;
+  handle_ = nullptr;
+  ++subscription_serial;  // No thread is inside a watched call any more.
+  return false;
+}
+
 bool Subscription::Unsubscribe(Deadline deadline) {
   Subscription* self = this;
   current_subscription.compare_exchange_strong(self, nullptr);
-  {
-    const std::lock_guard lock(mutex_);
-    if (handle_ == nullptr) return true;
-  }
+  if (serial_ == 0 && handle_ == nullptr) return true;
   while (callbacks_in_progress > 0 && Clock::now() < deadline) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
   const bool unused = Clock::now() < deadline;
   const std::lock_guard lock(mutex_);
-  api_.cuptiUnsubscribe(handle_);
+  if (handle_ != nullptr) api_.cuptiUnsubscribe(handle_);
   handle_ = nullptr;
   return unused;
 }
@@ -155,8 +168,9 @@ void Subscription::OnCallback(void* /*self*/, CUpti_CallbackDomain domain, CUpti
 }
 
 void Subscription::Dispatch(CUpti_CallbackId id, const CUpti_CallbackData& call) const {
-  if (OwnCalls::InProgress() || id >= types_.size()) return;
   ThreadInCall& thread = thread_in_call;
+  if (id == kEcho) thread.heard_echo = true;
+  if (id == kEcho || OwnCalls::InProgress() || id >= types_.size()) return;
   const bool inside = thread.subscription == serial_;
   if (call.callbackSite == CUPTI_API_ENTER) {
     if (inside) return;

@@ -56,6 +56,12 @@ class Subscription {
   // Ends all callbacks but OnContextDestroyed. For use inside one.
   void Mute();
 
+  // After some errors, busy counters among them, CUPTI silently detaches and frees the
+  // subscription. Calls in progress then get no OnExit, and using its handle would corrupt the
+  // heap. So this must follow each error of sampling or counting. It makes a call, and listens for
+  // its callback.
+  bool Survives();
+
   // Ends all callbacks and waits for those in progress. If false, the listener is still in use.
   bool Unsubscribe(Deadline deadline);
 

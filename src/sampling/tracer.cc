@@ -8,6 +8,7 @@
 #include <new>
 #include <string_view>
 
+#include "absl/strings/str_cat.h"
 #include "sampling/clock.h"
 #include "sampling/errors.h"
 
@@ -189,7 +190,7 @@ void Tracer::Flush(bool all) {
       !status.ok()) {
     facts_.AddProblem(Error(
         "activities_dropped_unknown",
-        "It is unknown whether timeline records were dropped. " + std::string(status.message())));
+        absl::StrCat("It is unknown whether timeline records were dropped. ", status.message())));
   }
   facts_.AddLoss(recording::loss::kDroppedActivities, dropped);
 }

@@ -58,15 +58,33 @@ TEST_F(FailureTest, AFailedReadLeavesTheNumberOfLostSamplesUnknown) {
   EXPECT_GT(Stop().Lost(recording::loss::kFailedRead), 0);
 }
 
-TEST_F(FailureTest, BusyCountersAreExplainedAndOtherGpusAreStillSampled) {
-  fake_cuda::Fail("cuptiPCSamplingStart", CUPTI_ERROR_HARDWARE_BUSY, 1);
+TEST_F(FailureTest, BusyCountersAreExplainedAndCuptiIsLeftAloneOnceItHasDetached) {
+  // The second start follows the first counting window.
+  for (const int start : {1, 2}) {
+    BeginAnew();
+    fake_cuda::Fail("cuptiPCSamplingStart", CUPTI_ERROR_HARDWARE_BUSY, start);
+    Start();
+    App().Launch("scale", {.times = 5});
+    const Collected collected = Stop();
+    ASSERT_THAT(collected.ProblemCodes(), ElementsAre("counters_busy", "cupti_detached"));
+    EXPECT_THAT(collected.problems.begin()->message, HasSubstr("dcgmi profile --pause"));
+    EXPECT_TRUE(collected.process().info.complete);
+    EXPECT_EQ(collected.Counted("scale"), start == 2);
+
+    Start();
+    App().Launch("shift");
+    EXPECT_EQ(Stop().SamplesOf("shift"), kSamplesPerLaunch);
+  }
+}
+
+TEST_F(FailureTest, OtherGpusAreStillSampledWhenOneFails) {
+  fake_cuda::Fail("cuptiPCSamplingStart", CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED, 1);
   Start();
   App(0).Launch("scale", {.times = 5});
   App(1).Launch("shift");
   App(0).Synchronize();
   const Collected collected = Stop();
-  ASSERT_THAT(collected.ProblemCodes(), ElementsAre("counters_busy"));
-  EXPECT_THAT(collected.problems.begin()->message, HasSubstr("dcgmi profile --pause"));
+  ASSERT_THAT(collected.ProblemCodes(), ElementsAre("gpu_not_supported"));
   EXPECT_EQ(collected.LaunchesOf("scale").unsampled, 5);
   EXPECT_EQ(collected.SamplesOf("shift"), kSamplesPerLaunch);
 }

@@ -136,7 +136,19 @@ CUptiResult CuptiCall(const char* name, FunctionRef<CUptiResult()> body) {
     Violate(Rule::kWrongProcess, std::string(name) + " in a forked child, or after CUPTI's exit");
   }
   const auto failure = static_cast<CUptiResult>(Arrive(name));
+  if (failure == CUPTI_ERROR_HARDWARE_BUSY) {
+    Detach();
+    TheWorld().detached_by_error = true;
+  }
   return failure != CUPTI_SUCCESS ? failure : body();
+}
+
+void Detach() {
+  World& world = TheWorld();
+  for (CUcontext context : world.contexts) context->tools = {};
+  world.attached = false;
+  world.subscriber.reset();
+  world.trace = {};
 }
 
 CUptiResult ContextCall(const char* name, CUcontext context, Effect effect,

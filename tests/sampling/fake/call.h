@@ -53,6 +53,9 @@ enum class Effect { kRead, kChange };
 CUptiResult ContextCall(const char* name, CUcontext context, Effect effect,
                         FunctionRef<CUptiResult(ContextTools&)> body);
 
+// What cuptiFinalize does, and CUPTI by itself when the counters are busy. Needs the mutex.
+void Detach();
+
 // These need the mutex, and let go of it around a callback.
 bool Subscribed(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 void RaiseResource(CUpti_CallbackId id, CUcontext context, CUmodule module = nullptr);

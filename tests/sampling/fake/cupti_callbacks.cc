@@ -125,17 +125,14 @@ CUptiResult cuptiEnableAllDomains(uint32_t on, CUpti_SubscriberHandle handle) {
 // The configuration of SASS metrics survives.
 CUptiResult cuptiFinalize() {
   return CuptiCall(__func__, [] {
-    World& world = TheWorld();
+    const World& world = TheWorld();
     if (ThisThread().callbacks > 0) Violate(Rule::kBadFinalize, "cuptiFinalize in a callback");
     for (CUcontext context : world.contexts) {
       if (context->tools.sampler)
         Violate(Rule::kBadFinalize, "cuptiFinalize with sampling enabled");
       RequireIdle("cuptiFinalize", context);
-      context->tools = {};
     }
-    world.attached = false;
-    world.subscriber.reset();
-    world.trace = {};
+    Detach();
     return CUPTI_SUCCESS;
   });
 }

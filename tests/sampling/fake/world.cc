@@ -125,6 +125,8 @@ Footprint CurrentFootprint() {
     footprint.sampling_contexts += tools.sampler && tools.sampler->running ? 1 : 0;
     footprint.counting_contexts += tools.counting ? 1 : 0;
   }
+  // A tool that no longer hears of contexts being destroyed cannot safely free its events.
+  if (world.detached_by_error) return footprint;
   for (const CUevent_st& event : world.events) {
     footprint.events += event.context_id != 0 && event.context_id == event.context->id ? 1 : 0;
   }

@@ -210,6 +210,7 @@ struct World {
   std::list<CUgraphExec_st> executables;
 
   bool attached = false;
+  bool detached_by_error = false;
   bool torn_down = false;
   int in_cupti = 0;
   std::optional<CUpti_Subscriber_st> subscriber;
