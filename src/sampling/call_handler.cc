@@ -282,6 +282,7 @@ void CallHandler::ExitOther(Call& state, CallType type, const CUpti_CallbackData
       if (context == nullptr) return;
       context->used = false;
       if (session_.armed()) session_.contexts.Enable(state.hold, *context);
+      if (!session_.selector.manual()) session_.contexts.TryCounters(state.hold, *context);
       return;
     }
     case CallKind::kProfilerStart:

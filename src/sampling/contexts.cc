@@ -15,6 +15,9 @@ using State = Context::State;
 // For the gate and an idle device together, before sampling starts.
 constexpr auto kStartWait = std::chrono::seconds(2);
 
+// For another process that is only trying the counters.
+constexpr auto kClaimWait = std::chrono::milliseconds(500);
+
 bool MayTry(const Context& context) { return NowNs() >= context.next_try_ns; }
 
 void BackOff(Context& context, uint64_t begin_ns) {
@@ -106,9 +109,34 @@ Idleness Contexts::WaitForIdle(Context& context, Deadline deadline) const {
   return idleness;
 }
 
+bool Contexts::Claim(Context& context, Deadline deadline) {
+  for (const Context* other : All()) {
+    if (context.claim == nullptr && other->gpu == context.gpu) context.claim = other->claim;
+  }
+  if (context.claim == nullptr) context.claim = GpuClaim::Take(parts_.api, context.gpu, deadline);
+  return context.claim != nullptr;
+}
+
+void Contexts::TryCounters(Hold& hold, Context& context) {
+  if (context.state != State::kStopped || context.claim != nullptr) return;
+  const Facts::SetupStart setup = Facts::BeginSetup();
+  if (hold.TakeExclusive(After(kStartWait))) {
+    if (!context.used && context.state == State::kStopped && Claim(context, Clock::now())) {
+      StartIdle(context);
+      StopIdle(context);
+      context.claim.reset();  // The process may never launch a kernel here.
+    }
+    hold.ReleaseExclusive();
+  }
+  parts_.facts.AddSetupTime(setup, "enabling sampling");
+}
+
 void Contexts::StartIdle(Context& context) {
   if (context.state != State::kStopped) return;
   const OwnCalls own(parts_.api, context.handle);
+  if (!Claim(context, After(kClaimWait))) {
+    return Fail(context, Explain(parts_.api, CUPTI_ERROR_HARDWARE_BUSY, ""));
+  }
   unprepared_ = false;
   if (const absl::Status status = context.sampler->Start(); !status.ok()) {
     return Fail(context, status);
@@ -214,12 +242,14 @@ void Contexts::Release(Context& context) {
   if (context.sampler != nullptr) context.sampler->Disable().IgnoreError();
   context.timer.Release();
   context.idle.Release();
+  context.claim.reset();
   context.state = State::kGone;
 }
 
 void Contexts::OnDestroyed(Context& context, bool controlled) {
   const State state = context.state.exchange(State::kGone);
   if (state == State::kSampling) parts_.facts.AddLoss(recording::loss::kTail);
+  if (controlled) context.claim.reset();
   if (!controlled || state != State::kStopped) return;
   const OwnCalls own(parts_.api);
   context.sampler->Disable().IgnoreError();

@@ -13,6 +13,7 @@
 #include "sampling/captures.h"
 #include "sampling/cuda_api.h"
 #include "sampling/facts.h"
+#include "sampling/gpu_claim.h"
 #include "sampling/idle_probe.h"
 #include "sampling/kernel_table.h"
 #include "sampling/launch_timer.h"
@@ -48,6 +49,7 @@ struct Context {
   uint32_t period = 0;
   uint32_t default_period = 0;
   absl::Status failure;
+  std::shared_ptr<GpuClaim> claim;  // From its first start.
   std::unique_ptr<PcSampler> sampler;
   IdleProbe idle;
   LaunchTimer timer;
@@ -86,6 +88,10 @@ class Contexts {
   void Enable(Hold& hold, Context& context);
   void Start(Hold& hold, Context& context);
 
+  // Starts and stops in a context that is new. If another tool has the counters, CUPTI detaches,
+  // which can hang a program whose threads are busy with CUDA. Now is when they least are.
+  void TryCounters(Hold& hold, Context& context);
+
   // After Enable, CUPTI takes 0.1 s more for its buffers, in Start or in whichever call of the
   // program first loads a module. Whether that is yet to come; taking it says that it has.
   bool unprepared() const { return unprepared_.load(std::memory_order_relaxed); }
@@ -116,6 +122,7 @@ class Contexts {
 
  private:
   Context* FindOrAdd(CUcontext handle);
+  bool Claim(Context& context, Deadline deadline);
   void EnableExclusively(Context& context);
   void StartExclusively(Context& context, Deadline deadline);
   void Fail(Context& context, const absl::Status& error) const;

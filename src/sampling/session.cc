@@ -186,6 +186,7 @@ void Session::Abandon() {
   ended_ = true;
   tracer = nullptr;
   for (Context* context : contexts.All()) {
+    context->claim.reset();
     if (context->state.exchange(Context::State::kFailed) == Context::State::kSampling) {
       facts.AddLoss(recording::loss::kTail);
     }

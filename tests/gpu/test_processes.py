@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 
 from profiles import kernel
 
@@ -12,6 +13,21 @@ def test_children_end_up_in_one_file(gpu):
     gpu.equal("processes", len(profile["processes"]), 2)
     gpu.equal("launches", kernel(profile, "Spin")["launches"], 25)
     gpu.equal("files", [path.name for path in gpu.folder.glob("*.wlp*")], ["run.wlp"])
+
+
+HOLDS_CONTEXT = """
+import ctypes, subprocess, sys
+cuda = ctypes.CDLL("libcuda.so.1")
+assert cuda.cuInit(0) == cuda.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0) == 0
+subprocess.check_call(sys.argv[1:])
+"""
+
+
+def test_parent_that_only_holds_a_context_leaves_the_gpu_to_its_child(gpu):
+    child = gpu.program("gpu_scenarios spin 20")
+    _, profile = gpu.profile([sys.executable, "-c", HOLDS_CONTEXT, *child])
+    samples = kernel(profile, "Spin")["samples"]
+    gpu.check(samples > 0, f"{samples} samples")
 
 
 def test_second_process_on_a_gpu_says_that_it_cannot_sample(gpu):

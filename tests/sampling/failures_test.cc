@@ -7,6 +7,7 @@
 
 #include "sampling/cuda_api.h"
 #include "sampling/diagnosis.h"
+#include "sampling/gpu_claim.h"
 #include "tests/sampling/fixture.h"
 
 namespace warpline::sampling {
@@ -59,8 +60,8 @@ TEST_F(FailureTest, AFailedReadLeavesTheNumberOfLostSamplesUnknown) {
 }
 
 TEST_F(FailureTest, BusyCountersAreExplainedAndCuptiIsLeftAloneOnceItHasDetached) {
-  // The second start follows the first counting window.
-  for (const int start : {1, 2}) {
+  // Sampling starts in a new context, at the first launch, and after each counting window.
+  for (const int start : {1, 2, 3}) {
     BeginAnew();
     fake_cuda::Fail("cuptiPCSamplingStart", CUPTI_ERROR_HARDWARE_BUSY, start);
     Start();
@@ -69,12 +70,35 @@ TEST_F(FailureTest, BusyCountersAreExplainedAndCuptiIsLeftAloneOnceItHasDetached
     ASSERT_THAT(collected.ProblemCodes(), ElementsAre("counters_busy", "cupti_detached"));
     EXPECT_THAT(collected.problems.begin()->message, HasSubstr("dcgmi profile --pause"));
     EXPECT_TRUE(collected.process().info.complete);
-    EXPECT_EQ(collected.Counted("scale"), start == 2);
+    EXPECT_EQ(collected.Counted("scale"), start == 3);
 
     Start();
     App().Launch("shift");
     EXPECT_EQ(Stop().SamplesOf("shift"), kSamplesPerLaunch);
   }
+}
+
+TEST_F(FailureTest, AGpuThatAnotherWarplineSamplesIsLeftToItAndStillTimed) {
+  const CudaApi api = *LoadCudaApi();
+  const App first(0);
+  auto others = GpuClaim::Take(api, 0, Clock::now());
+  Start({.collect = Collect::kTimeline, .kernel = "s"});
+  first.Launch("scale", {.times = 2});
+  EXPECT_EQ(Calls("cuptiPCSamplingStart"), 0);
+  App(1).Launch("shift");
+  EXPECT_EQ(GpuClaim::Take(api, 1, Clock::now()), nullptr);
+  const Collected collected = Stop();
+  EXPECT_THAT(collected.ProblemCodes(), ElementsAre("counters_busy"));
+  EXPECT_EQ(collected.LaunchesOf("scale").traced.count, 2);
+  EXPECT_EQ(collected.SamplesOf("shift"), kSamplesPerLaunch);
+  EXPECT_NE(GpuClaim::Take(api, 1, Clock::now()), nullptr);
+}
+
+TEST_F(FailureTest, AContextThatLaunchesNothingLeavesItsGpuToOthers) {
+  Start();
+  const App app;
+  EXPECT_EQ(fake_cuda::CurrentFootprint().sampling_contexts, 0);
+  EXPECT_NE(GpuClaim::Take(*LoadCudaApi(), 0, Clock::now()), nullptr);
 }
 
 TEST_F(FailureTest, OtherGpusAreStillSampledWhenOneFails) {

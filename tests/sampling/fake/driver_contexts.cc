@@ -2,6 +2,7 @@
 
 #include <cudaProfiler.h>
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -123,7 +124,10 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*g
 }
 
 CUresult cuDeviceGetPCIBusId(char* id, int size, CUdevice gpu) {
-  return Plain(__func__, [&](const Call&) { std::snprintf(id, size, "ffff:%02x:00.0", gpu); });
+  return Plain(__func__, [&](const Call&) {
+    // Each process has a machine of its own, so that tests can run side by side.
+    std::snprintf(id, size, "%x:%02x:00.0", getpid(), gpu);
+  });
 }
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice gpu, unsigned* flags, int* active) {
