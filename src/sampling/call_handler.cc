@@ -32,8 +32,6 @@ struct CallHandler::Call {
   bool wanted = false;
   bool last = false;  // Of those that --launches asks for.
   bool sampled = false;
-  std::optional<Facts::SetupStart> setup;  // If CUPTI may set itself up in this call.
-  bool set_up = false;                     // It did.
 
   // Of a direct launch that is wanted:
   Launch launch;
@@ -54,10 +52,9 @@ void CallHandler::OnEnter(CallType type, const CUpti_CallbackData& call) {
   Call& state = ThisCall();
   state.hold = Hold(session_.locks);
   state.created = nullptr;
-  state.wanted = state.last = state.awaits_cubin = state.set_up = false;
+  state.wanted = state.last = state.awaits_cubin = false;
   state.hold.EnterGate();
-  state.setup.reset();
-  if (session_.contexts.unprepared()) state.setup = Facts::BeginSetup();
+  if (session_.trace_awaits_context() && call.context != nullptr) session_.BeginTrace(state.hold);
   Enter(state, type, call);
   if (session_.abandoned()) state.hold.ReleaseAll();
 }
@@ -90,7 +87,6 @@ void CallHandler::Enter(Call& state, CallType type, const CUpti_CallbackData& ca
 void CallHandler::OnExit(CallType type, const CUpti_CallbackData& call) {
   Call& state = ThisCall();
   const bool succeeded = *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
-  if (state.set_up && state.setup) session_.facts.AddSetupTime(*state.setup, "enabling sampling");
   if (type.kind == CallKind::kLaunch || type.kind == CallKind::kLaunchEx) {
     if (state.wanted) ExitLaunch(state, call, succeeded);
   } else if (type.kind != CallKind::kGated) {
@@ -276,13 +272,9 @@ void CallHandler::ExitOther(Call& state, CallType type, const CUpti_CallbackData
       session_.kernels.ForgetHandles();
       return;
     case CallKind::kContextCreate: {
-      // Enabling takes 0.1 s, which is better spent here than in a launch that the program times.
       Context* context =
           succeeded && !session_.ended() ? session_.contexts.Get(state.created) : nullptr;
-      if (context == nullptr) return;
-      context->used = false;
-      if (session_.armed()) session_.contexts.Enable(state.hold, *context);
-      if (!session_.selector.manual()) session_.contexts.TryCounters(state.hold, *context);
+      if (context != nullptr) context->used = false;
       return;
     }
     case CallKind::kProfilerStart:
@@ -313,9 +305,6 @@ void CallHandler::OnContextDestroyed(CUcontext context) {
 
 void CallHandler::OnModuleLoaded(Module module) {
   if (session_.ended()) return;
-  if (Call& state = ThisCall(); Subscription::InsideCall() && state.setup) {
-    state.set_up |= session_.contexts.TakeUnprepared();
-  }
   session_.cubins.NoteLoaded(module);
   // Counting a first launch must know beforehand whether the kernel has lines.
   if (session_.config.counts_only || session_.config.options.count_launch == 2) {

@@ -145,7 +145,7 @@ absl::Status Collector::Running::Begin() {
   if (config.counts_only) session.Arm(hold);
   if (!session.selector.manual()) session.Resume(hold);
   if (config.inside_driver_init && session.armed()) session.cubins.NoteNoneLoaded();
-  if (!config.inside_driver_init && session.armed())
+  if (!config.inside_driver_init && (session.armed() || session.abandoned()))
     WARPLINE_RETURN_IF_ERROR(BeginInCurrentContext());
   clock_.emplace(session.api);
   ticker_.Start(kTick, [this] { Tick(); });
@@ -158,7 +158,7 @@ absl::Status Collector::Running::BeginInCurrentContext() {
   if (context == nullptr) return absl::OkStatus();
   Hold hold(session.locks);
   session.contexts.Enable(hold, *context);
-  if (!session.selector.manual() && !session.selector.waits_for_launch()) {
+  if (!session.abandoned() && !session.selector.manual() && !session.selector.waits_for_launch()) {
     session.Activate(hold, *context);
   }
   return context->state == Context::State::kFailed ? context->failure : absl::OkStatus();
@@ -167,6 +167,7 @@ absl::Status Collector::Running::BeginInCurrentContext() {
 void Collector::Running::Tick() try {
   std::vector<uint32_t> busy_gpus;
   if (const std::unique_lock lock(session.locks.control, After(kTick)); lock && !session.ended()) {
+    session.CheckCupti();
     for (Context* context : session.contexts.All()) {
       // A tenth of a second of one SM, so that the clock is read under load.
       constexpr uint64_t kBusyCycles = 200'000'000;

@@ -80,12 +80,17 @@ void Contexts::Report(const absl::Status& error) const {
 void Contexts::EnableExclusively(Context& context) {
   if (context.state != State::kNew) return;
   const OwnCalls own(parts_.api, context.handle);
+  if (!Claim(context, After(kClaimWait))) {
+    return Fail(context, Explain(parts_.api, CUPTI_ERROR_HARDWARE_BUSY, ""));
+  }
   auto sampler = PcSampler::Enable(parts_.api, context.handle, context.period);
   parts_.on_enabled();
-  if (!sampler.ok()) return Fail(context, sampler.status());
+  if (!sampler.ok()) {
+    context.claim.reset();
+    return Fail(context, sampler.status());
+  }
   context.sampler = *std::move(sampler);
   context.state = State::kStopped;
-  unprepared_ = true;
 }
 
 void Contexts::Enable(Hold& hold, Context& context) {
@@ -118,26 +123,25 @@ bool Contexts::Claim(Context& context, Deadline deadline) {
 }
 
 void Contexts::TryCounters(Hold& hold, Context& context) {
-  if (context.state != State::kStopped || context.claim != nullptr) return;
   const Facts::SetupStart setup = Facts::BeginSetup();
-  if (hold.TakeExclusive(After(kStartWait))) {
-    if (!context.used && context.state == State::kStopped && Claim(context, Clock::now())) {
-      StartIdle(context);
-      StopIdle(context);
-      context.claim.reset();  // The process may never launch a kernel here.
+  const Deadline deadline = After(kStartWait);
+  if (!hold.TakeExclusive(deadline)) return;
+  if (context.state == State::kNew && !std::exchange(context.tried, true) &&
+      WaitForIdle(context, deadline) == Idleness::kIdle && Claim(context, Clock::now())) {
+    const OwnCalls own(parts_.api, context.handle);
+    if (const absl::Status status = CheckCountersAreFree(parts_.api, context.handle);
+        !status.ok()) {
+      Fail(context, status);
     }
-    hold.ReleaseExclusive();
+    context.claim.reset();  // The process may never launch a kernel here.
   }
-  parts_.facts.AddSetupTime(setup, "enabling sampling");
+  hold.ReleaseExclusive();
+  parts_.facts.AddSetupTime(setup, "starting warpline");
 }
 
 void Contexts::StartIdle(Context& context) {
   if (context.state != State::kStopped) return;
   const OwnCalls own(parts_.api, context.handle);
-  if (!Claim(context, After(kClaimWait))) {
-    return Fail(context, Explain(parts_.api, CUPTI_ERROR_HARDWARE_BUSY, ""));
-  }
-  unprepared_ = false;
   if (const absl::Status status = context.sampler->Start(); !status.ok()) {
     return Fail(context, status);
   }

@@ -46,10 +46,11 @@ struct Context {
   std::atomic<bool> used = true;          // False from its creation to its first launch.
   std::atomic<uint64_t> next_try_ns = 0;  // After a wait in vain, so that waits stay a small share.
   std::atomic<uint64_t> next_count_ns = 0;  // The same for counting.
+  bool tried = false;                       // By TryCounters.
   uint32_t period = 0;
   uint32_t default_period = 0;
   absl::Status failure;
-  std::shared_ptr<GpuClaim> claim;  // From its first start.
+  std::shared_ptr<GpuClaim> claim;  // While sampling is enabled.
   std::unique_ptr<PcSampler> sampler;
   IdleProbe idle;
   LaunchTimer timer;
@@ -84,18 +85,13 @@ class Contexts {
   Context* Find(CUcontext handle);
   std::vector<Context*> All();
 
+  // Enabling is left until a launch: from then on CUPTI keeps other processes off the GPU.
   // These two take and release the locks. They may give up, which leaves the state as it was.
   void Enable(Hold& hold, Context& context);
   void Start(Hold& hold, Context& context);
 
-  // Starts and stops in a context that is new. If another tool has the counters, CUPTI detaches,
-  // which can hang a program whose threads are busy with CUDA. Now is when they least are.
+  // Asks whether another tool has the counters, in which case CUPTI detaches. It takes 0.1 s.
   void TryCounters(Hold& hold, Context& context);
-
-  // After Enable, CUPTI takes 0.1 s more for its buffers, in Start or in whichever call of the
-  // program first loads a module. Whether that is yet to come; taking it says that it has.
-  bool unprepared() const { return unprepared_.load(std::memory_order_relaxed); }
-  bool TakeUnprepared() { return unprepared_.exchange(false); }
 
   // With the gate closed: waits for an idle device. While a stream is being captured it cannot.
   Idleness WaitForIdle(Context& context, Deadline deadline) const;
@@ -129,7 +125,6 @@ class Contexts {
 
   Parts parts_;
   std::atomic<Context*> last_ = nullptr;
-  std::atomic<bool> unprepared_ = false;
   std::mutex mutex_;
   std::deque<Context> contexts_;
 };

@@ -69,6 +69,8 @@
   X(cuptiPCSamplingStop)                      \
   X(cuptiPCSamplingGetData)                   \
   X(cuptiProfilerInitialize)                  \
+  X(cuptiProfilerDeInitialize)                \
+  X(cuptiProfilerGetCounterAvailability)      \
   X(cuptiDeviceGetChipName)                   \
   X(cuptiSassMetricsGetNumOfMetrics)          \
   X(cuptiSassMetricsGetMetrics)               \

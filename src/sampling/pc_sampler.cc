@@ -25,6 +25,22 @@ bool CanSetHardwareBufferSize(const CudaApi& api) {
 
 }  // namespace
 
+absl::Status CheckCountersAreFree(const CudaApi& api, CUcontext context) {
+  CUpti_Profiler_Initialize_Params initialize{.structSize =
+                                                  CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
+  WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api, cuptiProfilerInitialize, &initialize));
+  CUpti_Profiler_GetCounterAvailability_Params ask{
+      .structSize = CUpti_Profiler_GetCounterAvailability_Params_STRUCT_SIZE, .ctx = context};
+  WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api, cuptiProfilerGetCounterAvailability, &ask));
+  // That gave only the size of the answer.
+  std::vector<uint8_t> answer(ask.counterAvailabilityImageSize);
+  ask.pCounterAvailabilityImage = answer.data();
+  WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api, cuptiProfilerGetCounterAvailability, &ask));
+  CUpti_Profiler_DeInitialize_Params end{.structSize =
+                                             CUpti_Profiler_DeInitialize_Params_STRUCT_SIZE};
+  return WARPLINE_CALL(api, cuptiProfilerDeInitialize, &end);
+}
+
 void PcSampler::Buffer::Allocate(size_t pcs, size_t reasons) {
   records.resize(pcs);
   stalls.resize(pcs * reasons);

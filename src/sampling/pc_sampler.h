@@ -26,6 +26,9 @@ struct SampleBatch {
   absl::Status refusal;  // Why it failed, if that has a remedy.
 };
 
+// Fails if another process has the GPU's counters, and does not keep them.
+absl::Status CheckCountersAreFree(const CudaApi& api, CUcontext context);
+
 // CUPTI's continuous PC sampling of one context. For one thread at a time.
 //
 // Stop waits for the device, and Start makes all later work wait for what is running. Either would

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <utility>
@@ -84,7 +85,12 @@ Session::Session(CudaApi cuda, Collector::Config config_in, std::function<void()
 }
 
 void Session::Arm(Hold& hold) {
-  if (armed() || !hold.TakeControl(After(kPauseWait))) return;
+  if (armed()) return;
+  // If CUPTI detaches while it traces, the program can hang. So let it do that now.
+  if (Context* context = owned_tracer_ ? contexts.Get(LiveCurrentContext(api)) : nullptr) {
+    contexts.TryCounters(hold, *context);
+  }
+  if (!hold.TakeControl(After(kPauseWait))) return;
   if (!armed() && !ended()) {
     const OwnCalls own(api);
     if (owned_tracer_) {
@@ -121,10 +127,30 @@ void Session::Resume(Hold& hold) {
   if (ended()) return;
   if (!selector.waits_for_launch()) {
     if (selector.manual()) facts.MarkStart();
-    Arm(hold);
-    if (Tracer* trace = tracer) trace->Resume();
+    const bool no_context =
+        owned_tracer_ && !armed() &&
+        (config.inside_driver_init ? contexts.All().empty() : LiveCurrentContext(api) == nullptr);
+    if (no_context) {
+      trace_awaits_context_ = true;
+    } else {
+      BeginTrace(hold);
+    }
   }
   selector.SetPaused(false);
+}
+
+void Session::BeginTrace(Hold& hold) {
+  Arm(hold);
+  if (Tracer* trace = tracer) trace->Resume();
+  trace_awaits_context_ = false;
+}
+
+void Session::CheckCupti() {
+  const std::vector<Context*> all = contexts.All();
+  const auto stopped = [](const Context* each) { return each->state == Context::State::kStopped; };
+  if (abandoned() || std::none_of(all.begin(), all.end(), stopped)) return;
+  const OwnCalls own(api);
+  if (!subscription.Survives()) Abandon();
 }
 
 void Session::StopEverything(Hold& hold, Duration patience, bool for_good) {
@@ -159,6 +185,7 @@ void Session::StopEverything(Hold& hold, Duration patience, bool for_good) {
 void Session::Pause(Hold& hold) {
   if (ended()) return;
   selector.SetPaused(true);
+  trace_awaits_context_ = false;
   StopEverything(hold, kPauseWait, false);
 }
 
@@ -176,6 +203,11 @@ void Session::Settle(Hold& hold, const std::function<bool(const Context&)>& only
 }
 
 void Session::End(Hold& hold, Duration patience) {
+  trace_awaits_context_ = false;
+  if (!ended() && hold.TakeControl(After(patience))) {
+    CheckCupti();
+    hold.ReleaseControl();
+  }
   if (ended_.exchange(true)) return;
   StopEverything(hold, patience, true);
   facts.MarkEnd();
@@ -192,7 +224,8 @@ void Session::Abandon() {
     }
   }
   facts.AddProblem(Error("cupti_detached",
-                         "CUPTI left the process after an error, so nothing later was recorded."));
+                         "CUPTI left the process after an error, such as busy counters, so nothing "
+                         "later was recorded."));
   facts.MarkEnd();
 }
 

@@ -35,6 +35,16 @@ class Session {
   void Arm(Hold& hold);
   bool armed() const { return armed_.load(std::memory_order_acquire); }
 
+  // The trace begins once the program has a context, with which Arm can try the counters.
+  bool trace_awaits_context() const {
+    return trace_awaits_context_.load(std::memory_order_relaxed);
+  }
+  void BeginTrace(Hold& hold);
+
+  // Under control. Sampling that is enabled but stopped takes the counters in some call of the
+  // program's, so CUPTI can have detached without an error that we saw.
+  void CheckCupti();
+
   // Starts sampling in `context`, and the timeline, for a launch that is wanted.
   void Activate(Hold& hold, Context& context);
 
@@ -87,6 +97,7 @@ class Session {
   const bool times_;
   std::unique_ptr<Tracer> owned_tracer_;
   std::atomic<bool> armed_ = false;
+  std::atomic<bool> trace_awaits_context_ = false;
   std::atomic<bool> active_ = false;
   std::atomic<bool> ended_ = false;
   std::atomic<bool> abandoned_ = false;

@@ -121,8 +121,8 @@ bool Subscription::Survives() {
   if (handle_ == nullptr || muted_) return handle_ != nullptr;
   thread_in_call.heard_echo = false;
   std::array<char, 32> unused{};
-  api_.cuDeviceGetPCIBusId(unused.data(), unused.size(), 0);
-  if (thread_in_call.heard_echo) return true;
+  const CUresult result = api_.cuDeviceGetPCIBusId(unused.data(), unused.size(), 0);
+  if (thread_in_call.heard_echo || result == CUDA_ERROR_DEINITIALIZED) return true;
   handle_ = nullptr;
   ++subscription_serial;  // No thread is inside a watched call any more.
   return false;

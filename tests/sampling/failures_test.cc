@@ -60,8 +60,8 @@ TEST_F(FailureTest, AFailedReadLeavesTheNumberOfLostSamplesUnknown) {
 }
 
 TEST_F(FailureTest, BusyCountersAreExplainedAndCuptiIsLeftAloneOnceItHasDetached) {
-  // Sampling starts in a new context, at the first launch, and after each counting window.
-  for (const int start : {1, 2, 3}) {
+  // The second start follows the first counting window.
+  for (const int start : {1, 2}) {
     BeginAnew();
     fake_cuda::Fail("cuptiPCSamplingStart", CUPTI_ERROR_HARDWARE_BUSY, start);
     Start();
@@ -70,7 +70,7 @@ TEST_F(FailureTest, BusyCountersAreExplainedAndCuptiIsLeftAloneOnceItHasDetached
     ASSERT_THAT(collected.ProblemCodes(), ElementsAre("counters_busy", "cupti_detached"));
     EXPECT_THAT(collected.problems.begin()->message, HasSubstr("dcgmi profile --pause"));
     EXPECT_TRUE(collected.process().info.complete);
-    EXPECT_EQ(collected.Counted("scale"), start == 3);
+    EXPECT_EQ(collected.Counted("scale"), start == 2);
 
     Start();
     App().Launch("shift");
@@ -84,7 +84,7 @@ TEST_F(FailureTest, AGpuThatAnotherWarplineSamplesIsLeftToItAndStillTimed) {
   auto others = GpuClaim::Take(api, 0, Clock::now());
   Start({.collect = Collect::kTimeline, .kernel = "s"});
   first.Launch("scale", {.times = 2});
-  EXPECT_EQ(Calls("cuptiPCSamplingStart"), 0);
+  EXPECT_EQ(Calls("cuptiPCSamplingEnable"), 0);
   App(1).Launch("shift");
   EXPECT_EQ(GpuClaim::Take(api, 1, Clock::now()), nullptr);
   const Collected collected = Stop();
@@ -94,10 +94,29 @@ TEST_F(FailureTest, AGpuThatAnotherWarplineSamplesIsLeftToItAndStillTimed) {
   EXPECT_NE(GpuClaim::Take(api, 1, Clock::now()), nullptr);
 }
 
+TEST_F(FailureTest, TheTraceDoesNotBeginWhereTheCountersAreBusy) {
+  fake_cuda::Fail("cuptiProfilerGetCounterAvailability", CUPTI_ERROR_HARDWARE_BUSY);
+  Start({.collect = Collect::kTimeline});
+  App().Launch("scale");
+  EXPECT_THAT(Stop().ProblemCodes(), ElementsAre("counters_busy", "cupti_detached"));
+  EXPECT_EQ(Refusal({.collect = Collect::kTimeline}).code, "counters_busy");
+  EXPECT_EQ(Calls("cuptiActivityEnable"), 0);
+}
+
+TEST_F(FailureTest, NoticesThatCuptiDetachedInACallOfTheProgram) {
+  Start({.kernel = "never"});
+  const App app;
+  app.Launch(app.Instantiate(app.Capture({"scale"})));
+  fake_cuda::Fail("cuptiGetVersion", CUPTI_ERROR_HARDWARE_BUSY, 1);
+  uint32_t version = 0;
+  cuptiGetVersion(&version);
+  EXPECT_THAT(Stop().ProblemCodes(), ElementsAre("cupti_detached"));
+}
+
 TEST_F(FailureTest, AContextThatLaunchesNothingLeavesItsGpuToOthers) {
   Start();
   const App app;
-  EXPECT_EQ(fake_cuda::CurrentFootprint().sampling_contexts, 0);
+  EXPECT_EQ(fake_cuda::CurrentFootprint().enabled_contexts, 0);
   EXPECT_NE(GpuClaim::Take(*LoadCudaApi(), 0, Clock::now()), nullptr);
 }
 

@@ -144,6 +144,7 @@ TEST_F(TracerTest, ShowsTheTimeThatWarplineItselfTook) {
 
 TEST_F(TracerTest, ReportsDroppedRecords) {
   StartTracing();
+  App().Launch("scale");
   fake_cuda::DropActivityRecords(12);
   EXPECT_EQ(Stop().Lost(recording::loss::kDroppedActivities), 12);
 }
@@ -151,6 +152,7 @@ TEST_F(TracerTest, ReportsDroppedRecords) {
 TEST_F(TracerTest, SaysSoWhenItIsUnknownWhetherRecordsWereDropped) {
   fake_cuda::Fail("cuptiActivityGetNumDroppedRecords", 999);
   StartTracing();
+  App().Launch("scale");
   EXPECT_THAT(Stop().ProblemCodes(), ElementsAre("activities_dropped_unknown"));
 }
 

@@ -75,6 +75,18 @@ CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params* /*p*/) {
   return CuptiCall(__func__, [] { return CUPTI_SUCCESS; });
 }
 
+CUptiResult cuptiProfilerDeInitialize(CUpti_Profiler_DeInitialize_Params* /*p*/) {
+  return CuptiCall(__func__, [] { return CUPTI_SUCCESS; });
+}
+
+CUptiResult cuptiProfilerGetCounterAvailability(CUpti_Profiler_GetCounterAvailability_Params* p) {
+  return ContextCall(__func__, p->ctx, Effect::kChange, [&](const ContextTools&) {
+    RequireIdle("cuptiProfilerGetCounterAvailability", p->ctx);
+    p->counterAvailabilityImageSize = 1;
+    return CUPTI_SUCCESS;
+  });
+}
+
 CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params* p) {
   return CuptiCall(__func__, [&] {
     p->pChipName = "FAKE100";
