@@ -1,0 +1,73 @@
+// Files of each released version of the format. They are never rewritten. The totals here are those
+// that SQL queries give.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "recording/file.h"
+
+namespace warpline::recording {
+namespace {
+
+Recording Released(const std::string& name) {
+  absl::StatusOr<Recording> loaded = Load(WARPLINE_SOURCE_DIR "/tests/recording/versions/" + name);
+  EXPECT_EQ(loaded.status(), absl::OkStatus());
+  return loaded.value_or(Recording{});
+}
+
+uint64_t TotalSamples(const Recording& recording) {
+  uint64_t total = 0;
+  for (const auto& [function, by_reason] : recording.samples) {
+    for (const auto& [reason, by_pc] : by_reason) {
+      for (const auto& [pc, count] : by_pc) total += count.samples;
+    }
+  }
+  return total;
+}
+
+uint64_t TotalCounts(const Recording& recording) {
+  uint64_t total = 0;
+  for (const auto& [kernel, launch] : recording.counts) {
+    for (const auto& [function, by_metric] : launch.functions) {
+      for (const auto& [metric, by_pc] : by_metric) {
+        for (const auto& [pc, value] : by_pc) total += value;
+      }
+    }
+  }
+  return total;
+}
+
+uint64_t TotalLaunches(const Process& process) {
+  uint64_t total = 0;
+  for (const auto& [kernel, by_shape] : process.gpus.at(0).launches) {
+    for (const auto& [shape, launches] : by_shape) total += launches.count;
+  }
+  return total;
+}
+
+TEST(Version1, HasItsSamplesCountsCodeAndSource) {
+  const Recording recording = Released("1-lines.wlp");
+  EXPECT_EQ(TotalSamples(recording), 83'846);
+  EXPECT_EQ(TotalCounts(recording), 2'144'913'770);
+  ASSERT_EQ(recording.processes.size(), 1);
+  const Process& process = recording.processes.begin()->second;
+  EXPECT_EQ(TotalLaunches(process), 227);
+  EXPECT_EQ(process.gpus.at(0).device.name, "NVIDIA H200");
+  ASSERT_EQ(recording.cubins.size(), 1);
+  EXPECT_THAT(recording.cubins.begin()->second, testing::StartsWith("\177ELF"));
+  ASSERT_EQ(recording.sources.size(), 1);
+  EXPECT_THAT(recording.sources.begin()->second.text, testing::HasSubstr("atomicAdd(total, sum)"));
+}
+
+TEST(Version1, HasItsTimeline) {
+  const Recording recording = Released("1-timeline.wlp");
+  EXPECT_EQ(TotalSamples(recording), 84'288);
+  ASSERT_EQ(recording.processes.size(), 1);
+  const Process& process = recording.processes.begin()->second;
+  EXPECT_EQ(TotalLaunches(process), 227);
+  EXPECT_EQ(process.activities.size(), 758);
+  EXPECT_EQ(process.names.size(), 20);
+}
+
+}  // namespace
+}  // namespace warpline::recording
