@@ -51,7 +51,8 @@ Findings FindContendedAtomics(const Model& model) {
         .kind = "contended_atomic",
         .line = line,
         .estimated_speedup = model.Speedup(edit),
-        .message = absl::StrFormat("%.0f atomic updates a launch queue in the L2 cache.", updates),
+        .message =
+            absl::StrFormat("Each launch queues %.0f atomic updates in the L2 cache.", updates),
         .fix = "Combine values in the warp or in shared memory first, and update once a block.",
     });
   }

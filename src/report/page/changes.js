@@ -72,7 +72,7 @@ function lineChanges(pair) {
   const lines = block(`change${pair.id}`);
   const number = (title, kernel, index, name) => ({
     title,
-    width: "72px",
+    width: "84px",
     number: true,
     key: (line) => line[name],
     cell: (line) =>

@@ -66,12 +66,10 @@ function laneCanvas(profile, process) {
       pen.fillRect(left, top + 3, width, LANE_HEIGHT - 6);
       if (width < 40) continue;
       pen.fillStyle = SPAN_KINDS[kind].ink;
-      pen.fillText(
-        process.names[name].slice(0, (width - 8) / 7),
-        left + 4,
-        top + LANE_HEIGHT / 2,
-        width - 8,
-      );
+      const text = process.names[name];
+      const room = Math.floor((width - 8) / 7);
+      const label = text.length > room ? `${text.slice(0, room - 1)}…` : text;
+      pen.fillText(label, left + 4, top + LANE_HEIGHT / 2, width - 8);
     }
     pen.fillStyle = colour("text");
     pen.fillText(lane.label, 14, top + LANE_HEIGHT / 2, LABEL_WIDTH - 20);
