@@ -135,7 +135,11 @@ void CallHandler::EnterLaunch(Call& state, CallType type, const CUpti_CallbackDa
 
   state.wanted = Admit(state, state.handle.name->matches ? 1 : 0);
   state.step = Counting::Step::kNone;
-  if (state.wanted && kernel == nullptr && (session_.times() || session_.counts())) Preload(launch);
+  // While sampling is stopped, loading a module could make CUPTI detach under our hands.
+  if (state.wanted && kernel == nullptr && (session_.times() || session_.counts()) &&
+      context.state != Context::State::kStopped) {
+    Preload(launch);
+  }
   if (state.wanted && session_.counts()) {
     state.step =
         session_.counting.Begin(state.hold, context, *state.handle.name, kernel, launch.shape);

@@ -74,6 +74,7 @@ void Contexts::Fail(Context& context, const absl::Status& error) const {
 
 void Contexts::Report(const absl::Status& error) const {
   parts_.facts.AddProblem(error);
+  parts_.on_enabled();
   parts_.on_error();
 }
 
@@ -101,6 +102,10 @@ void Contexts::Enable(Hold& hold, Context& context) {
     hold.ReleaseExclusive();
   } else {
     BackOff(context, setup.ns);
+    parts_.facts.AddProblem(Error(
+        "sampling_delayed",
+        "Some launches were not sampled, since another thread stayed inside a CUDA call while "
+        "sampling was to begin. Kernels of graphs that ran meanwhile may have no samples at all."));
   }
   parts_.facts.AddSetupTime(setup, "enabling sampling");
 }
@@ -115,8 +120,12 @@ Idleness Contexts::WaitForIdle(Context& context, Deadline deadline) const {
 }
 
 bool Contexts::Claim(Context& context, Deadline deadline) {
-  for (const Context* other : All()) {
-    if (context.claim == nullptr && other->gpu == context.gpu) context.claim = other->claim;
+  {
+    const std::lock_guard lock(mutex_);
+    for (Context& other : contexts_) {
+      if (context.claim != nullptr || other.gpu != context.gpu) continue;
+      context.claim = other.state == State::kGone ? std::move(other.claim) : other.claim;
+    }
   }
   if (context.claim == nullptr) context.claim = GpuClaim::Take(parts_.api, context.gpu, deadline);
   return context.claim != nullptr;
@@ -127,12 +136,13 @@ void Contexts::TryCounters(Hold& hold, Context& context) {
   const Deadline deadline = After(kStartWait);
   if (!hold.TakeExclusive(deadline)) return;
   if (context.state == State::kNew && !std::exchange(context.tried, true) &&
-      WaitForIdle(context, deadline) == Idleness::kIdle && Claim(context, Clock::now())) {
+      WaitForIdle(context, deadline) == Idleness::kIdle && Claim(context, After(kClaimWait))) {
     const OwnCalls own(parts_.api, context.handle);
     if (const absl::Status status = CheckCountersAreFree(parts_.api, context.handle);
         !status.ok()) {
       Fail(context, status);
     }
+    parts_.on_enabled();
     context.claim.reset();  // The process may never launch a kernel here.
   }
   hold.ReleaseExclusive();

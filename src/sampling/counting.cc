@@ -194,7 +194,9 @@ void Counting::Close(Context& context, Kernel* kernel, const recording::Shape& s
     parts_.contexts.Report(status);
   }
   parts_.on_window(false);
-  context.state = Context::State::kStopped;
+  // Unless an error above has ended it.
+  auto counting = Context::State::kCounting;
+  context.state.compare_exchange_strong(counting, Context::State::kStopped);
   parts_.contexts.StartIdle(context);
 }
 

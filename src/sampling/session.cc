@@ -62,7 +62,7 @@ Session::Session(CudaApi cuda, Collector::Config config_in, std::function<void()
       cubins(api, facts),
       captures(api),
       contexts({api, captures, kernels, facts, config.counts_only ? 0 : config.options.period,
-                std::move(on_enabled),
+                on_enabled,
                 [this](const Context& context) {
                   if (owned_tracer_) owned_tracer_->NoteContext(context.handle, context.gpu);
                 },
@@ -77,6 +77,7 @@ Session::Session(CudaApi cuda, Collector::Config config_in, std::function<void()
                   if (config.on_window) config.on_window(open);
                 }}),
       subscription(api),
+      on_enabled_(std::move(on_enabled)),
       counts_(config.counts_only || config.options.collect == Collect::kLines),
       times_(ModeOf(config) == recording::Collect::kLines) {
   if (ModeOf(config) == recording::Collect::kTimeline) {
@@ -92,6 +93,7 @@ void Session::Arm(Hold& hold) {
   }
   if (!hold.TakeControl(After(kPauseWait))) return;
   if (!armed() && !ended()) {
+    const Facts::SetupStart setup = Facts::BeginSetup();
     const OwnCalls own(api);
     if (owned_tracer_) {
       if (const absl::Status status = owned_tracer_->Enable(); status.ok()) {
@@ -100,11 +102,13 @@ void Session::Arm(Hold& hold) {
         owned_tracer_->Disable();
         facts.AddProblem(status);
       }
+      on_enabled_();
     }
     if (const absl::Status status = subscription.WatchModules(); !status.ok()) {
       facts.AddProblem(status);
     }
     armed_ = true;
+    facts.AddSetupTime(setup, "starting warpline");
   }
   hold.ReleaseControl();
 }
@@ -130,19 +134,19 @@ void Session::Resume(Hold& hold) {
     const bool no_context =
         owned_tracer_ && !armed() &&
         (config.inside_driver_init ? contexts.All().empty() : LiveCurrentContext(api) == nullptr);
-    if (no_context) {
-      trace_awaits_context_ = true;
-    } else {
-      BeginTrace(hold);
-    }
+    trace_awaits_context_ = owned_tracer_ != nullptr;
+    if (!no_context) BeginTrace(hold);
   }
   selector.SetPaused(false);
 }
 
 void Session::BeginTrace(Hold& hold) {
   Arm(hold);
-  if (Tracer* trace = tracer) trace->Resume();
-  trace_awaits_context_ = false;
+  if (!trace_awaits_context() || !hold.TakeControl(After(kPauseWait))) return;
+  // Pause clears the flag before it takes control.
+  Tracer* const trace = tracer;
+  if (trace_awaits_context_.exchange(false) && trace != nullptr) trace->Resume();
+  hold.ReleaseControl();
 }
 
 void Session::CheckCupti() {
@@ -154,8 +158,7 @@ void Session::CheckCupti() {
 }
 
 void Session::StopEverything(Hold& hold, Duration patience, bool for_good) {
-  Tracer* const trace = tracer;
-  if (trace != nullptr) trace->PauseHost();
+  if (Tracer* trace = tracer) trace->PauseHost();
   const Deadline deadline = After(patience);
   const bool exclusive = hold.TakeExclusive(deadline);
   // A thread that is blocked inside a call keeps the gate open, but samples can be read.
@@ -169,8 +172,9 @@ void Session::StopEverything(Hold& hold, Duration patience, bool for_good) {
         facts.AddLoss(recording::loss::kTail);
       }
     }
-    if (trace != nullptr) {
+    if (Tracer* trace = tracer) {
       const OwnCalls own(api);
+      trace->PauseHost();  // If it began only meanwhile.
       trace->PauseGpu();
       trace->Flush(for_good);
     }

@@ -93,6 +93,7 @@ class Session {
   void StopEverything(Hold& hold, Duration patience, bool for_good);
   void Abandon();
 
+  const std::function<void()> on_enabled_;
   const bool counts_;
   const bool times_;
   std::unique_ptr<Tracer> owned_tracer_;
