@@ -34,8 +34,9 @@ std::vector<bool> ReachedCode(const ElfFile& elf, const FunctionTable& table,
 bool DescribesWholeCubin(const Section& section) {
   const uint32_t type = section.header.sh_type;
   return type == SHT_STRTAB || type == SHT_SYMTAB || type == SHT_SYMTAB_SHNDX || type == SHT_NOTE ||
-         section.name == ".nv.info" || section.name == ".nv.callgraph" ||
-         section.name == ".nv.prototype" || section.name == ".nv.compat";
+         section.name == ".symtab" || section.name == ".nv.info" ||
+         section.name == ".nv.callgraph" || section.name == ".nv.prototype" ||
+         section.name == ".nv.compat";
 }
 
 // The symbol table with no symbol reaching past its section, which nvdisasm would refuse.

@@ -45,6 +45,14 @@ TEST(TrimTest, KeepsWhatTheKeptFunctionsMayCall) {
   EXPECT_TRUE(FunctionNamed(*cubin, "_Z8Outlinedf").code.empty());
 }
 
+TEST(TrimTest, KeepsASymbolTableWhoseTypeIsDamaged) {
+  const std::string image = CubinImage("no_lines");
+  ElfFile elf = *ElfFile::Parse(image);
+  elf.sections[elf.Find(".symtab") - elf.sections.data()].header.sh_type = SHT_PROGBITS;
+  const auto cubin = OpenImage(Trim(Padded(WriteElf(elf.header, elf.sections)), {"divide"}));
+  EXPECT_EQ(cubin->functions().size(), OpenImage(image)->functions().size());
+}
+
 TEST(TrimTest, LeavesAloneWhatHasLinesOrIsSmallOrUnreadable) {
   for (const std::string& image : {Padded(CubinImage("all_90")), Padded("not a cubin"),
                                    WithoutLineTable(CubinImage("triton"))}) {
