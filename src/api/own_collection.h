@@ -19,8 +19,9 @@ class OwnCollection {
       recording::Merge(*facts, std::move(later));
     };
     auto collector = sampling::Collector::Start(std::move(config));
-    if (collector.ok()) collector_ = *std::move(collector);
-    return collector.status();
+    if (!collector.ok()) return collector.status();
+    collector_ = *std::move(collector);
+    return absl::OkStatus();
   }
 
   absl::StatusOr<recording::Recording> Stop() {

@@ -101,7 +101,7 @@ std::vector<double> WeighCallers(const recording::FunctionKey& callee,
   return weights;
 }
 
-void ShareSamples(const recording::FunctionKey& key, recording::FunctionSamples left,
+void ShareSamples(const recording::FunctionKey& key, recording::FunctionSamples&& left,
                   const std::vector<const Caller*>& callers, const std::vector<double>& weights) {
   std::vector<Portion> portions = PortionsInTurn(weights);
   for (size_t i = 0; i < callers.size(); ++i) {
@@ -138,7 +138,7 @@ void ShareBusyTime(Place place, const Run& busy, const std::vector<const Caller*
 
 }  // namespace
 
-void ShareCallees(KernelsByKey callees, Symbols& symbols, KernelsByKey& kernels) {
+void ShareCallees(KernelsByKey&& callees, Symbols& symbols, KernelsByKey& kernels) {
   if (callees.empty()) return;
   std::vector<Caller> all;
   all.reserve(kernels.size());
@@ -160,7 +160,8 @@ void ShareCallees(KernelsByKey callees, Symbols& symbols, KernelsByKey& kernels)
       continue;
     }
     const std::vector<double> weights = WeighCallers(key, callers);
-    if (callee.samples != nullptr) ShareSamples(key, *callee.samples, callers, weights);
+    if (callee.samples != nullptr)
+      ShareSamples(key, recording::FunctionSamples(*callee.samples), callers, weights);
     for (const auto& [place, busy] : callee.runs) ShareBusyTime(place, busy, callers, weights);
   }
 }

@@ -22,8 +22,8 @@ struct ReportArgs {
 std::string ReportFormat(const ReportArgs& args) {
   if (!args.format.empty()) return args.format;
   const std::string extension = std::filesystem::path(args.profile.output).extension();
-  for (const std::string format : {"json", "csv", "html", "pprof", "folded"}) {
-    if (extension == "." + format) return format;
+  for (const char* format : {"json", "csv", "html", "pprof", "folded"}) {
+    if (extension == std::string(".") + format) return format;
   }
   return "text";
 }

@@ -49,8 +49,8 @@ uint32_t BigEndian(std::string_view header, size_t offset, size_t bytes = 4) {
 }
 
 absl::Status CheckHeader(std::string_view header, uint64_t file_bytes) {
-  const absl::Status foreign = absl::InvalidArgumentError("it is not a warpline recording");
-  const absl::Status cut = absl::DataLossError("the file was cut short; copy it again");
+  absl::Status foreign = absl::InvalidArgumentError("it is not a warpline recording");
+  absl::Status cut = absl::DataLossError("the file was cut short; copy it again");
   if (header.empty()) return absl::DataLossError("the file is empty");
   if (!kMagic.starts_with(header.substr(0, kMagic.size()))) return foreign;
   if (header.size() < kHeaderBytes) return cut;
