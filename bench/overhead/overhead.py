@@ -182,7 +182,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="holds bin/warpline and bin/overhead_*")
     parser.add_argument("rows", nargs="*", help="steady, launches, short, footprint or torch")
-    parser.add_argument("--rounds", type=int, help="of every variant; the default takes 2 minutes")
+    parser.add_argument("--rounds", type=int, help="of every variant; the default is up to 3")
     parser.add_argument("--only", help="the variants to run beside native, such as lines,floor")
     parser.add_argument("--json", type=Path, help="where to keep the figures of every run")
     arguments = parser.parse_args()

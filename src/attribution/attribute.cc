@@ -169,6 +169,20 @@ void RankKernels(Results& results) {
   }
 }
 
+// Whether some launches could not be sampled at all, which loses an unknown number of samples.
+bool SamplingWasKeptOff(const recording::Recording& recording) {
+  for (const recording::Problem& problem : recording.problems) {
+    if (problem.code == "sampling_delayed" || problem.code == "cupti_detached") return true;
+  }
+  if (recording.problems.empty()) return false;
+  for (const auto& [id, process] : recording.processes) {
+    for (const auto& [ordinal, gpu] : process.gpus) {
+      if (!gpu.launches.empty() && gpu.busy.empty()) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::vector<const recording::Process*> TimedProcesses(const recording::Recording& recording) {
@@ -217,7 +231,7 @@ absl::StatusOr<Results> Attribute(const recording::Recording& recording,
   // Kernel::device is always an index, even in a recording that has samples and no GPU.
   if (results.devices.empty() && !results.kernels.empty()) results.devices.emplace_back();
   RankKernels(results);
-  results.lost_samples = LostSamples(recording);
+  if (!SamplingWasKeptOff(recording)) results.lost_samples = LostSamples(recording);
   results.blame = symbols.decoded_any();
   results.warnings = CollectionWarnings(recording);
   AddAnalysisWarnings(options.kernel, symbols, results);

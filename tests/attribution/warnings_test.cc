@@ -41,6 +41,17 @@ TEST_F(Warnings, LostSamplesAreUnknownAfterAnOverflow) {
   EXPECT_FALSE(Analyze().lost_samples);
 }
 
+TEST_F(Warnings, LostSamplesAreUnknownWhereSamplingWasKeptOff) {
+  recording.problems = {{"counters_busy", "Busy."}};
+  EXPECT_EQ(Analyze().lost_samples, 0);
+  recording::Gpu& unsampled = process().gpus[1];
+  unsampled.launches = process().gpus.at(0).launches;
+  EXPECT_FALSE(Analyze().lost_samples);
+  unsampled.launches.clear();
+  recording.problems = {{"sampling_delayed", "Late."}};
+  EXPECT_FALSE(Analyze().lost_samples);
+}
+
 TEST_F(Warnings, SayThatARecordingIsPartial) {
   process().info.complete = false;
   EXPECT_TRUE(Analyze().partial);

@@ -59,7 +59,12 @@ def test_synchronous_loop_shows_no_overlap_and_skew_is_flagged(gpu):
         overlap = summary["kernel_overlap_ns"] + summary["copy_overlap_ns"]
         return overlap, [(e["kind"], e["count"], e["largest_ns"]) for e in summary["clock_errors"]]
 
-    gpu.equal("overlap and clock errors", overlap_and_errors("run"), (0, []))
+    def largest(errors):
+        return max((size for _, _, size in errors), default=0)
+
+    # Over a minute the clocks drift apart by some microseconds, which is rightly reported.
+    overlap, errors = overlap_and_errors("run")
+    gpu.check(overlap == 0 and largest(errors) < 20 * MICROSECOND, f"overlap {overlap}, {errors}")
 
     skewed = shutil.copy(gpu.folder / "run.wlp", gpu.folder / "skewed.wlp")
     with contextlib.closing(sqlite3.connect(skewed)) as recording, recording:
@@ -69,7 +74,8 @@ def test_synchronous_loop_shows_no_overlap_and_skew_is_flagged(gpu):
             {"skew": MILLISECOND // 4, "copy": 1},
         )
     overlap, errors = overlap_and_errors("skewed")
-    gpu.check(errors and overlap == 0, f"skewed: overlap {overlap}, {errors}")
+    flagged = largest(errors) > 200 * MICROSECOND
+    gpu.check(flagged and overlap == 0, f"skewed: overlap {overlap}, {errors}")
     skewed.unlink()
 
 
