@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+find_program(WARPLINE_PYTEST NAMES pytest pytest-3 REQUIRED)
 
 # warpline_test(NAME SOURCES ... USES ...): the test program NAME_test. Its cases carry the label NAME.
 function(warpline_test name)

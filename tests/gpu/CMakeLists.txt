@@ -1,7 +1,6 @@
 # The tests that need a GPU. The target gpu_tests builds all that they run; see docs/testing.md.
 add_subdirectory(programs)
 
-find_program(WARPLINE_PYTEST NAMES pytest pytest-3 REQUIRED)
 file(GLOB topics CONFIGURE_DEPENDS test_*.py)
 foreach(file ${topics})
   cmake_path(GET file STEM topic)
