@@ -1,5 +1,4 @@
 #include <cmath>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,15 +36,14 @@ int RunDiff(const DiffArgs& args) {
   if (!after) return Fail(after.status().message);
 
   const Comparison comparison = Compare(*before, *after);
-  const std::string extension = std::filesystem::path(args.shared.output).extension();
-  const std::string format = args.format.empty() ? extension : "." + args.format;
+  const std::string format = OutputFormat(args.format, args.shared.output, {"json", "html"});
   int status = ExitStatus(WriteOutput(
       args.shared.output, {args.old_file, args.new_file}, [&](std::ostream& out, bool color) {
         const ReportOptions options{
             .top = args.shared.top, .width = TextWidth(args.shared), .color = color};
-        if (format == ".json") {
+        if (format == "json") {
           report::WriteDiffJson(out, comparison, options);
-        } else if (format == ".html") {
+        } else if (format == "html") {
           report::WriteComparisonHtml(out, comparison, before->results(), after->results());
         } else {
           report::WriteDiffText(out, comparison, options);

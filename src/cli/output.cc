@@ -18,6 +18,16 @@ bool TakesColor(int descriptor) {
          (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
+std::string OutputFormat(const std::string& chosen, const std::string& path,
+                         const std::vector<std::string>& formats) {
+  if (!chosen.empty()) return chosen;
+  const std::string extension = std::filesystem::path(path).extension();
+  for (const std::string& format : formats) {
+    if (extension == "." + format) return format;
+  }
+  return "text";
+}
+
 absl::Status WriteOutput(const std::string& path, const std::vector<std::string>& inputs,
                          const std::function<void(std::ostream& out, bool color)>& write) {
   const auto failure = [](const std::string& target) {

@@ -15,6 +15,11 @@ namespace warpline::cli {
 // Whether `descriptor` is a terminal that takes colour, and NO_COLOR is not set.
 bool TakesColor(int descriptor);
 
+// The format to write: `chosen`, else the one of `formats` that is the extension of `path`, else
+// "text".
+std::string OutputFormat(const std::string& chosen, const std::string& path,
+                         const std::vector<std::string>& formats);
+
 // Has `write` fill the file at `path`, or standard output if that is empty or "-". It fails if not
 // all was written, and refuses to write over one of `inputs`.
 absl::Status WriteOutput(const std::string& path, const std::vector<std::string>& inputs,

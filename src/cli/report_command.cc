@@ -1,11 +1,11 @@
 #include <unistd.h>
 
-#include <filesystem>
 #include <map>
 #include <memory>
 
 #include "attribution/timeline/analyze.h"
 #include "cli/commands.h"
+#include "cli/output.h"
 #include "cli/profile_flags.h"
 #include "report/html.h"
 #include "report/report.h"
@@ -19,17 +19,9 @@ struct ReportArgs {
   bool instructions = false;
 };
 
-std::string ReportFormat(const ReportArgs& args) {
-  if (!args.format.empty()) return args.format;
-  const std::string extension = std::filesystem::path(args.profile.output).extension();
-  for (const char* format : {"json", "csv", "html", "pprof", "folded"}) {
-    if (extension == std::string(".") + format) return format;
-  }
-  return "text";
-}
-
 int RunReport(const ReportArgs& args) {
-  const std::string format = ReportFormat(args);
+  const std::string format =
+      OutputFormat(args.format, args.profile.output, {"json", "csv", "html", "pprof", "folded"});
   if (format == "pprof" && args.profile.output.empty() && isatty(STDOUT_FILENO) != 0) {
     return FailUsage("pprof is a binary format. Name a file with -o.");
   }

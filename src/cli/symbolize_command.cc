@@ -19,7 +19,7 @@ using symbolize::kInstructionBytes;
 
 struct SymbolizeArgs {
   std::string cubin;
-  std::string format = "text";
+  std::string format;
   std::string output;
 };
 
@@ -84,8 +84,9 @@ int RunSymbolize(const SymbolizeArgs& args) {
   const auto cubin = OpenCubinFile(args.cubin);
   if (!cubin.ok()) return Fail(args.cubin + ": " + std::string(cubin.status().message()));
   if (!(*cubin)->has_lines()) Warn(args.cubin + " has no line table. Build it with -lineinfo.");
+  const std::string format = OutputFormat(args.format, args.output, {"json"});
   return ExitStatus(WriteOutput(args.output, {args.cubin}, [&](std::ostream& out, bool /*color*/) {
-    (args.format == "json" ? WriteFramesJson : WriteFramesText)(out, **cubin);
+    (format == "json" ? WriteFramesJson : WriteFramesText)(out, **cubin);
   }));
 }
 
@@ -98,7 +99,10 @@ Command SymbolizeCommand() {
           .examples = {"warpline symbolize solve.cubin",
                        "warpline symbolize solve.cubin --format json"},
           .flags = {{"CUBIN", &args->cubin, "As from `nvcc -cubin -lineinfo`", {.required = true}},
-                    {"--format", &args->format, "Default: text", {.choices = {"text", "json"}}},
+                    {"--format",
+                     &args->format,
+                     "Default: the extension of OUT, else text",
+                     {.choices = {"text", "json"}}},
                     {"-o,--output",
                      &args->output,
                      "Write to this file, not to standard output",

@@ -10,7 +10,7 @@ namespace {
 
 struct TimelineArgs {
   std::vector<std::string> files;
-  std::string format = "text";
+  std::string format;
   std::string output;
   uint64_t top = 0;
 };
@@ -20,10 +20,11 @@ int RunTimeline(const TimelineArgs& args) {
   if (!profile) return Fail(profile.status().message);
   const Result<Timeline> timeline = profile->AnalyzeTimeline();
   if (!timeline) return Fail(timeline.status().message);
-  const auto write = args.format == "json"       ? report::WriteTimelineJson
-                     : args.format == "perfetto" ? report::WriteTimelinePerfetto
-                                                 : report::WriteTimelineText;
-  if (args.format == "perfetto") {
+  const std::string format = OutputFormat(args.format, args.output, {"json", "perfetto"});
+  const auto write = format == "json"       ? report::WriteTimelineJson
+                     : format == "perfetto" ? report::WriteTimelinePerfetto
+                                            : report::WriteTimelineText;
+  if (format == "perfetto") {
     for (const Warning& warning : timeline->warnings) {
       if (!warning.is_note) Warn(warning.message);
     }
@@ -37,24 +38,26 @@ int RunTimeline(const TimelineArgs& args) {
 
 Command TimelineCommand() {
   auto args = std::make_shared<TimelineArgs>();
-  return {
-      .name = "timeline",
-      .summary = "Show where the wall time went: kernels, copies, and gaps with their causes",
-      .examples = {"warpline run --collect timeline -o solve.wlp -- ./solve",
-                   "warpline timeline solve.wlp",
-                   "warpline timeline solve.wlp --format perfetto -o solve.trace.json"},
-      .flags =
-          {{"FILE",
-            &args->files,
-            "Recordings made with --collect timeline or --rerun",
-            {.required = true}},
-           {"--format", &args->format, "Default: text", {.choices = {"text", "json", "perfetto"}}},
-           {"-o,--output",
-            &args->output,
-            "Write to this file, not to standard output",
-            {.value = "OUT"}},
-           {"--top", &args->top, "Only the N largest gaps and groups of gaps", {.value = "N"}}},
-      .run = [args] { return RunTimeline(*args); }};
+  return {.name = "timeline",
+          .summary = "Show where the wall time went: kernels, copies, and gaps with their causes",
+          .examples = {"warpline run --collect timeline -o solve.wlp -- ./solve",
+                       "warpline timeline solve.wlp",
+                       "warpline timeline solve.wlp --format perfetto -o solve.trace.json"},
+          .flags =
+              {{"FILE",
+                &args->files,
+                "Recordings made with --collect timeline or --rerun",
+                {.required = true}},
+               {"--format",
+                &args->format,
+                "Default: the extension of OUT, else text",
+                {.choices = {"text", "json", "perfetto"}}},
+               {"-o,--output",
+                &args->output,
+                "Write to this file, not to standard output",
+                {.value = "OUT"}},
+               {"--top", &args->top, "Only the N largest gaps and groups of gaps", {.value = "N"}}},
+          .run = [args] { return RunTimeline(*args); }};
 }
 
 }  // namespace warpline::cli

@@ -172,6 +172,23 @@ def test_a_mistake_gets_its_status_and_a_reason(args, status, message):
     assert message in done.stderr
 
 
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["report", TRANSPOSE],
+        ["diff", TRANSPOSE, TRANSPOSE],
+        ["timeline", ROOT / "examples/recorded/solver_timeline.wlp"],
+    ],
+    ids=lambda args: args[0],
+)
+def test_the_extension_chooses_the_format_unless_the_flag_does(args, tmp_path):
+    out = tmp_path / "out.json"
+    output(*args, "-o", out)
+    assert json.loads(out.read_text())["schema"] == 1
+    output(*args, "-o", out, "--format", "text")
+    assert out.read_text(encoding="utf-8") == output(*args)
+
+
 def test_a_report_never_replaces_its_recording(tmp_path):
     copy = Path(shutil.copy(TRANSPOSE, tmp_path / "é b.wlp"))
     assert run("report", copy, "-o", copy).returncode == 1
@@ -196,6 +213,8 @@ def test_symbolize_gives_the_inline_chain_innermost_first(tmp_path):
     chains = [[(frame["file"], frame["line"]) for frame in one["frames"]] for one in entries]
     assert [(str(source), 1), (str(source), 3)] in chains
     assert f"inlined at {source}:3  Kernel" in output("symbolize", cubin)
+    output("symbolize", cubin, "-o", tmp_path / "a.json")
+    assert json.loads((tmp_path / "a.json").read_text()) == entries
 
 
 @pytest.mark.parametrize(
