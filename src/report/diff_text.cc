@@ -44,8 +44,10 @@ Style ChangeStyle(Change change) {
 
 std::string DiffHeadline(const Difference& time) {
   if (!time.old_ns || !time.new_ns) return "Nothing to compare: a profile has no kernels.";
+  // Noise is summed over the kernels that both sides have, and there may be none.
+  const std::string noise = time.noise_ns == 0 ? "" : " · noise ±" + TimeOrDash(time.noise_ns);
   return absl::StrCat("GPU time ", TimeOrDash(time.old_ns), " → ", TimeOrDash(time.new_ns), " · ",
-                      ChangeText(time), " · noise ±", TimeOrDash(time.noise_ns));
+                      ChangeText(time), noise);
 }
 
 // "solve.cu:11→21", with the line's text.

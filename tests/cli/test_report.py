@@ -189,6 +189,11 @@ def test_the_extension_chooses_the_format_unless_the_flag_does(args, tmp_path):
     assert out.read_text(encoding="utf-8") == output(*args)
 
 
+def test_a_diff_with_no_kernel_in_common_states_no_noise():
+    text = output("diff", TRANSPOSE, ROOT / "examples/recorded/divergence.wlp")
+    assert re.fullmatch(r"GPU time .* · [-+][\d.]+%", text.splitlines()[0])
+
+
 def test_a_report_never_replaces_its_recording(tmp_path):
     copy = Path(shutil.copy(TRANSPOSE, tmp_path / "é b.wlp"))
     assert run("report", copy, "-o", copy).returncode == 1
