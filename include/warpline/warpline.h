@@ -12,6 +12,7 @@
 #define WARPLINE_WARPLINE_H_
 
 #include <functional>
+#include <iostream>  // So that the lines above need no other header.
 #include <memory>
 #include <string>
 #include <vector>

@@ -1,7 +1,5 @@
 #include <warpline/warpline.h>
 
-#include <iostream>
-
 // Prints the hotspots of a recording.
 int main(int argc, char** argv) {
   const auto profile = warpline::Profile::Load(argc > 1 ? argv[1] : "");
