@@ -220,8 +220,12 @@ class TimeModel {
     const bool trusted = alone && run_.samples >= kEnoughSamples && run_.samples_complete;
     for (ShapeTime& shape : shapes_) {
       if (shape.source) continue;
-      double each_ns = blind ? shape.at_most_ns.value_or(0)
-                             : cycles / sampled_work * shape.work / cycles_per_ns_;
+      if (blind && !shape.at_most_ns) {
+        SetEstimate(shape, 0, 1);  // Neither sampled nor timed, so unknown.
+        continue;
+      }
+      double each_ns =
+          blind ? *shape.at_most_ns : cycles / sampled_work * shape.work / cycles_per_ns_;
       each_ns = std::max(each_ns, trusted ? kShortestKernelNs : shape.at_least_ns);
       each_ns = std::min(each_ns, shape.at_most_ns.value_or(each_ns));
       SetEstimate(shape, each_ns, blind ? 1 : SamplingError(shape, each_ns));

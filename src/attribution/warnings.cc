@@ -134,8 +134,15 @@ std::string WhyNoLines(const Kernel& kernel, const KernelFacts& facts, Symbols& 
     return damaged ? "Its cubin could not be read, and a warning says why."
                    : absl::StrCat("It has no line table. ", kLineInfoRemedy);
   }
-  if (std::any_of(facts.runs.begin(), facts.runs.end(),
-                  [](const auto& run) { return !run.second.samples_complete; })) {
+  const auto unsampled = [](const ShapeLaunches& shape) {
+    return shape.launches.count > 0 && shape.launches.unsampled >= shape.launches.count;
+  };
+  if (std::any_of(facts.runs.begin(), facts.runs.end(), [&](const auto& entry) {
+        const Run& run = entry.second;
+        return !run.samples_complete ||
+               (!run.shapes.empty() &&
+                std::all_of(run.shapes.begin(), run.shapes.end(), unsampled));
+      })) {
     return "It has no samples: sampling failed or lost some, and a warning says why.";
   }
   return absl::StrCat(

@@ -39,7 +39,10 @@ Command MergeCommand() {
                {"-o,--output", &args->output, "Where to write", {.value = "OUT", .required = true}},
                {"--embed-sources", &args->embed_sources,
                 "Add the sources that the recordings lack, from this machine"}},
-          .run = [args] { return ExitStatus(MergeFiles(*args)); }};
+          .run = [args] {
+            if (args->output == "-") return FailUsage("-o takes a file's name, not '-'");
+            return ExitStatus(MergeFiles(*args));
+          }};
 }
 
 }  // namespace warpline::cli

@@ -115,6 +115,15 @@ TEST_F(KernelTime, TinyKernelWithNoSampleIsListedAndIsNoSureZero) {
   EXPECT_FALSE(kernel.lines.at(0).location);
 }
 
+TEST_F(KernelTime, IsUnknownForLaunchesThatWereNeitherSampledNorTimed) {
+  gpu().period = 16;
+  Launch("Left", 100).unsampled = 100;
+  const Kernel kernel = Only();
+  EXPECT_EQ(kernel.cost.time_ns, 0);
+  EXPECT_FALSE(kernel.time_error);
+  EXPECT_NE(kernel.why_no_lines.find("sampling failed"), std::string::npos);
+}
+
 TEST_F(KernelTime, GraphLaunchesTakeTheTimeOfLikeLaunchesAsAnEstimate) {
   recording::Launches& launches = Launch("Left", 100);
   launches.in_graphs = 98;

@@ -245,3 +245,9 @@ def test_every_command_has_help_with_examples():
     assert {"report", "annotate", "symbolize"} <= set(commands)
     for command in commands:
         assert "Examples:" in output(command, "--help")
+
+
+def test_merge_does_not_take_a_dash_for_a_file(tmp_path):
+    recording = Path(__file__).parents[2] / "examples/recorded/transpose.wlp"
+    done = run("merge", recording, "-o", "-", cwd=tmp_path)
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
