@@ -14,6 +14,7 @@
 #include "absl/strings/str_join.h"
 #include "advice/compare_matching.h"
 #include "advice/load.h"
+#include "attribution/stall_samples.h"
 
 namespace warpline::advice {
 namespace {
@@ -58,14 +59,11 @@ double KernelNoiseNs(const Kernel& a, const Kernel& b) {
 // Waits for a turn are shared out by the few samples that caught a warp issuing, which multiplies
 // the variance of a line's caused time by this.
 double VarianceOfTurns(const Kernel& kernel) {
-  double turns = 0;
-  double issues = 0;
-  for (const Stall& stall : kernel.cost.stalls) {
-    const auto samples = static_cast<double>(stall.samples);
-    if (stall.reason == "not_selected" || stall.reason == "math_pipe_throttle") turns += samples;
-    if (stall.reason == "selected") issues = samples;
-  }
-  return 1 + Share(turns * turns, issues * Samples(kernel));
+  const auto samples = [&](const char* reason) {
+    return static_cast<double>(attribution::StallSamples(kernel.cost, reason));
+  };
+  const double turns = samples("not_selected") + samples("math_pipe_throttle");
+  return 1 + Share(turns * turns, samples("selected") * Samples(kernel));
 }
 
 // The binomial error of a line's share, as time. A line that drew no sample may have had one.

@@ -7,15 +7,13 @@
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "attribution/stall_samples.h"
 
 namespace warpline::advice {
 namespace {
 
 double SelectedSamples(const Cost& cost) {
-  for (const Stall& stall : cost.stalls) {
-    if (stall.reason == "selected") return static_cast<double>(stall.samples);
-  }
-  return 0;
+  return static_cast<double>(attribution::StallSamples(cost, "selected"));
 }
 
 double Excess(std::optional<uint64_t> actual, std::optional<uint64_t> ideal) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "attribution/apportion.h"
+#include "attribution/stall_samples.h"
 
 namespace warpline::attribution {
 namespace {
@@ -60,14 +61,9 @@ std::vector<uint32_t> FittingProducers(const Section& section, uint32_t pc, bool
   return producers;
 }
 
-uint64_t SamplesOf(const Cost& cost, std::string_view reason) {
-  for (const Stall& stall : cost.stalls) {
-    if (stall.reason == reason) return stall.samples;
-  }
-  return 0;
+uint64_t Issues(const Instruction& instruction) {
+  return StallSamples(instruction.cost, "selected");
 }
-
-uint64_t Issues(const Instruction& instruction) { return SamplesOf(instruction.cost, "selected"); }
 
 // Without counts, every store that is known to have run has the same weight.
 uint64_t Writes(const Instruction& instruction) {
@@ -109,7 +105,7 @@ void Pool(std::span<Instruction> instructions, std::string_view reason, IsMember
     Cost& cost = instruction.cost;
     if (cost.samples == 0 || !is_member(instruction)) continue;
     const uint64_t ns =
-        std::min(cost.caused_ns, Scale(cost.time_ns, SamplesOf(cost, reason), cost.samples));
+        std::min(cost.caused_ns, Scale(cost.time_ns, StallSamples(cost, reason), cost.samples));
     cost.caused_ns -= ns;
     pool_ns += ns;
   }

@@ -11,11 +11,14 @@
 
 namespace warpline::cli {
 
+bool TakesEscapes(int descriptor) {
+  const char* terminal = std::getenv("TERM");
+  return isatty(descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
 bool TakesColor(int descriptor) {
   const char* no_color = std::getenv("NO_COLOR");
-  const char* terminal = std::getenv("TERM");
-  return isatty(descriptor) != 0 && (no_color == nullptr || *no_color == '\0') &&
-         (terminal == nullptr || std::string_view(terminal) != "dumb");
+  return TakesEscapes(descriptor) && (no_color == nullptr || *no_color == '\0');
 }
 
 std::string OutputFormat(const std::string& chosen, const std::string& path,

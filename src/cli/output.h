@@ -12,6 +12,9 @@
 
 namespace warpline::cli {
 
+// Whether `descriptor` is a terminal that understands escape sequences.
+bool TakesEscapes(int descriptor);
+
 // Whether `descriptor` is a terminal that takes colour, and NO_COLOR is not set.
 bool TakesColor(int descriptor);
 

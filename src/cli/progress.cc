@@ -2,18 +2,14 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
 #include <iostream>
-#include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "cli/output.h"
 
 namespace warpline::cli {
 
-Progress::Progress() {
-  const char* terminal = std::getenv("TERM");
-  visible_ =
-      isatty(STDERR_FILENO) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+Progress::Progress() : visible_(TakesEscapes(STDERR_FILENO)) {
   // Remembers the cursor: a program's last line may lack its newline, and must not be erased.
   if (visible_) std::cerr << "\0337";
 }

@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "re2/re2.h"
+#include "sampling/collector.h"
 
 namespace warpline::cli {
 namespace {
@@ -82,15 +83,16 @@ int RunWith(const RunArgs& args) {
   const absl::StatusOr<OutputPattern> output =
       OutputPattern::Parse(args.output.empty() ? kDefaultRecording : args.output);
   if (!output.ok()) return FailUsage(std::string(output.status().message()));
-  return RunAndReport({.argv = args.argv,
-                       .output = *output,
-                       .output_was_named = !args.output.empty(),
-                       .options = CollectOptionsOf(args),
-                       .rerun = args.rerun,
-                       .overhead_pairs = args.check_overhead ? args.overhead_pairs : 0,
-                       .embed_sources = !args.no_sources,
-                       // One table is enough for a job of many ranks.
-                       .hotspots = !args.quiet && ThisProcess().rank.value_or(0) == 0});
+  return RunAndReport(
+      {.argv = args.argv,
+       .output = *output,
+       .output_was_named = !args.output.empty(),
+       .options = CollectOptionsOf(args),
+       .rerun = args.rerun,
+       .overhead_pairs = args.check_overhead ? args.overhead_pairs : 0,
+       .embed_sources = !args.no_sources,
+       // One table is enough for a job of many ranks.
+       .hotspots = !args.quiet && sampling::DescribeThisProcess().rank.value_or(0) == 0});
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "recording/file.h"
 #include "recording/merge.h"
+#include "sampling/collector.h"
 
 namespace warpline::cli {
 namespace {
@@ -100,7 +101,7 @@ void RunFiles::Place(const std::filesystem::path& path, const std::vector<std::s
 
 std::vector<uint32_t> RunFiles::Writers() {
   ReadNewParts(folder_, parts_);
-  const std::string host = ThisProcess().host;
+  const std::string host = sampling::DescribeThisProcess().host;
   std::vector<uint32_t> pids;
   for (const auto& [part, process] : parts_) {
     // A process that has ended but not been waited for has a pid still, but no program.
@@ -149,7 +150,7 @@ recording::Recording RunFiles::Join(const std::vector<std::filesystem::path>& pa
 
 absl::StatusOr<std::filesystem::path> RunFiles::Save(const recording::Recording& recording,
                                                      const std::filesystem::path& path) {
-  const recording::ProcessInfo self = ThisProcess();
+  const recording::ProcessInfo self = sampling::DescribeThisProcess();
   const std::filesystem::path target =
       TakenByAnother(path) ? WithTag(path, absl::StrCat(self.host, ".", self.pid)) : path;
   if (absl::Status status = recording::Save(recording, target); !status.ok()) return status;

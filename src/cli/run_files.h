@@ -20,6 +20,7 @@
 #include "absl/status/statusor.h"
 #include "cli/run_pattern.h"
 #include "recording/recording.h"
+#include "sampling/collector.h"
 
 namespace warpline::cli {
 
@@ -59,7 +60,7 @@ class RunFiles {
                                              const std::filesystem::path& path);
 
   // The output of a run that has no parts, and whether an older file is there.
-  std::filesystem::path own_output() const { return pattern_.For(ThisProcess()); }
+  std::filesystem::path own_output() const { return pattern_.For(sampling::DescribeThisProcess()); }
   bool HasOlderOutput() const;
 
   // Removes the parts, and placeholders that were not replaced.

@@ -1,16 +1,14 @@
 #include "cli/run_pattern.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <climits>
 #include <cstdlib>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "sampling/collector.h"
 #include "sampling/launcher_protocol.h"
 
 namespace warpline::cli {
@@ -28,14 +26,6 @@ bool IsOneOfSeveralRanks(const recording::ProcessInfo& self) {
 }
 
 }  // namespace
-
-recording::ProcessInfo ThisProcess() {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), HOST_NAME_MAX);
-  return {.host = host.data(),
-          .pid = static_cast<uint32_t>(getpid()),
-          .rank = sampling::RankFromEnvironment()};
-}
 
 std::filesystem::path WithTag(std::filesystem::path path, const std::string& tag) {
   return path.replace_filename(
@@ -63,7 +53,7 @@ absl::StatusOr<OutputPattern> OutputPattern::Parse(const std::string& text) {
     return absl::InvalidArgumentError(
         "-o knows %r (rank), %h (host), %p (pid) and %% (a percent sign), and no other %");
   }
-  const recording::ProcessInfo self = ThisProcess();
+  const recording::ProcessInfo self = sampling::DescribeThisProcess();
   if (IsOneOfSeveralRanks(self) && !has(name, "%r") && !has(name, "%p")) {
     pattern.path_ = WithTag(pattern.path_, std::to_string(self.rank.value_or(0)));
   }

@@ -11,9 +11,6 @@
 
 namespace warpline::cli {
 
-// The command's own rank, host and pid.
-recording::ProcessInfo ThisProcess();
-
 // "a/b.wlp" and "3" give "a/b.3.wlp".
 std::filesystem::path WithTag(std::filesystem::path path, const std::string& tag);
 

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "attribution/stall_samples.h"
 #include "report/fields.h"
 #include "report/figures.h"
 #include "report/report.h"
@@ -44,9 +45,7 @@ void AppendCsvCost(CsvRow& row, const Cost& cost, const std::set<std::string>& r
   }
   for (const std::optional<uint64_t> count : ValuesOf(cost.counts)) row.push_back(CsvNumber(count));
   for (const std::string& reason : reasons) {
-    uint64_t samples = 0;
-    for (const Stall& stall : cost.stalls) samples += stall.reason == reason ? stall.samples : 0;
-    row.push_back(CsvNumber(samples));
+    row.push_back(CsvNumber(attribution::StallSamples(cost, reason)));
   }
 }
 

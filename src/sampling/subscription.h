@@ -25,7 +25,8 @@ class Listener {
   virtual ~Listener() = default;
   virtual void OnEnter(CallType type, const CUpti_CallbackData& call) = 0;
   virtual void OnExit(CallType type, const CUpti_CallbackData& call) = 0;
-  // These come from inside the driver, which must not be called.
+  // These come from inside the driver, which must not be called, except to give back what a
+  // context holds just before it is destroyed.
   virtual void OnContextCreated(CUcontext context) = 0;
   virtual void OnContextDestroyed(CUcontext context) = 0;
   virtual void OnModuleLoaded(Module module) = 0;

@@ -3,7 +3,19 @@
 namespace warpline::sampling {
 namespace {
 
-using GraphTest = SamplingTest;
+class GraphTest : public SamplingTest {
+ protected:
+  void ExpectGraphSampledAfterARecording(const CollectOptions& first) {
+    const App app;
+    Start(first);
+    Stop();
+    CUgraphExec graph = app.Instantiate(app.Capture({"scale", "shift"}));
+    app.Launch(graph);
+    Start();
+    app.Launch(graph);
+    EXPECT_EQ(Stop().SamplesOf("scale"), kSamplesPerLaunch);
+  }
+};
 
 CUgraphNode FirstNode(CUgraph graph) {
   CUgraphNode node = nullptr;
@@ -38,25 +50,11 @@ TEST_F(GraphTest, SamplesAGraphThatRanBeforeTheStartAndAdmitsNotKnowingItsNodes)
 }
 
 TEST_F(GraphTest, SamplesAGraphThatRanBetweenTwoRecordings) {
-  const App app;
-  Start();
-  Stop();
-  CUgraphExec graph = app.Instantiate(app.Capture({"scale", "shift"}));
-  app.Launch(graph);
-  Start();
-  app.Launch(graph);
-  EXPECT_EQ(Stop().SamplesOf("scale"), kSamplesPerLaunch);
+  ExpectGraphSampledAfterARecording({});
 }
 
 TEST_F(GraphTest, SamplesAGraphThatRanAfterARecordingWhoseTriggerNeverCame) {
-  const App app;
-  Start({.kernel = "never"});
-  Stop();
-  CUgraphExec graph = app.Instantiate(app.Capture({"scale", "shift"}));
-  app.Launch(graph);
-  Start();
-  app.Launch(graph);
-  EXPECT_EQ(Stop().SamplesOf("scale"), kSamplesPerLaunch);
+  ExpectGraphSampledAfterARecording({.kernel = "never"});
 }
 
 TEST_F(GraphTest, KeepsTheCubinOfAGraphWhoseModuleIsUnloaded) {
