@@ -147,7 +147,10 @@ void CallHandler::EnterLaunch(Call& state, CallType type, const CUpti_CallbackDa
   // From here to the exit, nobody else changes the context's state.
   if (session_.counting.overran()) session_.counting.NoteLaunchInOverrun();
   if (Tracer* tracer = session_.tracer.load(std::memory_order_relaxed)) {
-    tracer->NoteLaunch(call.correlationId, kernel, launch.programmatic);
+    tracer->NoteLaunch({.correlation = call.correlationId,
+                        .programmatic = launch.programmatic,
+                        .passed_over = state.handle.name->matches && !state.wanted,
+                        .kernel = kernel});
   }
   if (!state.wanted) return;
 
@@ -188,7 +191,9 @@ void CallHandler::ExitLaunch(Call& state, const CUpti_CallbackData& call, bool s
   if (kernel == nullptr) return;
   kernel->direct_launches.fetch_add(1, std::memory_order_relaxed);
   if (Tracer* tracer = session_.tracer.load(std::memory_order_relaxed)) {
-    if (first) tracer->NoteLaunch(call.correlationId, kernel, launch.programmatic);
+    if (!first) return;
+    tracer->NoteLaunch(
+        {.correlation = call.correlationId, .programmatic = launch.programmatic, .kernel = kernel});
   } else {
     session_.kernels.AddLaunches(*kernel, launch.shape, {.unsampled = state.sampled ? 0U : 1U});
   }
@@ -215,8 +220,13 @@ void CallHandler::EnterGraphLaunch(Call& state, CallType type, const CUpti_Callb
   if (state.context != nullptr) {
     // A kernel that runs in a graph before sampling is enabled may never be attributed.
     session_.Arm(state.hold);
-    state.wanted =
-        Admit(state, session_.graphs.MatchingKernels(Argument<CUgraphExec>(call.functionParams)));
+    const uint64_t matching =
+        session_.graphs.MatchingKernels(Argument<CUgraphExec>(call.functionParams));
+    state.wanted = Admit(state, matching);
+    if (Tracer* tracer = session_.tracer.load(std::memory_order_relaxed)) {
+      tracer->NoteLaunch(
+          {.correlation = call.correlationId, .passed_over = matching > 0 && !state.wanted});
+    }
     if (state.wanted && !graphs_launched_.load(std::memory_order_relaxed)) graphs_launched_ = true;
   }
   CloseOverrunForGraph(state);

@@ -155,9 +155,9 @@ uint16_t Tracer::GpuOfContext(uint32_t id) {
   return known != gpus_.end() ? known->second : UINT16_MAX;  // A GPU on which nothing ran.
 }
 
-void Tracer::NoteLaunch(uint32_t correlation, Kernel* kernel, bool programmatic) {
+void Tracer::NoteLaunch(const NotedLaunch& launch) {
   const std::lock_guard lock(mutex_);
-  launches_[correlation % kNotedLaunches] = {correlation, programmatic, kernel};
+  launches_[launch.correlation % kNotedLaunches] = launch;
 }
 
 void Tracer::NoteOwnWait(bool begins) {
@@ -293,7 +293,7 @@ void Tracer::ReadKernel(const CUpti_ActivityKernel9& record) {
   if (noted.correlation != record.correlationId) noted = {};
   Activity activity = GpuWork(Activity::Kind::kKernel, record);
   if (noted.programmatic) activity.flags |= Activity::kMayOverlapPrevious;
-  if (!AddGpuWork(activity, mangled)) return;
+  if (!AddGpuWork(activity, mangled) || noted.passed_over) return;
 
   // A kernel launched from the GPU has the correlation of its parent.
   if (noted.kernel == nullptr || noted.kernel->key.name != mangled) {

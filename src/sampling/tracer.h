@@ -22,6 +22,16 @@ namespace warpline::sampling {
 // dropped.
 class Tracer {
  public:
+  // What the trace does not tell of a launch.
+  struct NotedLaunch {
+    uint32_t correlation = 0;
+    bool programmatic = false;  // It may overlap the one before.
+    // It matches, but was skipped or made in a pause. It may still be running when a stretch
+    // begins.
+    bool passed_over = false;
+    Kernel* kernel = nullptr;
+  };
+
   Tracer(const CudaApi& api, KernelTable& kernels, Facts& facts);
   ~Tracer();
 
@@ -36,8 +46,7 @@ class Tracer {
 
   // Records of synchronisation name a context, and not its GPU.
   void NoteContext(CUcontext context, uint32_t gpu);
-  // Tells what the trace does not: a launch's cubin, and whether it may overlap the one before.
-  void NoteLaunch(uint32_t correlation, Kernel* kernel, bool programmatic);
+  void NoteLaunch(const NotedLaunch& launch);
 
   // The calling thread begins or ends a wait of ours for the GPU, one thread at a time. The trace
   // would show it as the program's, and as a wait for one stream where it was for all.
@@ -56,11 +65,6 @@ class Tracer {
     uint64_t begin_ns = 0;
     uint64_t end_ns = UINT64_MAX;
     uint32_t thread = 0;
-  };
-  struct NotedLaunch {
-    uint32_t correlation = 0;
-    bool programmatic = false;
-    Kernel* kernel = nullptr;
   };
   struct OpenRange {
     std::string name;

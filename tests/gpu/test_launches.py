@@ -37,6 +37,15 @@ def test_only_the_chosen_launches_are_profiled(gpu, flags, mode, spins, others):
     gpu.check(spin["samples"] > 1000, f"{spin['samples']} samples")
 
 
+@pytest.mark.parametrize("mode", ["lines", "timeline"])
+def test_work_from_before_a_manual_start_is_left_out(gpu, mode):
+    flags = ("--collect", mode, "--start", "manual")
+    _, profile = gpu.profile("gpu_scenarios start_over_running_work", *flags)
+    spin = kernel(profile, "Spin")
+    gpu.equal("launches", spin["launches"], 3)
+    gpu.near("time", spin["time_ns"], 3 * 2 * MILLISECOND, 0.05)
+
+
 def test_rerun_counts_a_kernel_that_is_launched_once(gpu):
     _, once = gpu.profile("gpu_scenarios one_launch", name="once")
     reason = kernel(once, "Work")["why_uncounted"] or ""

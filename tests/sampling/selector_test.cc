@@ -1,5 +1,7 @@
 #include <cudaProfiler.h>
 
+#include <algorithm>
+
 #include "tests/sampling/fixture.h"
 
 namespace warpline::sampling {
@@ -83,8 +85,6 @@ TEST_F(SelectorTest, AManualStartCollectsOnlyBetweenStartAndStop) {
     const App app;
     for (const unsigned blocks : {1, 4}) {
       app.Launch("scale", {.blocks = blocks});
-      // The timeline would also show a kernel that is still running at the start.
-      if (mode == Collect::kTimeline) app.Synchronize();
       Must(cuProfilerStart());
       app.Launch("scale", {.blocks = 2 * blocks});
       Must(cuProfilerStop());
@@ -97,6 +97,26 @@ TEST_F(SelectorTest, AManualStartCollectsOnlyBetweenStartAndStop) {
     EXPECT_EQ(collected.SamplesOf("scale"), 2 * kSamplesPerLaunch);
     BeginAnew();
   }
+}
+
+TEST_F(SelectorTest, WorkThatIsStillRunningAtAManualStartIsInTheTimelineButNotTheTotals) {
+  Start({.collect = Collect::kTimeline, .manual_start = true});
+  const App app;
+  CUgraphExec graph = app.Instantiate(app.Capture({"shift"}));
+  Must(cuProfilerStart());
+  Must(cuProfilerStop());
+  fake_cuda::Hold("scale");
+  app.Launch("scale");
+  app.Launch(graph);
+  Must(cuProfilerStart());
+  fake_cuda::Release("scale");
+  app.Launch("scale", {.blocks = 2});
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.LaunchesOf("scale").blocks, 2);
+  EXPECT_EQ(collected.LaunchesOf("shift").count, 0);
+  EXPECT_EQ(std::ranges::count(collected.process().activities, recording::Activity::Kind::kKernel,
+                               &recording::Activity::kind),
+            3);
 }
 
 TEST_F(SelectorTest, AGraphThatRanBeforeAManualStartIsStillAttributed) {

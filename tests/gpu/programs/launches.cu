@@ -48,6 +48,17 @@ SCENARIO(phases) {
   }
 }
 
+// Each start comes while a long launch from before it is still running.
+SCENARIO(start_over_running_work) {
+  for (int i = 0; i < 3; ++i) {
+    Spin<<<FullGrid(), kBlock>>>(20 * kMillisecond);
+    CHECK(cudaProfilerStart());
+    Spin<<<FullGrid(), kBlock>>>(2 * kMillisecond);
+    CHECK(cudaProfilerStop());
+  }
+  Finish();
+}
+
 SCENARIO(one_launch) {
   uint32_t* data = Allocate();
   Work<<<FullGrid(), kBlock>>>(data, kStepsPerMillisecond);
