@@ -69,9 +69,7 @@ Session::Session(CudaApi cuda, Collector::Config config_in, std::function<void()
                 [this](bool begins) {
                   if (owned_tracer_) owned_tracer_->NoteOwnWait(begins);
                 },
-                [this] {
-                  if (!subscription.Survives()) Abandon();
-                }}),
+                [this] { AbandonIfDetached(); }}),
       counting({api, captures, contexts, kernels, cubins, facts, config.options, config.counts_only,
                 [this](bool open) {
                   if (config.on_window) config.on_window(open);
@@ -152,9 +150,25 @@ void Session::BeginTrace(Hold& hold) {
 void Session::CheckCupti() {
   const std::vector<Context*> all = contexts.All();
   const auto stopped = [](const Context* each) { return each->state == Context::State::kStopped; };
-  if (abandoned() || std::none_of(all.begin(), all.end(), stopped)) return;
+  if (!abandoned() && std::any_of(all.begin(), all.end(), stopped)) AbandonIfDetached();
+}
+
+void Session::AbandonIfDetached() {
   const OwnCalls own(api);
-  if (!subscription.Survives()) Abandon();
+  if (subscription.Survives()) return;
+  abandoned_ = true;
+  ended_ = true;
+  tracer = nullptr;
+  for (Context* context : contexts.All()) {
+    context->claim.reset();
+    if (context->state.exchange(Context::State::kFailed) == Context::State::kSampling) {
+      facts.AddLoss(recording::loss::kTail);
+    }
+  }
+  facts.AddProblem(Error("cupti_detached",
+                         "CUPTI left the process after an error, such as busy counters, so nothing "
+                         "later was recorded."));
+  facts.MarkEnd();
 }
 
 void Session::StopEverything(Hold& hold, Duration patience, bool for_good) {
@@ -214,22 +228,6 @@ void Session::End(Hold& hold, Duration patience) {
   }
   if (ended_.exchange(true)) return;
   StopEverything(hold, patience, true);
-  facts.MarkEnd();
-}
-
-void Session::Abandon() {
-  abandoned_ = true;
-  ended_ = true;
-  tracer = nullptr;
-  for (Context* context : contexts.All()) {
-    context->claim.reset();
-    if (context->state.exchange(Context::State::kFailed) == Context::State::kSampling) {
-      facts.AddLoss(recording::loss::kTail);
-    }
-  }
-  facts.AddProblem(Error("cupti_detached",
-                         "CUPTI left the process after an error, such as busy counters, so nothing "
-                         "later was recorded."));
   facts.MarkEnd();
 }
 

@@ -91,7 +91,7 @@ class Session {
 
  private:
   void StopEverything(Hold& hold, Duration patience, bool for_good);
-  void Abandon();
+  void AbandonIfDetached();
 
   const std::function<void()> on_enabled_;
   const bool counts_;
