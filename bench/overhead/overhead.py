@@ -71,7 +71,7 @@ def make_rows(programs: Path) -> dict[str, Row]:
     floor = ["env", f"CUDA_INJECTION64_PATH={programs / 'overhead_floor.so'}"]
     sampling_floor = [*floor, "FLOOR_SAMPLES=1"]
     launches, six, busy = (
-        workload("launches", "300000"),
+        workload("launches_beside_twin", "300000"),
         workload("six_kernels"),
         workload("busy", "1000"),
     )
@@ -88,7 +88,7 @@ def make_rows(programs: Path) -> dict[str, Row]:
                 # A tenth as many, since they are so slow; the figure is for one launch.
                 Variant("ncu", [*ncu, "::Spin:1", *workload("launches", "30000")], 1),
             ],
-            [ratio("launch_ns", "1.35x, filtered 1.20x")],
+            [ratio("against_twin", "1.35x, filtered 1.20x"), ratio("launch_ns")],
         ),
         "short": Row(
             [
@@ -170,7 +170,7 @@ def print_row(row: Row, rounds: list[dict[str, Figures]]) -> None:
             values = [
                 measure.compare(each[variant.name][measure.figure], each["native"][measure.figure])
                 for each in rounds
-                if variant.name in each
+                if measure.figure in each.get(variant.name, {})
             ]
             if values:
                 print(f"    {variant.name:<10} {spread(values, measure.form)}")

@@ -1,10 +1,13 @@
 // The CUDA programs whose cost under a profiler overhead.py measures.
 
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <ctime>
 #include <fstream>
 
@@ -92,6 +95,44 @@ SCENARIO(launches) {
   const auto launch = [] { Tiny<<<1, 32>>>(); };
   WallNanoseconds(1000, launch);
   Say("launch_ns", WallNanoseconds(number, launch) / number);
+  SpinMilliseconds(4);
+}
+
+// The same launches, in turns with a twin process that no tool sees. The cost of a launch wanders
+// by more than a tool adds to it, but for both alike.
+SCENARIO(launches_beside_twin) {
+  constexpr long kTurns = 60;
+  const auto turn = [&] {
+    const auto launch = [] { Tiny<<<1, 32>>>(); };
+    WallNanoseconds(500, launch);  // The GPU changes over from the other process.
+    return WallNanoseconds(number / kTurns, launch);
+  };
+  std::array<int, 2> ends;
+  CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()));
+  const bool is_twin = fork() == 0;
+  const int other = ends[is_twin];
+  close(ends[!is_twin]);
+  int64_t ns = 0;
+  const auto send = [&] { return write(other, &ns, sizeof(ns)) == sizeof(ns); };
+  const auto receive = [&] { return read(other, &ns, sizeof(ns)) == sizeof(ns); };
+  if (is_twin) {
+    unsetenv("CUDA_INJECTION64_PATH");
+    do ns = turn();
+    while (send() && receive());
+    std::_Exit(0);
+  }
+  turn();
+  CHECK(!receive());
+  double own_ns = 0, twin_ns = 0;
+  for (int i = 0; i < kTurns; ++i) {
+    own_ns += turn();
+    CHECK(!(send() && receive()));
+    twin_ns += ns;
+  }
+  close(other);
+  wait(nullptr);
+  Say("launch_ns", own_ns / number);
+  Say("against_twin", own_ns / twin_ns);
   SpinMilliseconds(4);
 }
 
