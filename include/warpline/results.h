@@ -181,6 +181,9 @@ struct Kernel {
   std::optional<double> sm_utilization;
   // The grid could fill the GPU but SMs sat idle: lines show where work is, not the critical path.
   bool unbalanced = false;
+  // Other streams' kernels held it up, or may have. An estimated time leaves that out, and a
+  // measured one does not.
+  bool shared_gpu = false;
   std::vector<uint64_t> time_ns_by_process;  // In the order of Results::processes.
 
   std::optional<LaunchShape> counted_shape;
@@ -237,11 +240,12 @@ struct Results {
   std::vector<Device> devices;
   std::vector<Process> processes;  // By rank, then host and pid.
   std::vector<Warning> warnings;
-  uint64_t time_ns = 0;   // Of `kernels`.
-  uint64_t launches = 0;  // Those that are known.
+  uint64_t time_ns = 0;          // Of `kernels`.
+  uint64_t filtered_out_ns = 0;  // Of those that AnalysisOptions::kernel leaves out.
+  uint64_t launches = 0;         // Those that are known.
   uint64_t samples = 0;
   std::optional<uint64_t> lost_samples;
-  bool partial = false;  // A process ended before collection did.
+  bool partial = false;  // A process ended before collection did, or `run` has not finished.
   bool blame = false;    // Whether `caused_ns` follows waits. If not, it equals `time_ns`.
 };
 

@@ -100,6 +100,7 @@ void TimeKernel(const KernelFacts& facts, const DeviceIndex& devices, Kernel& ke
   RunTime sum;
   std::map<uint32_t, double> ns_by_device;
   double busy_cycles = 0;
+  bool may_have_shared = false;
   for (const auto& [place, run] : facts.runs) {
     const RunTime time = TimeOf(run);
     const uint64_t ns = Round(time.total_ns());
@@ -109,6 +110,8 @@ void TimeKernel(const KernelFacts& facts, const DeviceIndex& devices, Kernel& ke
     sum.traced_ns += time.traced_ns;
     sum.events_ns += time.events_ns;
     sum.estimated_ns += time.estimated_ns;
+    kernel.shared_gpu |= time.sharing == Sharing::kTakenOut;
+    may_have_shared |= time.sharing == Sharing::kPossible;
     if (time.variance) sum.variance = sum.variance.value_or(0) + *time.variance;
     for (const auto& [shape, shape_ns] : time.ns_by_shape) {
       if (Blocks(shape) > 0) sum.ns_by_shape[shape] += shape_ns;
@@ -133,9 +136,11 @@ void TimeKernel(const KernelFacts& facts, const DeviceIndex& devices, Kernel& ke
     const double utilization = std::min(busy_cycles, sum.grid_cycles) / sum.gpu_cycles;
     kernel.sm_utilization = utilization;
     const double each_ns = sum.total_ns() / static_cast<double>(kernel.launches.value_or(1));
-    kernel.unbalanced = kernel.time_source != TimeSource::kEstimate &&
-                        sum.grid_cycles > 0.9 * sum.gpu_cycles &&
-                        utilization < kBalancedUtilization && each_ns >= kShortestUnbalancedNs;
+    const bool unexplained = kernel.time_source != TimeSource::kEstimate &&
+                             busy_cycles < kBalancedUtilization * sum.grid_cycles &&
+                             each_ns >= kShortestUnbalancedNs;
+    kernel.shared_gpu |= unexplained && may_have_shared;
+    kernel.unbalanced = unexplained && !kernel.shared_gpu && sum.grid_cycles > 0.9 * sum.gpu_cycles;
   }
 }
 
@@ -172,7 +177,8 @@ void RankKernels(Results& results) {
 // Whether some launches could not be sampled at all, which loses an unknown number of samples.
 bool SamplingWasKeptOff(const recording::Recording& recording) {
   for (const recording::Problem& problem : recording.problems) {
-    if (problem.code == "sampling_delayed" || problem.code == "cupti_detached") return true;
+    if (problem.code == "sampling_delayed" || problem.code == recording::kCuptiDetached)
+      return true;
   }
   if (recording.problems.empty()) return false;
   for (const auto& [id, process] : recording.processes) {
@@ -210,6 +216,9 @@ absl::StatusOr<Results> Attribute(const recording::Recording& recording,
     results.processes.push_back(ToProcess(*process));
     results.partial |= !process->info.complete;
   }
+  results.partial |= std::ranges::any_of(recording.problems, [](const recording::Problem& each) {
+    return each.code == recording::kRunUnfinished;
+  });
   const DeviceIndex devices = ListDevices(processes, results);
   const recording::Collect mode = ModeOfCounting(recording);
 
@@ -217,9 +226,12 @@ absl::StatusOr<Results> Attribute(const recording::Recording& recording,
   SourceFiles files;
   for (const auto& [key, facts] : GatherKernels(recording, processes, symbols)) {
     Kernel kernel{.name = symbolize::Demangle(key.name), .mangled_name = key.name};
-    if (!RE2::PartialMatch(kernel.name, filter)) continue;
     kernel.time_ns_by_process.resize(processes.size());
     TimeKernel(facts, devices, kernel);
+    if (!RE2::PartialMatch(kernel.name, filter)) {
+      results.filtered_out_ns += kernel.cost.time_ns;
+      continue;
+    }
     BreakDown(key, facts, options.inline_view, symbols, files, kernel);
     const Symbol symbol = symbols.Find(key);
     if (symbol.function != nullptr) kernel.resources = symbol.function->resources;
@@ -231,7 +243,9 @@ absl::StatusOr<Results> Attribute(const recording::Recording& recording,
   // Kernel::device is always an index, even in a recording that has samples and no GPU.
   if (results.devices.empty() && !results.kernels.empty()) results.devices.emplace_back();
   RankKernels(results);
-  if (!SamplingWasKeptOff(recording)) results.lost_samples = LostSamples(recording);
+  if (!results.partial && !SamplingWasKeptOff(recording)) {
+    results.lost_samples = LostSamples(recording);
+  }
   results.blame = symbols.decoded_any();
   results.warnings = CollectionWarnings(recording);
   AddAnalysisWarnings(options.kernel, symbols, results);

@@ -100,7 +100,19 @@ class Gatherer {
     return unlaunched.empty() ? all : unlaunched;
   }
 
+  // The trace also shows the streams that a graph's branches run in.
+  bool HadSeveralStreams(Place place, const recording::Gpu& gpu) const {
+    std::optional<uint32_t> first;
+    for (const recording::Activity& each : processes_[place.first]->activities) {
+      if (each.kind != recording::Activity::Kind::kKernel || each.gpu != place.second) continue;
+      if (first && *first != each.stream) return true;
+      first = each.stream;
+    }
+    return gpu.several_streams;
+  }
+
   void AddLaunches(Place place, const recording::Gpu& gpu) {
+    const bool several_streams = HadSeveralStreams(place, gpu);
     for (const auto& [key, shapes] : gpu.launches) {
       std::map<CubinId, double> owners;
       if (key.cubin == kUnknownCubin) owners = Namesakes(key.name, gpu);
@@ -110,6 +122,7 @@ class Gatherer {
       for (const auto& [cubin, weight] : owners) {
         Run& run = kernels_[{cubin, key.name}].runs[place];
         run.gpu = &gpu;
+        run.several_streams = several_streams;
         for (const auto& [shape, launches] : shapes) {
           run.shapes.push_back({shape, launches, weight / sum});
         }

@@ -25,6 +25,8 @@ constexpr double kEnoughSamples = 100;
 // The relative error of taking one launch for another: of the same shape, and of a different one.
 constexpr double kSameShapeError = 0.05;
 constexpr double kOtherShapeError = 0.25;
+// Launches were held up if they would take less than this share of their time alone.
+constexpr double kHeldUpShare = 0.8;
 // For a recording that does not describe its GPU.
 constexpr double kTypicalCyclesPerNs = 1.5;
 
@@ -82,16 +84,40 @@ class TimeModel {
     RunTime time = Total();
     if (time.traced_ns == 0 && SamplesRefute(time)) {
       // The launches that were timed were not typical, or a graph ran others unseen.
-      const double factor = run_.sm_cycles / time.grid_cycles;
-      for (ShapeTime& shape : shapes_) {
-        SetEstimate(shape, shape.each_ns * factor, kOtherShapeError);
-      }
-      time = Total();
+      return Scaled(run_.sm_cycles / time.grid_cycles, kOtherShapeError);
+    }
+    if (!run_.several_streams || time.events_ns + time.traced_ns == 0) return time;
+    const std::optional<double> alone = ShareWhenAlone(time);
+    if (!alone) {
+      time.sharing = Sharing::kPossible;
+    } else if (*alone < kHeldUpShare) {
+      time = Scaled(*alone, kSameShapeError);
+      time.sharing = Sharing::kTakenOut;
     }
     return time;
   }
 
  private:
+  RunTime Scaled(double factor, double error) {
+    for (ShapeTime& shape : shapes_) SetEstimate(shape, shape.each_ns * factor, error);
+    return Total();
+  }
+
+  // Events also time a launch's wait for SMs that other streams hold. This is the share of `time`
+  // that is the kernel's own: by a launch that ran alone, or by the samples if the others did more.
+  std::optional<double> ShareWhenAlone(const RunTime& time) const {
+    if (!run_.samples_complete || time.grid_cycles == 0) return std::nullopt;
+    const double by_samples = run_.sm_cycles / time.grid_cycles;
+    for (const ShapeTime& shape : shapes_) {
+      const Readings alone(shape.facts->launches.timed_alone);
+      if (alone.count == 0 || shape.each_ns == 0) continue;
+      const double ns = std::max(kShortestKernelNs, alone.mean - kEventBiasNs);
+      const bool too_short = ns < kShortestTimedNs && run_.samples >= kEnoughSamples;
+      return too_short ? by_samples : std::max(by_samples, ns / shape.each_ns);
+    }
+    return std::nullopt;
+  }
+
   ShapeTime Describe(const ShapeLaunches& facts) const {
     const recording::Launches& launches = facts.launches;
     const uint64_t count = std::max(launches.count, launches.traced.count);

@@ -26,6 +26,14 @@ struct Run {
   double samples = 0;
   double sm_cycles = 0;
   bool samples_complete = true;  // Sampling worked, and lost next to nothing.
+  bool several_streams = false;  // So other kernels may have run at the same time.
+};
+
+// What the kernels of other streams have to do with a time.
+enum class Sharing : uint8_t {
+  kNone,
+  kTakenOut,  // They held its launches up, and the time is an estimate without that.
+  kPossible,  // They may have, and no launch was timed alone to tell.
 };
 
 struct RunTime {
@@ -38,6 +46,7 @@ struct RunTime {
   // The SM cycles in the sampled launches' time: on every SM, and on those that the grids fill.
   double gpu_cycles = 0;
   double grid_cycles = 0;
+  Sharing sharing = Sharing::kNone;
 
   double total_ns() const { return traced_ns + events_ns + estimated_ns; }
 };

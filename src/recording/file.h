@@ -17,9 +17,6 @@
 
 namespace warpline::recording {
 
-// The code of the Problem that stands for a part (see Save) that could not be read.
-inline constexpr char kUnreadablePart[] = "part_unreadable";
-
 // Reads a file that may be damaged or hostile. The file is never changed.
 absl::StatusOr<Recording> Load(const std::filesystem::path& path);
 

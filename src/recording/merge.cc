@@ -36,6 +36,7 @@ void Add(Launches& into, const Launches& later) {
   into.stand_in_weight += later.stand_in_weight;
   into.stand_in_ns += later.stand_in_ns;
   Add(into.timed_roughly, later.timed_roughly);
+  Add(into.timed_alone, later.timed_alone);
 }
 
 void Add(Gpu& into, Gpu& later);
@@ -52,6 +53,7 @@ void Add(Gpu& into, Gpu& later) {
   into.period = std::max(into.period, later.period);
   into.clock_readings += later.clock_readings;
   into.clock_total_khz += later.clock_total_khz;
+  into.several_streams |= later.several_streams;
   Add(into.busy, later.busy);
   Add(into.launches, later.launches);
 }

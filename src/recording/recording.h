@@ -112,6 +112,8 @@ struct Launches {
   double stand_in_ns = 0;
   // Readings that a delay on the host may have distorted, less that delay. Not part of `timed`.
   Durations timed_roughly;
+  // Those of `timed` and `timed_roughly` that began on an idle GPU, with other launches held back.
+  Durations timed_alone;
 
   bool operator==(const Launches&) const = default;
 };
@@ -149,6 +151,7 @@ struct Gpu {
   // Readings of the SM clock while the GPU was busy. Their mean is the clock; there may be none.
   uint64_t clock_readings = 0;
   uint64_t clock_total_khz = 0;
+  bool several_streams = false;  // Were given kernels or graphs. Merging keeps true.
   // A kernel can have samples and no launches: it ran in a graph that was built before profiling
   // began, or was launched from the GPU.
   std::map<FunctionKey, BusyTime> busy;
@@ -247,6 +250,12 @@ struct Problem {
   std::string message;
   auto operator<=>(const Problem&) const = default;
 };
+
+// Codes of problems: a part of the file (see Save) could not be read; the command that writes the
+// file has not ended; CUPTI left the process.
+inline constexpr char kUnreadablePart[] = "part_unreadable";
+inline constexpr char kRunUnfinished[] = "run_unfinished";
+inline constexpr char kCuptiDetached[] = "cupti_detached";
 
 struct Recording {
   std::map<uint64_t, Process> processes;  // By an id drawn at random for each collection.

@@ -50,7 +50,7 @@ Layout LayoutOf(Table table) {
           {"max_blocks_per_sm", kLastNamed}, {"registers_per_sm", kLastNamed},
           {"shared_bytes_per_sm", kLastNamed}, {"reserved_shared_bytes_per_block", kLastNamed},
           {"fp32_to_fp64_ratio", kLastNamed}, {"period", kLarger}, {"clock_readings", kSum},
-          {"clock_total_khz", kSum}}};
+          {"clock_total_khz", kSum}, {"several_streams", kLarger, kInteger, 2}}};
     case Table::kFunctions:
       return {"functions", {{"id", kKey}, {"cubin", kFirst}, {"name", kFirst, kText}}, false};
     case Table::kBusy:
@@ -66,7 +66,9 @@ Layout LayoutOf(Table table) {
           {"traced", kSum}, {"traced_ns", kSum}, {"traced_squared_ns", kRealSum, kReal},
           {"timed", kSum}, {"timed_ns", kSum}, {"timed_squared_ns", kRealSum, kReal},
           {"stand_in_weight", kRealSum, kReal}, {"stand_in_ns", kRealSum, kReal},
-          {"rough", kSum}, {"rough_ns", kSum}, {"rough_squared_ns", kRealSum, kReal}}};
+          {"rough", kSum}, {"rough_ns", kSum}, {"rough_squared_ns", kRealSum, kReal},
+          {"alone", kSum, kInteger, 2}, {"alone_ns", kSum, kInteger, 2},
+          {"alone_squared_ns", kRealSum, kReal, 2, "0.0"}}};
     case Table::kSamples:
       return {"samples", {
           {"function", kKey}, {"reason", kKey, kText}, {"pc", kKey}, {"samples", kSum},

@@ -18,7 +18,7 @@
 namespace warpline::recording {
 
 inline constexpr uint32_t kApplicationId = 0x574c5046;  // "WLPF"
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 
 enum class Table : uint8_t {
   kProcesses,
@@ -68,7 +68,8 @@ auto GpuColumns(auto& gpu) {
   return std::tie(d.name, d.sm_version, d.sm_count, d.clock_khz, d.memory_clock_khz,
                   d.memory_bus_bits, d.l2_bytes, d.max_threads_per_sm, d.max_blocks_per_sm,
                   d.registers_per_sm, d.shared_bytes_per_sm, d.reserved_shared_bytes_per_block,
-                  d.fp32_to_fp64_ratio, gpu.period, gpu.clock_readings, gpu.clock_total_khz);
+                  d.fp32_to_fp64_ratio, gpu.period, gpu.clock_readings, gpu.clock_total_khz,
+                  gpu.several_streams);
 }
 
 auto ShapeColumns(auto& shape) {
@@ -80,7 +81,8 @@ auto LaunchColumns(auto& l) {
   return std::tie(l.count, l.in_graphs, l.unsampled, l.blocks, l.traced.count, l.traced.total_ns,
                   l.traced.total_squared_ns, l.timed.count, l.timed.total_ns,
                   l.timed.total_squared_ns, l.stand_in_weight, l.stand_in_ns, l.timed_roughly.count,
-                  l.timed_roughly.total_ns, l.timed_roughly.total_squared_ns);
+                  l.timed_roughly.total_ns, l.timed_roughly.total_squared_ns, l.timed_alone.count,
+                  l.timed_alone.total_ns, l.timed_alone.total_squared_ns);
 }
 
 auto ActivityColumns(auto& a) {

@@ -111,6 +111,19 @@ bool CallHandler::Admit(Call& state, uint64_t matching_kernels) {
   return admission != Selector::Admission::kNo && !session_.ended();
 }
 
+void CallHandler::NoteStream(const Call& state, CUstream stream) {
+  Context& context = *state.context;
+  if (context.several_streams.load(std::memory_order_relaxed)) return;
+  // This handle names another stream in each thread, and each thread has its own `state`.
+  const void* const key =
+      stream == CU_STREAM_PER_THREAD ? static_cast<const void*>(&state) : stream;
+  const void* first = context.first_stream.load(std::memory_order_relaxed);
+  if (first == nullptr && context.first_stream.compare_exchange_strong(first, key)) return;
+  if (first == key) return;
+  context.several_streams = true;
+  session_.facts.NoteSeveralStreams(context.gpu);
+}
+
 // A first launch loads the function, which would be timed with the kernel.
 void CallHandler::Preload(const Launch& launch) const {
   const CudaApi& api = session_.api;
@@ -133,6 +146,7 @@ void CallHandler::EnterLaunch(Call& state, CallType type, const CUpti_CallbackDa
   Context& context = *state.context;
   Kernel* const kernel = state.handle.kernel;
 
+  NoteStream(state, launch.stream);
   state.wanted = Admit(state, state.handle.name->matches ? 1 : 0);
   state.step = Counting::Step::kNone;
   // While sampling is stopped, loading a module could make CUPTI detach under our hands.
@@ -163,8 +177,9 @@ void CallHandler::EnterLaunch(Call& state, CallType type, const CUpti_CallbackDa
   // An event between two kernels would undo a programmatic overlap.
   state.ticket.reset();
   if (!session_.times() || now == Context::State::kCounting || launch.programmatic) return;
-  state.timing_probability =
-      kernel != nullptr ? session_.kernels.ChooseToTime(*kernel, launch.shape) : 1;
+  state.timing_probability = kernel != nullptr && state.step != Counting::Step::kRehearse
+                                 ? session_.kernels.ChooseToTime(*kernel, launch.shape)
+                                 : 1;
   if (state.timing_probability == 0) return;
   const OwnCalls own(session_.api);
   state.ticket = context.timer.Begin(launch.stream);
@@ -178,7 +193,10 @@ void CallHandler::ExitLaunch(Call& state, const CUpti_CallbackData& call, bool s
   if (first) kernel = &session_.kernels.Get(context.gpu, state.cubin, *state.handle.name);
   if (state.ticket) {
     const OwnCalls own(session_.api);
-    context.timer.End(*state.ticket, {kernel, launch.shape, state.timing_probability});
+    context.timer.End(*state.ticket, {.kernel = kernel,
+                                      .shape = launch.shape,
+                                      .probability = state.timing_probability,
+                                      .alone = state.step == Counting::Step::kRehearse});
   }
   if (state.awaits_cubin) {
     state.awaits_cubin = false;
@@ -218,6 +236,7 @@ void CallHandler::EnterGraphLaunch(Call& state, CallType type, const CUpti_Callb
                       ? nullptr
                       : session_.contexts.Get(call.context);
   if (state.context != nullptr) {
+    NoteStream(state, stream);
     // A kernel that runs in a graph before sampling is enabled may never be attributed.
     session_.Arm(state.hold);
     const uint64_t matching =

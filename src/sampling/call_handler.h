@@ -34,6 +34,7 @@ class CallHandler final : public Listener {
   void ExitOther(Call& state, CallType type, const CUpti_CallbackData& call, bool succeeded);
   // Whether the launch is wanted. If so, sampling has been started if it could be.
   bool Admit(Call& state, uint64_t matching_kernels);
+  void NoteStream(const Call& state, CUstream stream);
   void CloseOverrunForGraph(Call& state);
   void Preload(const Launch& launch) const;
   void EndAtLimit(Call& state);

@@ -45,8 +45,10 @@ struct Context {
   std::atomic<State> state = State::kNew;
   std::atomic<bool> used = true;          // False from its creation to its first launch.
   std::atomic<uint64_t> next_try_ns = 0;  // After a wait in vain, so that waits stay a small share.
-  std::atomic<uint64_t> next_count_ns = 0;  // The same for counting.
-  bool tried = false;                       // By TryCounters.
+  std::atomic<uint64_t> next_count_ns = 0;          // The same for counting.
+  std::atomic<const void*> first_stream = nullptr;  // That was given a kernel or a graph.
+  std::atomic<bool> several_streams = false;
+  bool tried = false;  // By TryCounters.
   uint32_t period = 0;
   uint32_t default_period = 0;
   absl::Status failure;

@@ -67,6 +67,11 @@ void Facts::AddClockReading(uint32_t gpu, uint32_t khz) {
   process_.gpus[gpu].clock_total_khz += khz;
 }
 
+void Facts::NoteSeveralStreams(uint32_t gpu) {
+  const std::lock_guard lock(mutex_);
+  process_.gpus[gpu].several_streams = true;
+}
+
 void Facts::AddCubin(recording::CubinId id, std::string image) {
   const std::lock_guard lock(mutex_);
   pending_.cubins.emplace(id, std::move(image));

@@ -27,6 +27,7 @@ class Facts {
   void AddDevice(uint32_t gpu, const recording::Device& device);
   void AddSamples(uint32_t gpu, uint32_t period, SampleBatch&& batch);
   void AddClockReading(uint32_t gpu, uint32_t khz);
+  void NoteSeveralStreams(uint32_t gpu);
   void AddCubin(recording::CubinId id, std::string image);
   void AddCounts(const recording::FunctionKey& kernel, recording::CountedLaunch counts);
   void AddActivity(recording::Activity activity, std::string_view name);

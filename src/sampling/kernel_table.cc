@@ -108,6 +108,7 @@ void KernelTable::AddReading(const Reading& reading) {
   reading.kernel->changed_ = true;
   ++totals.readings;
   totals.readings_ns += reading.ns;
+  if (reading.alone) AddDuration(totals.pending.timed_alone, reading.ns);
   if (reading.rough) return AddDuration(totals.pending.timed_roughly, reading.ns);
   AddDuration(totals.pending.timed, reading.ns);
   const double weight = 1 / reading.probability - 1;

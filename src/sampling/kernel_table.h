@@ -73,6 +73,7 @@ class KernelTable {
     Kernel* kernel = nullptr;
     recording::Shape shape;
     double probability = 1;  // With which the launch was chosen.
+    bool alone = false;      // It had the GPU to itself.
     uint64_t ns = 0;
     bool rough = false;
   };

@@ -165,7 +165,7 @@ void Session::AbandonIfDetached() {
       facts.AddLoss(recording::loss::kTail);
     }
   }
-  facts.AddProblem(Error("cupti_detached",
+  facts.AddProblem(Error(recording::kCuptiDetached,
                          "CUPTI left the process after an error, such as busy counters, so nothing "
                          "later was recorded."));
   facts.MarkEnd();

@@ -38,6 +38,64 @@ TEST_F(KernelTime, ErrorFollowsTheSpreadOfReadings) {
   EXPECT_NEAR(Only().time_error.value(), 0.1, 1e-6);
 }
 
+class SharedKernelTime : public KernelTime {
+ protected:
+  // Ten launches that events read as 800 us each, in a program of several streams.
+  SharedKernelTime() {
+    gpu().several_streams = true;
+    launches_.timed = DurationsOf({804'000, 804'000});
+  }
+  recording::Launches& launches_ = Launch("Left", 10);
+};
+
+TEST_F(SharedKernelTime, LeavesOutTheWaitForOtherStreams) {
+  launches_.timed_alone = DurationsOf({104'000});
+  Busy(900'000, 100);
+  const Kernel kernel = Only();
+  EXPECT_EQ(kernel.cost.time_ns, 1'000'000);
+  EXPECT_EQ(kernel.time_source, TimeSource::kEstimate);
+  EXPECT_TRUE(kernel.shared_gpu);
+  EXPECT_FALSE(kernel.unbalanced);
+}
+
+TEST_F(SharedKernelTime, GoesByTheSamplesIfTheLaunchAloneWasTooShortToTime) {
+  launches_.timed_alone = DurationsOf({14'000});
+  Busy(51'200, 100);
+  EXPECT_EQ(Only().cost.time_ns, 51'200);
+}
+
+TEST_F(SharedKernelTime, KeepsReadingsOfLaunchesThatDidMoreThanTheOneAlone) {
+  launches_.timed_alone = DurationsOf({104'000});
+  Busy(7'500'000, 100);
+  EXPECT_EQ(Only().cost.time_ns, 8'000'000);
+  EXPECT_FALSE(Only().shared_gpu);
+}
+
+TEST_F(SharedKernelTime, IsAStragglersIfItIsAsLongAlone) {
+  launches_.timed_alone = DurationsOf({794'000});
+  Busy(900'000, 100);
+  EXPECT_EQ(Only().cost.time_ns, 8'000'000);
+  EXPECT_TRUE(Only().unbalanced);
+  EXPECT_FALSE(Only().shared_gpu);
+}
+
+TEST_F(SharedKernelTime, IsOnlyMarkedIfNoLaunchRanAlone) {
+  Busy(900'000, 100);
+  EXPECT_EQ(Only().cost.time_ns, 8'000'000);
+  EXPECT_TRUE(Only().shared_gpu);
+  EXPECT_FALSE(Only().unbalanced);
+}
+
+TEST_F(KernelTime, TracedKernelIsNoStragglerWhereOthersRanInAnotherStream) {
+  Trace("Left", 10, 800'000);
+  Busy(900'000, 100);
+  process().activities = {{.stream = 7}, {.kind = recording::Activity::Kind::kCopy, .stream = 8}};
+  EXPECT_TRUE(Only().unbalanced);
+  process().activities.push_back({.stream = 8});
+  EXPECT_FALSE(Only().unbalanced);
+  EXPECT_TRUE(Only().shared_gpu);
+}
+
 TEST_F(KernelTime, RoughReadingGivesWayToAGoodOne) {
   recording::Launches& launches = Launch("Left", 2);
   launches.timed = DurationsOf({204'000});

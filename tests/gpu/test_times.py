@@ -18,6 +18,18 @@ def test_times_are_native_times(gpu, mode):
         gpu.equal("launches", found["launches"], launches)
 
 
+@pytest.mark.parametrize("mode", ["lines", "timeline"])
+def test_kernels_that_queue_for_the_sms_are_no_stragglers(gpu, mode):
+    native = gpu.run("gpu_scenarios competing_streams 1").said
+    _, profile = gpu.profile("gpu_scenarios competing_streams", "--collect", mode)
+    for name in ("Competitor<0>", "Competitor<1>", "Competitor<2>"):
+        found = kernel(profile, name)
+        gpu.equal(f"{name} unbalanced", found["unbalanced"], False)
+        if mode == "lines":
+            # Readings stand until a fifth of them is waiting.
+            gpu.near(f"{name} ({found['time_source']})", found["time_ns"], native["alone_ns"], 0.25)
+
+
 def test_estimates_allow_for_the_sms_in_use(gpu):
     process, profile = gpu.profile("gpu_scenarios known_times 1", "--collect", "samples")
     for name in ("EverySm", "OneBlock", "LongOnce"):

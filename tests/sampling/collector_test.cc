@@ -218,6 +218,38 @@ TEST_F(CollectorTest, LinesModeTimesLaunchesWithEvents) {
   EXPECT_EQ(launches.traced.count, 0);
 }
 
+TEST_F(CollectorTest, KeepsTheReadingOfTheRehearsalApartHoweverLateItComes) {
+  Start({.count_launch = 1000});
+  fake_cuda::Define("scale", {.duration = std::chrono::microseconds(1)});
+  const App app;
+  app.Launch("scale", {.times = 998});
+  fake_cuda::Define("scale", {.duration = milliseconds(200)});
+  app.Launch("scale");
+  const recording::Durations alone = Stop().LaunchesOf("scale").timed_alone;
+  EXPECT_EQ(alone.count, 1);
+  EXPECT_GT(alone.total_ns, 100'000'000);
+}
+
+TEST_F(CollectorTest, NotesWhetherKernelsWentToSeveralStreams) {
+  const App app;
+  CUgraphExec graph = app.Instantiate(app.Capture({"shift"}));
+  CUstream other = app.NewStream();
+  const auto several = [&](const std::function<void()>& launch) {
+    Start({.collect = Collect::kSamples});
+    launch();
+    return Stop().process().gpus.at(0).several_streams;
+  };
+  EXPECT_FALSE(several([&] { app.Launch("scale", {.times = 2, .stream = other}); }));
+  EXPECT_TRUE(several([&] {
+    app.Launch("scale", {.stream = other});
+    app.Launch(graph);
+  }));
+  EXPECT_TRUE(several([&] {
+    app.Launch("scale", {.stream = CU_STREAM_PER_THREAD});
+    std::thread([] { App().Launch("scale", {.stream = CU_STREAM_PER_THREAD}); }).join();
+  }));
+}
+
 TEST_F(CollectorTest, TimesOnlyAFewOfManyShortLaunches) {
   fake_cuda::Define("scale", {.duration = std::chrono::microseconds(1)});
   Start({.count = Count::kNone});

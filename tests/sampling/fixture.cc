@@ -47,6 +47,7 @@ recording::Launches Collected::LaunchesOf(const std::string& kernel) const {
         AddDurations(total.traced, launches.traced);
         AddDurations(total.timed, launches.timed);
         AddDurations(total.timed_roughly, launches.timed_roughly);
+        AddDurations(total.timed_alone, launches.timed_alone);
       }
     }
   }

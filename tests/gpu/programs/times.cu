@@ -1,5 +1,7 @@
 // Kernels whose time is hard to tell from samples.
 
+#include <array>
+
 #include "support.h"
 
 __global__ void EverySm(uint32_t* data, int steps) {
@@ -20,6 +22,11 @@ __global__ void LongOnce(uint32_t* data, int steps) {
 
 __global__ void Stream(const uint4* in, uint4* out) { out[ThreadIndex()] = in[ThreadIndex()]; }
 
+template <int kId>
+__global__ void Competitor(uint32_t* data) {
+  data[ThreadIndex()] = Scramble(data[ThreadIndex()] + kId, kStepsPerMillisecond / 32);
+}
+
 // With a number of 1 it loads the kernels first, so that the times it says are the kernels' alone.
 SCENARIO(known_times) {
   constexpr int kVectors = 1 << 25;
@@ -38,4 +45,24 @@ SCENARIO(known_times) {
   time("Straggler", 40, [&] { Straggler<<<FullGrid(), kBlock>>>(data, kStepsPerMillisecond); });
   time("LongOnce", 1, [&] { LongOnce<<<FullGrid(), kBlock>>>(data, 10 * kStepsPerMillisecond); });
   time("Stream", 100, [&] { Stream<<<kVectors / kBlock, kBlock>>>(vectors, vectors + kVectors); });
+}
+
+// Each launch fills the GPU several times over, so that launches of other streams have to queue.
+SCENARIO(competing_streams) {
+  constexpr int kLaunches = 30;
+  const std::array kernels{Competitor<0>, Competitor<1>, Competitor<2>};
+  const std::array streams{NewStream(), NewStream(), NewStream()};
+  const int blocks = 16 * FullGrid();
+  uint32_t* data = Allocate(size_t{3} * blocks * kBlock);
+  const auto launch = [&](int which, cudaStream_t stream) {
+    kernels[which]<<<blocks, kBlock, 0, stream>>>(data + which * blocks * kBlock);
+  };
+  Preload(kernels[0], kernels[1], kernels[2]);
+  SpinMilliseconds(50);  // Brings the clock up.
+  // With a number of 1 the launches take turns in one stream, and it says the time of each kernel.
+  const uint64_t ns = GpuNanoseconds([&] {
+    for (int i = 0; i < 3 * kLaunches; ++i) launch(i % 3, number == 1 ? nullptr : streams[i % 3]);
+  });
+  Finish();
+  if (number == 1) Say("alone_ns", ns / 3);
 }
