@@ -15,7 +15,7 @@
 namespace warpline {
 
 enum class Change {
-  kUnchanged,  // Any difference is within the noise.
+  kUnchanged,  // Any difference is within the noise, or unknown.
   kSlower,
   kFaster,
   kAdded,
@@ -24,7 +24,7 @@ enum class Change {
 
 // The time of one thing in both profiles, over all its launches.
 struct Difference {
-  std::optional<uint64_t> old_ns;  // Empty if the old profile lacks it.
+  std::optional<uint64_t> old_ns;  // Empty if the old profile lacks it, or has no time for it.
   std::optional<uint64_t> new_ns;
   uint64_t noise_ns = 0;  // How far apart two runs of the same code may be.
   Change change = Change::kUnchanged;

@@ -76,8 +76,8 @@ void AdviseKernel(const Device& device, double share, Kernel& kernel) {
 void Advise(Results& results) {
   for (Kernel& kernel : results.kernels) {
     if (kernel.device >= results.devices.size()) continue;
-    const double share =
-        Share(static_cast<double>(kernel.cost.time_ns), static_cast<double>(results.time_ns));
+    const double share = Share(static_cast<double>(kernel.cost.time_ns),
+                               static_cast<double>(results.time_ns + results.filtered_out_ns));
     AdviseKernel(results.devices[kernel.device], share, kernel);
   }
 }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -15,6 +16,8 @@
 #include "advice/compare_matching.h"
 #include "advice/load.h"
 #include "attribution/stall_samples.h"
+#include "recording/loss.h"
+#include "recording/recording.h"
 
 namespace warpline::advice {
 namespace {
@@ -37,6 +40,11 @@ Difference Judge(std::optional<uint64_t> old_ns, std::optional<uint64_t> new_ns,
   time.change = Growth(time) > 0 ? (old_ns ? Change::kSlower : Change::kAdded)
                                  : (new_ns ? Change::kFaster : Change::kRemoved);
   return time;
+}
+
+// A kernel has no time only if it was neither sampled nor timed.
+std::optional<uint64_t> KnownNs(const Kernel& kernel) {
+  return kernel.cost.time_ns > 0 ? std::optional(kernel.cost.time_ns) : std::nullopt;
 }
 
 double Samples(const Kernel& kernel) {
@@ -120,20 +128,28 @@ class Comparer {
       row.short_name = before->short_name;
       row.old_launches = before->launches;
       row.old_verdict = before->verdict;
-      row.time = {.old_ns = before->cost.time_ns, .change = Change::kRemoved};
+      row.time = {.old_ns = KnownNs(*before), .change = Change::kRemoved};
     }
     if (after != nullptr) {
       row.name = after->name;
       row.short_name = after->short_name;
       row.new_launches = after->launches;
       row.new_verdict = after->verdict;
-      row.time = {.new_ns = after->cost.time_ns, .change = Change::kAdded};
+      row.time = {.new_ns = KnownNs(*after), .change = Change::kAdded};
     }
     if (before == nullptr || after == nullptr) return row;
 
     row.time = Judge(before->cost.time_ns, after->cost.time_ns, KernelNoiseNs(*before, *after));
     for (const Match& lines : MatchLines(old_, *before, new_, *after)) {
       row.lines.push_back(CompareLines(*before, *after, lines));
+    }
+    if (!KnownNs(*before) || !KnownNs(*after)) {
+      const auto leave_open = [&](Difference& time) {
+        time = {.old_ns = KnownNs(*before) ? time.old_ns : std::nullopt,
+                .new_ns = KnownNs(*after) ? time.new_ns : std::nullopt};
+      };
+      leave_open(row.time);
+      for (LineComparison& line : row.lines) leave_open(line.time);
     }
     SortByChange(row.lines);
     return row;
@@ -206,6 +222,17 @@ class Comparer {
 
 Comparison Compare(const Results& old_results, const Results& new_results) {
   return Comparer(old_results, new_results).Run();
+}
+
+bool EndsEarlier(const Results& old_results, const Results& new_results) {
+  // A program with an endless kernel loses its tail in every run.
+  const auto is_new = [&](std::string_view code) {
+    const auto has_code = [&](const Warning& warning) { return warning.code == code; };
+    return std::ranges::any_of(new_results.warnings, has_code) &&
+           std::ranges::none_of(old_results.warnings, has_code);
+  };
+  return new_results.partial || is_new(recording::loss::kTail.code) ||
+         is_new(recording::kCuptiDetached) || is_new(recording::kUnreadablePart);
 }
 
 std::vector<std::string> Regressions(const Comparison& comparison, double percent) {

@@ -15,6 +15,12 @@ void Warn(const std::string& message) {
   }
 }
 
+void WarnOfLosses(const std::vector<Warning>& warnings) {
+  for (const Warning& warning : warnings) {
+    if (!warning.is_note) Warn(warning.message);
+  }
+}
+
 int Fail(const std::string& message) {
   Warn(message);
   return kExitFailure;

@@ -21,6 +21,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "warpline/results.h"
 
 namespace warpline::cli {
 
@@ -56,6 +57,8 @@ struct Command {
 
 // Writes "warpline: MESSAGE" to standard error, made safe for a terminal.
 void Warn(const std::string& message);
+// Warns of all but the notes, for a format that has no place for them.
+void WarnOfLosses(const std::vector<Warning>& warnings);
 
 // Each warns, and returns the exit status that goes with it.
 int Fail(const std::string& message);

@@ -50,6 +50,9 @@ int RunDiff(const DiffArgs& args) {
         }
       }));
   if (!args.fail_over) return status;
+  if (advice::EndsEarlier(before->results(), after->results())) {
+    status = Fail("The new profile is incomplete, so its time says nothing.");
+  }
   for (const std::string& reason : advice::Regressions(comparison, *args.fail_over)) {
     status = Fail(reason);
   }

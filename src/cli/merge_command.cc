@@ -1,4 +1,7 @@
+#include <algorithm>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,11 +19,32 @@ struct MergeArgs {
   bool embed_sources = false;
 };
 
+// As after `merge -o rank*.wlp`, where the shell makes the first rank the output.
+bool WouldLoseARank(const std::string& output, const recording::Recording& merged) {
+  const auto old = recording::LoadProcesses(output);
+  if (!old.ok()) return false;
+  std::set<std::optional<uint32_t>> ranks;
+  for (const auto& [id, process] : *old) ranks.insert(process.rank);
+  if (ranks.size() != 1 || !*ranks.begin()) return false;
+  return std::ranges::none_of(
+      merged.processes, [&](const auto& entry) { return ranks.contains(entry.second.info.rank); });
+}
+
 absl::Status MergeFiles(const MergeArgs& args) {
   const Progress progress;
   absl::StatusOr<recording::Recording> merged = recording::LoadAll(
       args.files, [&](size_t done) { progress.Show("merged", done, args.files.size()); });
   if (!merged.ok()) return merged.status();
+  if (WouldLoseARank(args.output, *merged)) {
+    return absl::InvalidArgumentError(
+        args.output + " holds a rank that no input has. Give -o another name, or remove it.");
+  }
+  // The original names a folder of parts, which the merged file does not need.
+  if (std::erase_if(merged->problems,
+                    [](const auto& each) { return each.code == recording::kRunUnfinished; }) > 0) {
+    merged->problems.insert({recording::kRunUnfinished,
+                             "`warpline run` had not finished this recording, so it is partial."});
+  }
   progress.Show("saving");
   // Only on request, since another person's recording could name any of this user's files.
   api::Finish(*merged, {.embed_sources = args.embed_sources});

@@ -9,6 +9,8 @@
 #include <iostream>
 #include <string_view>
 
+#include "recording/file.h"
+
 namespace warpline::cli {
 
 bool TakesEscapes(int descriptor) {
@@ -45,6 +47,10 @@ absl::Status WriteOutput(const std::string& path, const std::vector<std::string>
     if (std::filesystem::equivalent(input, path, ignored)) {
       return absl::InvalidArgumentError(path + " is an input too. Give -o another name.");
     }
+  }
+  if (std::error_code ignored;
+      std::filesystem::is_regular_file(path, ignored) && recording::LoadProcesses(path).ok()) {
+    return absl::InvalidArgumentError(path + " is a recording. Give -o another name.");
   }
   std::ofstream file(path, std::ios::binary);
   if (!file) return failure(path);

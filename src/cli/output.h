@@ -24,7 +24,7 @@ std::string OutputFormat(const std::string& chosen, const std::string& path,
                          const std::vector<std::string>& formats);
 
 // Has `write` fill the file at `path`, or standard output if that is empty or "-". It fails if not
-// all was written, and refuses to write over one of `inputs`.
+// all was written, and refuses to write over a recording or one of `inputs`.
 absl::Status WriteOutput(const std::string& path, const std::vector<std::string>& inputs,
                          const std::function<void(std::ostream& out, bool color)>& write);
 

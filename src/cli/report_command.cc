@@ -40,6 +40,7 @@ int RunReport(const ReportArgs& args) {
           return report::WriteHtml(out, profile.results, options,
                                    timeline.ok() ? &*timeline : nullptr, profile.sass);
         }
+        if (format != "text" && format != "json") WarnOfLosses(profile.results.warnings);
         const std::map<std::string, decltype(&report::WriteJson)> writers = {
             {"text", report::WriteHotspots},
             {"json", report::WriteJson},

@@ -90,7 +90,7 @@ void RunFiles::Place(const std::filesystem::path& path, const std::vector<std::s
   if (TakenByAnother(path)) return;
   recording::Recording placeholder;
   placeholder.problems.insert(
-      {"run_unfinished",
+      {recording::kRunUnfinished,
        absl::StrCat(
            "`warpline run` had not finished this recording, so it is partial. Until `warpline "
            "merge FILE -o OUT --embed-sources` has made one file of it, its data is in the folder ",

@@ -24,11 +24,7 @@ int RunTimeline(const TimelineArgs& args) {
   const auto write = format == "json"       ? report::WriteTimelineJson
                      : format == "perfetto" ? report::WriteTimelinePerfetto
                                             : report::WriteTimelineText;
-  if (format == "perfetto") {
-    for (const Warning& warning : timeline->warnings) {
-      if (!warning.is_note) Warn(warning.message);
-    }
-  }
+  if (format == "perfetto") WarnOfLosses(timeline->warnings);
   return ExitStatus(WriteOutput(args.output, args.files, [&](std::ostream& out, bool color) {
     write(out, profile->results(), *timeline, {.top = args.top, .color = color});
   }));

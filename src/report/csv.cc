@@ -39,10 +39,12 @@ std::set<std::string> CsvStallReasons(const Results& results) {
   return reasons;
 }
 
-void AppendCsvCost(CsvRow& row, const Cost& cost, const std::set<std::string>& reasons) {
-  for (const uint64_t number : {cost.time_ns, cost.caused_ns, cost.samples}) {
-    row.push_back(CsvNumber(number));
+void AppendCsvCost(CsvRow& row, const Kernel& kernel, const Cost& cost,
+                   const std::set<std::string>& reasons) {
+  for (const uint64_t ns : {cost.time_ns, cost.caused_ns}) {
+    row.push_back(IsKnownTime(kernel, ns) ? CsvNumber(ns) : "");
   }
+  row.push_back(CsvNumber(cost.samples));
   for (const std::optional<uint64_t> count : ValuesOf(cost.counts)) row.push_back(CsvNumber(count));
   for (const std::string& reason : reasons) {
     row.push_back(CsvNumber(attribution::StallSamples(cost, reason)));
@@ -63,16 +65,17 @@ void WriteCsv(std::ostream& out, const Results& results, const ReportOptions& op
   for (const Kernel& kernel : Top(results.kernels, options.top)) {
     const CsvRow first_cells = {CsvText(kernel.short_name), CsvText(kernel.mangled_name),
                                 CsvNumber(kernel.launches), NameOf(kernel.time_source)};
-    const std::vector<Line> whole = {{.cost = kernel.cost}};
-    for (const Line& line : Top(kernel.lines.empty() ? whole : kernel.lines, options.top)) {
+    const auto write = [&](const Line& line) {
       const std::optional<Location>& at = line.location;
       CsvRow row = first_cells;
       row.insert(row.end(),
                  {at ? CsvText(results.files[at->file].path) : "", at ? CsvNumber(at->line) : "",
                   CsvText(line.function), at ? CsvText(sources.Unindented(*at)) : ""});
-      AppendCsvCost(row, line.cost, reasons);
+      AppendCsvCost(row, kernel, line.cost, reasons);
       out << absl::StrJoin(row, ",") << '\n';
-    }
+    };
+    if (kernel.lines.empty()) write({.cost = kernel.cost});
+    for (const uint32_t line : TopLines(kernel, options.top)) write(kernel.lines[line]);
   }
 }
 

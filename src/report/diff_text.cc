@@ -28,7 +28,9 @@ std::string TimeOrDash(std::optional<uint64_t> ns) {
 }
 
 std::string ChangeText(const Difference& time) {
-  if (time.change == Change::kUnchanged) return "within noise";
+  if (time.change == Change::kUnchanged) {
+    return time.noise_ns == 0 && !(time.old_ns && time.new_ns) ? "unknown" : "within noise";
+  }
   const auto old_ns = static_cast<double>(time.old_ns.value_or(0));
   const auto new_ns = static_cast<double>(time.new_ns.value_or(0));
   if (old_ns == 0 || new_ns == 0) return NameOf(time.change);

@@ -50,6 +50,18 @@ std::vector<uint32_t> LinesByCausedTime(const Kernel& kernel) {
   return order;
 }
 
+std::vector<uint32_t> TopLines(const Kernel& kernel, size_t top) {
+  std::vector<uint32_t> lines = LinesByCausedTime(kernel);
+  lines.resize(Top(lines, top).size());
+  std::sort(lines.begin(), lines.end());
+  return lines;
+}
+
+bool IsKnownTime(const Kernel& kernel, double ns) {
+  if (IsEstimated(kernel) && kernel.cost.time_ns == 0) return false;
+  return ns > 0 || kernel.cost.samples > 0;
+}
+
 bool IsEstimated(const Kernel& kernel) { return kernel.time_source == TimeSource::kEstimate; }
 
 bool IsEstimated(const Results& results) {

@@ -27,6 +27,12 @@ double ShareMargin(double share, uint64_t samples);
 // Indices into Kernel::lines, by falling caused time.
 std::vector<uint32_t> LinesByCausedTime(const Kernel& kernel);
 
+// The `top` lines that caused the most time, or all if `top` is 0, in the order of Kernel::lines.
+std::vector<uint32_t> TopLines(const Kernel& kernel, size_t top);
+
+// A kernel without samples has a time at most as a whole, so 0 for a part of it means unknown.
+bool IsKnownTime(const Kernel& kernel, double ns);
+
 bool IsEstimated(const Kernel& kernel);
 // Whether estimates make up a hundredth or more of the time of all kernels.
 bool IsEstimated(const Results& results);

@@ -83,11 +83,12 @@ class HotspotTable {
   std::string Figures(uint32_t index) {
     const Line& line = kernel_.lines[index];
     const double samples = Share(line.cost.caused_ns) * kernel_.cost.samples;
-    return absl::StrCat(
-        "  ", view_.TimeCell(kernel_, line.cost.caused_ns), ShareCell(line.cost.caused_ns), "  ",
-        line.hidden ? view_.FreeCell() : view_.WaitingCell(waiting_[index].caused, samples),
-        view_.ThreadsCell(line.cost, 5), view_.CoalescedCell(line.cost, 11),
-        conflicts_ ? view_.ConflictsCell(line.cost, 11) : "", "  ");
+    return absl::StrCat("  ", view_.TimeCell(kernel_, line.cost.caused_ns),
+                        ShareCell(line.cost.caused_ns), "  ",
+                        line.hidden ? view_.FreeCell()
+                                    : view_.WaitingCell(kernel_, waiting_[index].caused, samples),
+                        view_.ThreadsCell(line.cost, 5), view_.CoalescedCell(line.cost, 11),
+                        conflicts_ ? view_.ConflictsCell(line.cost, 11) : "", "  ");
   }
 
   std::string Place(uint32_t index) {

@@ -24,6 +24,7 @@ class ResultsJson {
     json_.Object([&] {
       json_.Field("schema", kReportSchema);
       json_.Field("time_ns", results_.time_ns);
+      json_.Field("filtered_out_ns", results_.filtered_out_ns);
       json_.Field("launches", results_.launches);
       json_.Field("samples", results_.samples);
       json_.Field("lost_samples", results_.lost_samples);
@@ -96,6 +97,7 @@ class ResultsJson {
     json_.Key("time_ns_by_process").Values(kernel.time_ns_by_process);
     json_.Field("sm_utilization", kernel.sm_utilization);
     json_.Field("unbalanced", kernel.unbalanced);
+    json_.Field("shared_gpu", kernel.shared_gpu);
     ShapeField("shape", kernel.shape);
     ShapeField("counted_shape", kernel.counted_shape);
     json_.Key("resources").Object(kernel.resources, [&](const Resources& resources) {
@@ -111,8 +113,8 @@ class ResultsJson {
     json_.Key("findings").Objects(kernel.findings, [&](const Finding& finding) {
       FindingFields(kernel, finding);
     });
-    json_.Key("lines").Objects(Top(kernel.lines, options_.top),
-                               [&](const Line& line) { LineFields(kernel, line); });
+    json_.Key("lines").Objects(TopLines(kernel, options_.top),
+                               [&](uint32_t line) { LineFields(kernel, kernel.lines[line]); });
     json_.Key("call_sites").Objects(kernel.call_sites, [&](const CallSite& site) {
       json_.Field("parent", site.parent);
       json_.Field("function", site.function);

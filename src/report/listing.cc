@@ -212,8 +212,8 @@ class KernelListing {
         cost.caused_ns > cost.time_ns ? waiting_[index].caused : waiting_[index].spent;
     const double samples = Fraction(std::max(cost.caused_ns, cost.time_ns), kernel_.cost.time_ns) *
                            kernel_.cost.samples;
-    std::vector<std::string> margins = {
-        Margin(cost, line.hidden ? view_.FreeCell() : view_.WaitingCell(waiting, samples))};
+    std::vector<std::string> margins = {Margin(
+        cost, line.hidden ? view_.FreeCell() : view_.WaitingCell(kernel_, waiting, samples))};
     if (const std::string waits = WaitsFor(line); !waits.empty()) {
       const std::string row = std::string(2 * kTimeWidth + 3, ' ') + waits;
       margins.push_back(view_.Painted(AlignLeft(Clip(row, margin_), margin_), Style::kAccent));
@@ -241,7 +241,8 @@ class KernelListing {
     const Cost& cost = instruction.cost;
     const std::string text = absl::StrFormat(
         "  %04x %s", instruction.pc, Printable(InstructionText(kernel_, instruction, *sass_)));
-    WriteRows({Margin(cost, view_.WaitingCell(WaitingOf(cost), cost.samples))}, "", false, text);
+    WriteRows({Margin(cost, view_.WaitingCell(kernel_, WaitingOf(cost), cost.samples))}, "", false,
+              text);
   }
 
   TextView& view_;

@@ -45,6 +45,8 @@ std::string WallRemark(const Results& results) {
   std::string remark = "Wall time " + Duration(process.wall_ns);
   if (results.processes.size() > 1) absl::StrAppend(&remark, " (", ProcessName(process), ")");
   absl::StrAppend(&remark, ". warpline took ", Duration(process.setup_ns), " to set up");
+  // Wall time begins at the trigger, if collection waited for one.
+  if (process.setup_ns > process.wall_ns) remark += " (partly before that time)";
   if (process.counting_windows == 0) return remark + ".";
   return absl::StrCat(remark, " and ", Duration(process.counting_ns), " to count ",
                       Counted(process.counting_windows, "launch", "launches"),
@@ -70,8 +72,8 @@ std::string Dimensions(const std::array<uint32_t, 3>& size) {
 }  // namespace
 
 std::string KernelTime(const Kernel& kernel, double ns) {
-  if (IsEstimated(kernel) && kernel.cost.time_ns == 0) return kUnknown;  // It drew no sample.
-  if (ns == 0) return kernel.cost.samples == 0 ? kUnknown : kZero;
+  if (!IsKnownTime(kernel, ns)) return kUnknown;
+  if (ns == 0) return kZero;
   return (IsEstimated(kernel) ? kEstimateMark : "") + Duration(ns);
 }
 
@@ -125,6 +127,17 @@ std::vector<std::string> KernelRemarks(const Results& results, const Kernel& ker
     remarks.push_back("SMs were busy for " + Percent(*kernel.sm_utilization) +
                       " of its time although its grid could fill them, so lines show where the "
                       "work is, not the critical path.");
+  }
+  if (kernel.shared_gpu) {
+    remarks.emplace_back(
+        IsEstimated(kernel)
+            ? "Other streams held it up, so this is the time that it would take alone."
+            : "Its time may include waiting for SMs that other streams held.");
+  }
+  if (kernel.shape && kernel.counted_shape &&
+      ShapeText(*kernel.shape) != ShapeText(*kernel.counted_shape)) {
+    remarks.push_back("Counts are of one launch (" + ShapeText(*kernel.counted_shape) +
+                      "), but others (" + ShapeText(*kernel.shape) + ") took the most time.");
   }
   const std::vector<uint64_t>& times = kernel.time_ns_by_process;
   const auto imbalance = ImbalanceOf(results, times);

@@ -152,8 +152,9 @@ std::string TextView::TimeCell(const Kernel& kernel, uint64_t ns) const {
   return Painted(AlignRight(KernelTime(kernel, ns), kTimeWidth), style);
 }
 
-std::string TextView::WaitingCell(std::span<const Waiting> waiting, double samples) {
-  if (waiting.empty()) return AlignLeft(kZero, kWaitingWidth);
+std::string TextView::WaitingCell(const Kernel& kernel, std::span<const Waiting> waiting,
+                                  double samples) {
+  if (waiting.empty()) return AlignLeft(kernel.cost.samples > 0 ? kZero : kUnknown, kWaitingWidth);
   const Waiting& first = waiting.front();
   stall_names_.emplace(first.words, first.reason);
   const std::string share = samples >= kSamplesForStallShare ? " " + Percent(first.share) : "";

@@ -49,7 +49,7 @@ class TextView {
   std::string Painted(std::string_view text, Style style) const;
   std::string TimeCell(const Kernel& kernel, uint64_t ns) const;
   // `samples` is the number that the shares in `waiting` rest on.
-  std::string WaitingCell(std::span<const Waiting> waiting, double samples);
+  std::string WaitingCell(const Kernel& kernel, std::span<const Waiting> waiting, double samples);
   std::string FreeCell();
   std::string ThreadsCell(const Cost& cost, size_t width) const;
   std::string CoalescedCell(const Cost& cost, size_t width) const;

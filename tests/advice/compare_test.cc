@@ -187,6 +187,19 @@ TEST(Gate, SeesOneKernelSlowDownWhileTheTotalHolds) {
             std::vector<std::string>{"step is 50.0% slower, and the limit is 10%."});
 }
 
+TEST(Gate, TakesAKernelWithNoTimeForUnknownAndNotForFaster) {
+  const Difference time = Compare(OneLine(1000), OneLine(0)).kernels.at(0).time;
+  EXPECT_EQ(time.new_ns, std::nullopt);
+  EXPECT_EQ(time.change, Change::kUnchanged);
+}
+
+TEST(Gate, SeesALostTailOnlyIfItIsNew) {
+  const Results cut{.warnings = {{"tail_lost", ""}}};
+  EXPECT_TRUE(EndsEarlier({}, cut));
+  EXPECT_FALSE(EndsEarlier(cut, cut));
+  EXPECT_FALSE(EndsEarlier(cut, {}));
+}
+
 TEST(Gate, DoesNotPassAnEmptyProfile) {
   EXPECT_FALSE(Regressions(Compare(OneLine(1000), Results{}), 10).empty());
 }

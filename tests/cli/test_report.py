@@ -3,6 +3,7 @@
 scripts/update-goldens rewrites golden/ from what the commands print.
 """
 
+import contextlib
 import csv
 import io
 import json
@@ -10,6 +11,7 @@ import os
 import pty
 import re
 import shutil
+import sqlite3
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -20,6 +22,7 @@ ROOT = Path(__file__).parents[2]
 WARPLINE = Path(os.environ.get("WARPLINE_TEST_BUILD", ROOT / "build")) / "bin/warpline"
 RECORDINGS = sorted((ROOT / "examples/recorded").glob("*.wlp"))
 TRANSPOSE = ROOT / "examples/recorded/transpose.wlp"
+SOLVER = ROOT / "examples/recorded/solver.wlp"
 GOLDEN = Path(__file__).parent / "golden"
 
 each_recording = pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.stem)
@@ -194,15 +197,76 @@ def test_a_diff_with_no_kernel_in_common_states_no_noise():
     assert re.fullmatch(r"GPU time .* · [-+][\d.]+%", text.splitlines()[0])
 
 
-def test_a_report_never_replaces_its_recording(tmp_path):
+def altered(recording, path, sql):
+    with contextlib.closing(sqlite3.connect(shutil.copy(recording, path))) as copy, copy:
+        copy.execute(sql)
+    return path
+
+
+def test_a_report_never_replaces_a_recording(tmp_path):
     copy = Path(shutil.copy(TRANSPOSE, tmp_path / "é b.wlp"))
-    assert run("report", copy, "-o", copy).returncode == 1
-    assert copy.read_bytes() == TRANSPOSE.read_bytes()
+    for source in (copy, SOLVER):
+        assert run("report", source, "-o", copy).returncode == 1
+        assert copy.read_bytes() == TRANSPOSE.read_bytes()
+
+
+def test_merge_with_its_output_left_out_loses_no_rank(tmp_path):
+    first = altered(TRANSPOSE, tmp_path / "0.wlp", "UPDATE processes SET rank = 0")
+    second = altered(SOLVER, tmp_path / "1.wlp", "UPDATE processes SET rank = 1")
+    before = first.read_bytes()
+    assert run("merge", "-o", first, second).returncode == 1
+    assert first.read_bytes() == before
+    output("merge", first, second, "-o", first)
+    assert [process["rank"] for process in report(first)["processes"]] == [0, 1]
+
+
+def test_a_filter_leaves_the_overall_speedup_as_it_is():
+    def findings(*args):
+        kernels = report(SOLVER, *args)["kernels"]
+        return next(each["findings"] for each in kernels if "DotWith" in each["name"])
+
+    assert findings()
+    assert findings("--kernel", "DotWith") == findings()
+
+
+def test_every_format_keeps_the_line_that_caused_the_most():
+    assert [line["line"] for line in report(TRANSPOSE, "--top", "1")["kernels"][0]["lines"]] == [17]
+    rows = csv.DictReader(io.StringIO(output("report", TRANSPOSE, "--top", "1", "--format", "csv")))
+    assert [row["line"] for row in rows] == ["17"]
+
+
+@pytest.fixture(
+    params=[
+        "UPDATE processes SET complete = 0",
+        "INSERT INTO problems VALUES ('run_unfinished', 'Partial: see x.parts-1.')",
+    ],
+    ids=["killed program", "killed command"],
+)
+def partial(request, tmp_path):
+    return altered(TRANSPOSE, tmp_path / "partial.wlp", request.param)
+
+
+@pytest.mark.parametrize("form", ["csv", "folded", "pprof"])
+def test_an_export_with_no_place_for_warnings_prints_them(partial, form):
+    done = run("report", partial, "--format", form, "-o", partial.with_suffix(".out"))
+    assert done.returncode == 0
+    assert "partial" in done.stderr.lower()
+
+
+def test_a_partial_recording_says_so_and_passes_no_gate(partial):
+    whole = partial.with_name("whole.wlp")
+    output("merge", partial, "-o", whole)
+    assert (report(whole)["partial"], report(whole)["lost_samples"]) == (True, None)
+    assert "parts-" not in output("report", whole)
+    done = run("diff", TRANSPOSE, whole, "--fail-over", "5")
+    assert (done.returncode, "incomplete" in done.stderr) == (1, True)
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
-def test_symbolize_gives_the_inline_chain_innermost_first(tmp_path):
-    source = tmp_path / "a b.cu"
+@pytest.mark.parametrize("name", ["a b.cu", "größe.cu", "é/矩阵.cu", "🙂.cu", "é/251.cu"])
+def test_symbolize_gives_the_inline_chain_innermost_first(tmp_path, name):
+    source = tmp_path / name
+    source.parent.mkdir(exist_ok=True)
     source.write_text(
         "__device__ __forceinline__ void Put(float* p) { *p = 1; }\n"
         'extern "C" __global__ void Kernel(float* p) {\n'

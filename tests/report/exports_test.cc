@@ -70,6 +70,11 @@ TEST(Csv, LeavesUnknownCountsEmpty) {
                                   "100,3200,3200,100,3200,400,0,0,,,0,"));
 }
 
+TEST(Csv, LeavesTheTimeOfAnUnsampledKernelEmpty) {
+  const Results results{.kernels = {{.short_name = "Idle", .launches = 3}}};
+  EXPECT_THAT(Written(WriteCsv, results), HasSubstr("\n\"Idle\",,3,estimate,,,,,,,0,"));
+}
+
 TEST(Csv, GivesASpreadsheetNoFormula) {
   for (const std::string start : {"=", "+", "-", "@", "\t=", " ="}) {
     const std::string row =

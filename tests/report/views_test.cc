@@ -83,6 +83,23 @@ TEST(Hotspots, DoNotCallAnUnsampledKernelFree) {
   EXPECT_EQ(RowWith(HotspotsOf(results), "Tiny"), "Tiny – – 1 launch");
 }
 
+TEST(Hotspots, SayWhenTheCountedLaunchWasNotTheUsualOne) {
+  Results results = GatherResults();
+  Kernel& kernel = results.kernels[0];
+  kernel.shape = kernel.counted_shape = LaunchShape{{32, 32, 1}, {64, 1, 1}};
+  EXPECT_THAT(Written(WriteHotspots, results), Not(HasSubstr("Counts are of one launch")));
+  kernel.counted_shape = LaunchShape{{4, 4, 1}, {64, 1, 1}};
+  EXPECT_THAT(Written(WriteHotspots, results), HasSubstr("Counts are of one launch (grid 4×4"));
+}
+
+TEST(Hotspots, SayWhatOtherStreamsMeanForATime) {
+  Results results = GatherResults();
+  results.kernels[0].shared_gpu = true;
+  EXPECT_THAT(Written(WriteHotspots, results), HasSubstr("may include waiting"));
+  results.kernels[0].time_source = TimeSource::kEstimate;
+  EXPECT_THAT(Written(WriteHotspots, results), HasSubstr("it would take alone"));
+}
+
 TEST(Hotspots, SumTheKernelsThatAreLeftOut) {
   EXPECT_THAT(HotspotsOf(LargeResults(4, 60), {.top = 1}),
               HasSubstr("3 more kernels: 30.0 ms, 75%"));

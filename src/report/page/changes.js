@@ -17,6 +17,7 @@ function sideTime(ns, estimated) {
 }
 
 function changeText({ before, after, noise, change }) {
+  if (change === "unchanged" && !noise && !(before && after)) return el("span.muted", "unknown");
   const tip = `${NOISE_HELP} Here that is ${duration(noise)}.`;
   if (change === "unchanged") return el("span.muted", { tip }, "within noise");
   const worse = change === "slower" || change === "added";
