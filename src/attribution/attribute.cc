@@ -95,12 +95,26 @@ auto Largest(const Map& map) {
                           [](const auto& a, const auto& b) { return a.second < b.second; });
 }
 
+// Says what it means if a kernel has fewer samples than its time allows. `trace_cycles` is the most
+// that it can have spent in the code that the trace adds to each block.
+void JudgeUtilization(const RunTime& sum, double busy_cycles, double trace_cycles, Kernel& kernel) {
+  if (busy_cycles == 0 || !std::isfinite(sum.gpu_cycles)) return;
+  const double missing_cycles = kBalancedUtilization * sum.grid_cycles - busy_cycles;
+  const double each_ns = sum.total_ns() / static_cast<double>(kernel.launches.value_or(1));
+  const bool low = kernel.time_source != TimeSource::kEstimate && missing_cycles > 0 &&
+                   each_ns >= kShortestUnbalancedNs;
+  if (low && missing_cycles <= trace_cycles) return;
+  kernel.sm_utilization = std::min(busy_cycles, sum.grid_cycles) / sum.gpu_cycles;
+  kernel.shared_gpu |= low && sum.sharing == Sharing::kPossible;
+  kernel.unbalanced = low && !kernel.shared_gpu && sum.grid_cycles > 0.9 * sum.gpu_cycles;
+}
+
 // Sums a kernel's runs into its time and all that goes with it.
 void TimeKernel(const KernelFacts& facts, const DeviceIndex& devices, Kernel& kernel) {
   RunTime sum;
   std::map<uint32_t, double> ns_by_device;
   double busy_cycles = 0;
-  bool may_have_shared = false;
+  double trace_cycles = 0;
   for (const auto& [place, run] : facts.runs) {
     const RunTime time = TimeOf(run);
     const uint64_t ns = Round(time.total_ns());
@@ -111,7 +125,8 @@ void TimeKernel(const KernelFacts& facts, const DeviceIndex& devices, Kernel& ke
     sum.events_ns += time.events_ns;
     sum.estimated_ns += time.estimated_ns;
     kernel.shared_gpu |= time.sharing == Sharing::kTakenOut;
-    may_have_shared |= time.sharing == Sharing::kPossible;
+    if (time.sharing == Sharing::kPossible) sum.sharing = time.sharing;
+    if (time.traced_ns > 0) trace_cycles = std::max(trace_cycles, run.foreign_cycles);
     if (time.variance) sum.variance = sum.variance.value_or(0) + *time.variance;
     for (const auto& [shape, shape_ns] : time.ns_by_shape) {
       if (Blocks(shape) > 0) sum.ns_by_shape[shape] += shape_ns;
@@ -132,16 +147,7 @@ void TimeKernel(const KernelFacts& facts, const DeviceIndex& devices, Kernel& ke
     const double error = std::sqrt(*sum.variance) / sum.total_ns();
     if (std::isfinite(error)) kernel.time_error = error;
   }
-  if (busy_cycles > 0 && std::isfinite(sum.gpu_cycles)) {
-    const double utilization = std::min(busy_cycles, sum.grid_cycles) / sum.gpu_cycles;
-    kernel.sm_utilization = utilization;
-    const double each_ns = sum.total_ns() / static_cast<double>(kernel.launches.value_or(1));
-    const bool unexplained = kernel.time_source != TimeSource::kEstimate &&
-                             busy_cycles < kBalancedUtilization * sum.grid_cycles &&
-                             each_ns >= kShortestUnbalancedNs;
-    kernel.shared_gpu |= unexplained && may_have_shared;
-    kernel.unbalanced = unexplained && !kernel.shared_gpu && sum.grid_cycles > 0.9 * sum.gpu_cycles;
-  }
+  JudgeUtilization(sum, busy_cycles, trace_cycles, kernel);
 }
 
 // The mode that best explains why a kernel has no counts.

@@ -1,5 +1,7 @@
 #include "attribution/kernel_facts.h"
 
+#include <algorithm>
+#include <cmath>
 #include <set>
 #include <string>
 #include <string_view>
@@ -15,6 +17,11 @@ using recording::FunctionKey;
 using recording::kUnknownCubin;
 
 using CubinsByName = std::map<std::string_view, std::set<CubinId>>;
+
+uint64_t LossCount(const recording::Recording& recording, const recording::LossInfo& info) {
+  const auto found = recording.losses.find(std::string(info.code));
+  return found == recording.losses.end() ? 0 : found->second;
+}
 
 class Gatherer {
  public:
@@ -168,6 +175,8 @@ class Gatherer {
         const bool failed =
             run.gpu->period == 0 || (run.gpu->busy.empty() && !recording_.problems.empty());
         run.samples_complete = complete && !failed;
+        run.foreign_cycles = std::ldexp(LossCount(recording_, recording::loss::kForeignSamples),
+                                        static_cast<int>(std::min(run.gpu->period, 31U)));
       }
     }
   }
@@ -193,10 +202,7 @@ KernelsByKey GatherKernels(const recording::Recording& recording,
 
 std::optional<uint64_t> LostSamples(const recording::Recording& recording) {
   namespace loss = recording::loss;
-  const auto count = [&](const recording::LossInfo& info) {
-    const auto found = recording.losses.find(std::string(info.code));
-    return found == recording.losses.end() ? 0 : found->second;
-  };
+  const auto count = [&](const recording::LossInfo& info) { return LossCount(recording, info); };
   if (count(loss::kOverflow) > 0 || count(loss::kFailedRead) > 0 || count(loss::kTail) > 0) {
     return std::nullopt;
   }

@@ -13,6 +13,8 @@ namespace {
 constexpr double kEventBiasNs = 4'000;
 // and up to this much more if the kernel is tiny.
 constexpr double kEventFloorNs = 10'000;
+// On an idle GPU it includes the launch, which takes up to this.
+constexpr double kIdleBiasNs = 20'000;
 constexpr double kShortestTimedNs = 30'000;
 // A rough reading is typically off by this much, and at worst by about the second.
 constexpr double kRoughErrorNs = 30'000;
@@ -87,14 +89,7 @@ class TimeModel {
       return Scaled(run_.sm_cycles / time.grid_cycles, kOtherShapeError);
     }
     if (!run_.several_streams || time.events_ns + time.traced_ns == 0) return time;
-    const std::optional<double> alone = ShareWhenAlone(time);
-    if (!alone) {
-      time.sharing = Sharing::kPossible;
-    } else if (*alone < kHeldUpShare) {
-      time = Scaled(*alone, kSameShapeError);
-      time.sharing = Sharing::kTakenOut;
-    }
-    return time;
+    return WithoutWaiting(time);
   }
 
  private:
@@ -103,19 +98,26 @@ class TimeModel {
     return Total();
   }
 
-  // Events also time a launch's wait for SMs that other streams hold. This is the share of `time`
-  // that is the kernel's own: by a launch that ran alone, or by the samples if the others did more.
-  std::optional<double> ShareWhenAlone(const RunTime& time) const {
-    if (!run_.samples_complete || time.grid_cycles == 0) return std::nullopt;
-    const double by_samples = run_.sm_cycles / time.grid_cycles;
-    for (const ShapeTime& shape : shapes_) {
-      const Readings alone(shape.facts->launches.timed_alone);
-      if (alone.count == 0 || shape.each_ns == 0) continue;
-      const double ns = std::max(kShortestKernelNs, alone.mean - kEventBiasNs);
-      const bool too_short = ns < kShortestTimedNs && run_.samples >= kEnoughSamples;
-      return too_short ? by_samples : std::max(by_samples, ns / shape.each_ns);
+  // Events also time a launch's wait for SMs that other streams hold. The kernel's own share of
+  // `time` is told by a launch that ran alone, or by the samples if the other launches did more.
+  RunTime WithoutWaiting(RunTime time) {
+    const auto shape = std::find_if(shapes_.begin(), shapes_.end(), [](const ShapeTime& each) {
+      return each.facts->launches.timed_alone.count > 0 && each.each_ns > 0;
+    });
+    if (shape == shapes_.end() || !run_.samples_complete || time.grid_cycles == 0) {
+      time.sharing = Sharing::kPossible;
+      return time;
     }
-    return std::nullopt;
+    const double reading_ns = Readings(shape->facts->launches.timed_alone).mean;
+    const auto own_share = [&](double bias_ns) {
+      return std::max(run_.sm_cycles / time.grid_cycles,
+                      std::max(kShortestKernelNs, reading_ns - bias_ns) / shape->each_ns);
+    };
+    if (own_share(kEventBiasNs) >= kHeldUpShare) return time;
+    time = Scaled(own_share(run_.samples >= kEnoughSamples ? kIdleBiasNs : kEventBiasNs),
+                  kSameShapeError);
+    time.sharing = Sharing::kTakenOut;
+    return time;
   }
 
   ShapeTime Describe(const ShapeLaunches& facts) const {

@@ -25,6 +25,7 @@ struct Run {
   std::vector<ShapeLaunches> shapes;  // May be empty.
   double samples = 0;
   double sm_cycles = 0;
+  double foreign_cycles = 0;     // The most that samples outside anyone's code can stand for.
   bool samples_complete = true;  // Sampling worked, and lost next to nothing.
   bool several_streams = false;  // So other kernels may have run at the same time.
 };

@@ -49,7 +49,7 @@ class SharedKernelTime : public KernelTime {
 };
 
 TEST_F(SharedKernelTime, LeavesOutTheWaitForOtherStreams) {
-  launches_.timed_alone = DurationsOf({104'000});
+  launches_.timed_alone = DurationsOf({120'000});
   Busy(900'000, 100);
   const Kernel kernel = Only();
   EXPECT_EQ(kernel.cost.time_ns, 1'000'000);
@@ -94,6 +94,17 @@ TEST_F(KernelTime, TracedKernelIsNoStragglerWhereOthersRanInAnotherStream) {
   process().activities.push_back({.stream = 8});
   EXPECT_FALSE(Only().unbalanced);
   EXPECT_TRUE(Only().shared_gpu);
+}
+
+TEST_F(KernelTime, SamplesThatFellInTheTracesOwnCodeMakeNoStraggler) {
+  Trace("Left", 10, 800'000);
+  Busy(3'200'000, 100);
+  uint64_t& foreign = recording.losses[std::string(recording::loss::kForeignSamples.code)];
+  foreign = 1000;
+  EXPECT_TRUE(Only().unbalanced);
+  foreign = 4'800'000 * 100 / 1024;
+  EXPECT_FALSE(Only().unbalanced);
+  EXPECT_FALSE(Only().sm_utilization);
 }
 
 TEST_F(KernelTime, RoughReadingGivesWayToAGoodOne) {

@@ -26,8 +26,12 @@ def test_kernels_that_queue_for_the_sms_are_no_stragglers(gpu, mode):
         found = kernel(profile, name)
         gpu.equal(f"{name} unbalanced", found["unbalanced"], False)
         if mode == "lines":
-            # Readings stand until a fifth of them is waiting.
-            gpu.near(f"{name} ({found['time_source']})", found["time_ns"], native["alone_ns"], 0.25)
+            gpu.near(f"{name} ({found['time_source']})", found["time_ns"], native["alone_ns"], 0.05)
+
+
+def test_warps_that_queue_in_the_traces_code_make_no_straggler(gpu):
+    _, profile = gpu.profile("gpu_scenarios competing_streams 1", "--collect", "timeline")
+    gpu.equal("unbalanced", kernel(profile, "Competitor<0>")["unbalanced"], False)
 
 
 def test_estimates_allow_for_the_sms_in_use(gpu):
