@@ -213,7 +213,7 @@ void CallHandler::ExitLaunch(Call& state, const CUpti_CallbackData& call, bool s
     tracer->NoteLaunch(
         {.correlation = call.correlationId, .programmatic = launch.programmatic, .kernel = kernel});
   } else {
-    session_.kernels.AddLaunches(*kernel, launch.shape, {.unsampled = state.sampled ? 0U : 1U});
+    session_.kernels.AddLaunch(*kernel, launch.shape, state.sampled);
   }
 }
 

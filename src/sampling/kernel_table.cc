@@ -1,8 +1,11 @@
 #include "sampling/kernel_table.h"
 
 #include <algorithm>
+#include <array>
+#include <random>
 
 #include "sampling/calls.h"
+#include "sampling/clock.h"
 
 namespace warpline::sampling {
 namespace {
@@ -14,22 +17,48 @@ void AddDuration(recording::Durations& durations, uint64_t ns) {
 }
 
 // A pair of events costs the host and the GPU a few microseconds each.
-double TimingProbability(uint64_t readings, uint64_t readings_ns) {
-  constexpr double kUntilKnown = 1.0 / 32;
-  constexpr double kLeast = 1.0 / 1024;
+constexpr double kLeastProbability = 1.0 / 1024;
+
+double TimingProbability(double mean_ns) {
   constexpr double kTooShortNs = 20e3;  // Such kernels' times are estimated from samples.
   constexpr double kAlwaysNs = 2e6;
-  if (readings == 0) return kUntilKnown;
-  const double mean_ns = static_cast<double>(readings_ns) / static_cast<double>(readings);
-  return mean_ns < kTooShortNs ? kLeast : std::min(1.0, mean_ns / kAlwaysNs);
+  return mean_ns < kTooShortNs ? kLeastProbability : std::min(1.0, mean_ns / kAlwaysNs);
 }
+
+// Only short kernels get through thousands of launches before the first reading is in.
+double ProbabilityUntilKnown(uint64_t launches) {
+  return std::clamp(32 / static_cast<double>(launches), kLeastProbability, 1.0 / 32);
+}
+
+uint64_t NewVersion() {
+  static constinit std::atomic<uint64_t> last = 0;
+  return ++last;
+}
+
+struct RecentHandle {
+  uint64_t version = 0;
+  std::pair<CUcontext, const void*> key;
+  KernelTable::Handle handle;
+};
+constinit thread_local std::array<RecentHandle, 61> recent_handles;
 
 }  // namespace
 
 Kernel::ShapeTotals& Kernel::TotalsOf(const recording::Shape& shape) {
-  if (const auto known = shapes_.find(shape); known != shapes_.end()) return known->second;
-  return shapes_[shapes_.size() < kMaxShapes ? shape : recording::Shape{}];
+  auto entry = shapes_.find(shape);
+  if (entry == shapes_.end()) {
+    entry = shapes_.try_emplace(shapes_.size() < kMaxShapes ? shape : recording::Shape{}).first;
+  }
+  latest_.store(&*entry, std::memory_order_release);
+  return entry->second;
 }
+
+Kernel::ShapeTotals* Kernel::LatestTotals(const recording::Shape& shape) const {
+  Shapes::value_type* const latest = latest_.load(std::memory_order_acquire);
+  return latest != nullptr && latest->first == shape ? &latest->second : nullptr;
+}
+
+KernelTable::KernelTable(const Selector& selector) : selector_(selector), version_(NewVersion()) {}
 
 const KernelTable::Name& KernelTable::NameOfLocked(std::string_view mangled) {
   const auto [entry, added] = names_.try_emplace(absl::string_view(mangled.data(), mangled.size()));
@@ -49,23 +78,34 @@ const KernelTable::Name& KernelTable::NameOf(std::string_view mangled) {
 }
 
 KernelTable::Handle KernelTable::Find(CUcontext context, const void* handle, const char* mangled) {
+  const std::pair key(context, handle);
+  RecentHandle& recent =
+      recent_handles[reinterpret_cast<uintptr_t>(handle) % recent_handles.size()];
+  if (recent.version == version_.load(std::memory_order_acquire) && recent.key == key) {
+    return recent.handle;
+  }
   const std::lock_guard lock(mutex_);
-  const auto known = handles_.find({context, handle});
-  if (known != handles_.end()) return known->second;
-  if (mangled == nullptr) return {};
-  return handles_[{context, handle}] = {&NameOfLocked(mangled)};
+  auto known = handles_.find(key);
+  if (known == handles_.end()) {
+    if (mangled == nullptr) return {};
+    known = handles_.emplace(key, Handle{&NameOfLocked(mangled)}).first;
+  }
+  recent = {version_, key, known->second};
+  return known->second;
 }
 
 void KernelTable::Bind(CUcontext context, const void* handle, Kernel& kernel) {
   const std::lock_guard lock(mutex_);
   if (const auto known = handles_.find({context, handle}); known != handles_.end()) {
     known->second.kernel = &kernel;
+    version_ = NewVersion();
   }
 }
 
 void KernelTable::ForgetHandles() {
   const std::lock_guard lock(mutex_);
   handles_.clear();
+  version_ = NewVersion();
 }
 
 Kernel& KernelTable::Get(uint32_t gpu, recording::CubinId cubin, const Name& name) {
@@ -84,11 +124,17 @@ double KernelTable::ChooseToTime(Kernel& kernel, const recording::Shape& shape) 
   constexpr uint64_t kFirstOfKernel = 9;
   constexpr uint64_t kFirstOfShape = 2;
   if (kernel.direct_launches.load(std::memory_order_relaxed) < kFirstOfKernel) return 1;
-  const std::lock_guard lock(mutex_);
-  const Kernel::ShapeTotals& totals = kernel.TotalsOf(shape);
-  if (totals.launches < kFirstOfShape) return 1;
-  const double probability = TimingProbability(totals.readings, totals.readings_ns);
-  return static_cast<double>(random_()) <= probability * std::minstd_rand::max() ? probability : 0;
+  const Kernel::ShapeTotals* totals = kernel.LatestTotals(shape);
+  if (totals == nullptr) {
+    const std::lock_guard lock(mutex_);
+    totals = &kernel.TotalsOf(shape);
+  }
+  const uint64_t launches = totals->launches + totals->unfiled;
+  if (launches < kFirstOfShape) return 1;
+  double probability = totals->timing_probability;
+  if (probability == 0) probability = ProbabilityUntilKnown(launches);
+  thread_local std::minstd_rand random(NowNs());
+  return static_cast<double>(random()) <= probability * std::minstd_rand::max() ? probability : 0;
 }
 
 void KernelTable::AddLaunches(Kernel& kernel, const recording::Shape& shape, const Batch& batch) {
@@ -98,8 +144,20 @@ void KernelTable::AddLaunches(Kernel& kernel, const recording::Shape& shape, con
   totals.pending.count += batch.count;
   totals.pending.unsampled += batch.unsampled;
   totals.pending.blocks += batch.count * Blocks(shape);
-  (batch.in_graph ? totals.pending.in_graphs : totals.launches) += batch.count;
+  if (batch.in_graph) {
+    totals.pending.in_graphs += batch.count;
+  } else {
+    totals.launches += batch.count;
+  }
   if (batch.traced_ns) AddDuration(totals.pending.traced, *batch.traced_ns);
+}
+
+void KernelTable::AddLaunch(Kernel& kernel, const recording::Shape& shape, bool sampled) {
+  if (Kernel::ShapeTotals* totals = sampled ? kernel.LatestTotals(shape) : nullptr) {
+    ++totals->unfiled;
+  } else {
+    AddLaunches(kernel, shape, {.unsampled = sampled ? 0U : 1U});
+  }
 }
 
 void KernelTable::AddReading(const Reading& reading) {
@@ -108,6 +166,8 @@ void KernelTable::AddReading(const Reading& reading) {
   reading.kernel->changed_ = true;
   ++totals.readings;
   totals.readings_ns += reading.ns;
+  totals.timing_probability = TimingProbability(static_cast<double>(totals.readings_ns) /
+                                                static_cast<double>(totals.readings));
   if (reading.alone) AddDuration(totals.pending.timed_alone, reading.ns);
   if (reading.rough) return AddDuration(totals.pending.timed_roughly, reading.ns);
   AddDuration(totals.pending.timed, reading.ns);
@@ -120,6 +180,14 @@ void KernelTable::Take(recording::Process& process,
                        const std::function<void(const Kernel&)>& changed) {
   const std::lock_guard lock(mutex_);
   for (auto& [key, kernel] : kernels_) {
+    for (auto& [shape, totals] : kernel.shapes_) {
+      if (totals.unfiled == 0) continue;
+      const uint64_t count = totals.unfiled.exchange(0);
+      totals.launches += count;
+      totals.pending.count += count;
+      totals.pending.blocks += count * Blocks(shape);
+      kernel.changed_ = true;
+    }
     if (!std::exchange(kernel.changed_, false)) continue;
     auto& launches = process.gpus[kernel.gpu].launches[kernel.key];
     for (auto& [shape, totals] : kernel.shapes_) {

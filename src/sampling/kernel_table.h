@@ -7,7 +7,6 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <random>
 #include <string>
 #include <utility>
 
@@ -39,21 +38,29 @@ class Kernel {
   friend class KernelTable;
   struct ShapeTotals {
     recording::Launches pending;
-    uint64_t launches = 0;
     uint64_t readings = 0;
     uint64_t readings_ns = 0;
+    // These are also used without the table's lock.
+    std::atomic<uint64_t> launches = 0;  // Direct ones, but for `unfiled`.
+    std::atomic<uint64_t> unfiled = 0;   // Sampled direct launches that are not yet in `pending`.
+    std::atomic<double> timing_probability = 0;  // 0 until there is a reading.
   };
+  using Shapes = std::map<recording::Shape, ShapeTotals>;
 
   // Shapes past this many share one entry.
   static constexpr size_t kMaxShapes = 256;
   ShapeTotals& TotalsOf(const recording::Shape& shape);
+  // Needs no lock. Null unless `shape` is the one that TotalsOf was last asked for.
+  ShapeTotals* LatestTotals(const recording::Shape& shape) const;
 
-  std::map<recording::Shape, ShapeTotals> shapes_;
+  Shapes shapes_;
+  std::atomic<Shapes::value_type*> latest_ = nullptr;
   bool changed_ = false;
 };
 
 // The kernels that the program launches, and totals of their launches. Safe for any thread. Once a
-// kernel and a shape have been seen, a launch allocates nothing and hashes no string.
+// kernel and a shape have been seen, a launch allocates nothing and hashes no string, and one with
+// the same shape as the kernel's last seldom takes the lock.
 class KernelTable {
  public:
   // What all kernels of one name have in common. Lives as long as the table.
@@ -78,7 +85,7 @@ class KernelTable {
     bool rough = false;
   };
 
-  explicit KernelTable(const Selector& selector) : selector_(selector) {}
+  explicit KernelTable(const Selector& selector);
 
   // `mangled` is read only if the handle is new.
   Handle Find(CUcontext context, const void* handle, const char* mangled);
@@ -103,6 +110,8 @@ class KernelTable {
     std::optional<uint64_t> traced_ns;  // Only with a count of 1.
   };
   void AddLaunches(Kernel& kernel, const recording::Shape& shape, const Batch& batch);
+  // The same for one direct launch.
+  void AddLaunch(Kernel& kernel, const recording::Shape& shape, bool sampled);
   void AddReading(const Reading& reading);
 
   // Moves the totals since the last call into `process`. `changed` is told of each kernel that has
@@ -114,11 +123,12 @@ class KernelTable {
 
   const Selector& selector_;
   std::atomic<bool> saw_collective_ = false;
+  // Of `handles_`, for the copies that threads keep. No two tables have the same.
+  std::atomic<uint64_t> version_;
   std::mutex mutex_;
   absl::node_hash_map<std::string, Name> names_;
   absl::flat_hash_map<std::pair<CUcontext, const void*>, Handle> handles_;
   std::map<std::pair<uint32_t, recording::FunctionKey>, Kernel> kernels_;
-  std::minstd_rand random_;
 };
 
 }  // namespace warpline::sampling

@@ -201,6 +201,23 @@ TEST_P(EachModeTest, AllocatesNothingOnTheSteadyLaunchPath) {
   EXPECT_EQ(allocations(500), 0);
 }
 
+TEST_P(EachModeTest, KeepsApartMoreKernelsAndShapesThanItRemembers) {
+  constexpr unsigned kKernels = 100;
+  StartInMode();
+  const App app;
+  for (const unsigned blocks : {1, 1, 2, 1, 2, 2}) {
+    for (unsigned i = 1; i <= kKernels; ++i) {
+      app.Launch("kernel" + std::to_string(i), {.times = 2, .blocks = i * blocks});
+    }
+  }
+  const Collected collected = Stop();
+  for (unsigned i = 1; i <= kKernels; ++i) {
+    const recording::Launches launches = collected.LaunchesOf("kernel" + std::to_string(i));
+    EXPECT_EQ(launches.count, 12);
+    EXPECT_EQ(launches.blocks, 18 * i);
+  }
+}
+
 TEST_F(CollectorTest, LinesModeTimesLaunchesWithEvents) {
   constexpr uint64_t kDurationNs = 20'000'000;
   fake_cuda::Define("scale", {.duration = std::chrono::nanoseconds(kDurationNs)});
