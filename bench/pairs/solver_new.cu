@@ -18,7 +18,7 @@ namespace {
 __global__ void React(float* field, float rate) {
   float u = field[GlobalThread()];
   for (int k = 0; k < 400; ++k) u = rate * u * (1.0f - u);
-  for (int k = 0; k < 640; ++k) u = (0.3f * u + 0.2f) * u + 0.1f;  // planted
+  for (int k = 0; k < 680; ++k) u = (0.3f * u + 0.2f) * u + 0.1f;  // planted
   for (int k = 0; k < 400; ++k) u = (0.9f - u) * u + 0.2f;
   field[GlobalThread()] = u;
 }
