@@ -47,6 +47,10 @@ std::optional<uint64_t> KnownNs(const Kernel& kernel) {
   return kernel.cost.time_ns > 0 ? std::optional(kernel.cost.time_ns) : std::nullopt;
 }
 
+bool HasUnknownTime(const KernelComparison& row) {
+  return row.old_kernel && row.new_kernel && !(row.time.old_ns && row.time.new_ns);
+}
+
 double Samples(const Kernel& kernel) {
   return std::max(1.0, static_cast<double>(kernel.cost.samples));
 }
@@ -106,7 +110,8 @@ class Comparer {
     double noise_ns = 0;  // Summed, since a change of clock moves all kernels together.
     for (const Match& match : MatchKernels(old_.results(), new_.results())) {
       comparison.kernels.push_back(CompareKernels(match));
-      noise_ns += Ns(comparison.kernels.back().time.noise_ns);
+      const KernelComparison& row = comparison.kernels.back();
+      noise_ns += HasUnknownTime(row) ? std::abs(Growth(row.time)) : Ns(row.time.noise_ns);
     }
     SortByChange(comparison.kernels);
     comparison.time = Judge(TotalNs(old_.results()), TotalNs(new_.results()), noise_ns);
@@ -250,6 +255,10 @@ std::vector<std::string> Regressions(const Comparison& comparison, double percen
   for (const KernelComparison& kernel : comparison.kernels) {
     if (100 * Ns(kernel.time.new_ns) >= Ns(comparison.time.new_ns)) {
       check(kernel.short_name, kernel.time);
+    }
+    if (HasUnknownTime(kernel) && kernel.time.old_ns &&
+        100 * Ns(kernel.time.old_ns) >= Ns(comparison.time.old_ns)) {
+      reasons.push_back(kernel.short_name + " was neither sampled nor timed in the new profile.");
     }
   }
   return reasons;

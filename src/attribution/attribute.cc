@@ -95,8 +95,8 @@ auto Largest(const Map& map) {
                           [](const auto& a, const auto& b) { return a.second < b.second; });
 }
 
-// Says what it means if a kernel has fewer samples than its time allows. `trace_cycles` is the most
-// that it can have spent in the code that the trace adds to each block.
+// Says what it means if a kernel has fewer samples than its time allows. `trace_cycles` is what it
+// may have spent in the code that the trace adds to each block.
 void JudgeUtilization(const RunTime& sum, double busy_cycles, double trace_cycles, Kernel& kernel) {
   if (busy_cycles == 0 || !std::isfinite(sum.gpu_cycles)) return;
   const double missing_cycles = kBalancedUtilization * sum.grid_cycles - busy_cycles;
@@ -126,7 +126,7 @@ void TimeKernel(const KernelFacts& facts, const DeviceIndex& devices, Kernel& ke
     sum.estimated_ns += time.estimated_ns;
     kernel.shared_gpu |= time.sharing == Sharing::kTakenOut;
     if (time.sharing == Sharing::kPossible) sum.sharing = time.sharing;
-    if (time.traced_ns > 0) trace_cycles = std::max(trace_cycles, run.foreign_cycles);
+    trace_cycles += run.trace_cycles;
     if (time.variance) sum.variance = sum.variance.value_or(0) + *time.variance;
     for (const auto& [shape, shape_ns] : time.ns_by_shape) {
       if (Blocks(shape) > 0) sum.ns_by_shape[shape] += shape_ns;

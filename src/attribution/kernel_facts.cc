@@ -47,6 +47,7 @@ class Gatherer {
       if (KernelFacts* kernel = FindKernel(key)) kernel->uncounted = reason;
     }
     MarkIncompleteRuns();
+    ShareForeignSamples();
     ShareCallees(std::move(callees_), symbols_, kernels_);
     return std::move(kernels_);
   }
@@ -175,9 +176,38 @@ class Gatherer {
         const bool failed =
             run.gpu->period == 0 || (run.gpu->busy.empty() && !recording_.problems.empty());
         run.samples_complete = complete && !failed;
-        run.foreign_cycles = std::ldexp(LossCount(recording_, recording::loss::kForeignSamples),
-                                        static_cast<int>(std::min(run.gpu->period, 31U)));
       }
+    }
+  }
+
+  // The trace's code runs once in each block, and warps queue in it for longer in a longer kernel.
+  // So a run may have had its share by either measure.
+  void ShareForeignSamples() {
+    struct Traced {
+      Run* run = nullptr;
+      double ns = 0;
+      double blocks = 0;
+    };
+    std::vector<Traced> runs;
+    Traced all;
+    for (auto& [key, kernel] : kernels_) {
+      for (auto& [place, run] : kernel.runs) {
+        Traced one{&run};
+        for (const auto& [shape, launches, share] : run.shapes) {
+          one.ns += share * static_cast<double>(launches.traced.total_ns);
+          one.blocks += share * static_cast<double>(launches.blocks);
+        }
+        if (one.ns == 0) continue;
+        runs.push_back(one);
+        all.ns += one.ns;
+        all.blocks += one.blocks;
+      }
+    }
+    const auto foreign =
+        static_cast<double>(LossCount(recording_, recording::loss::kForeignSamples));
+    for (const auto& [run, ns, blocks] : runs) {
+      run->trace_cycles = foreign * std::exp2(std::min(run->gpu->period, 31U)) *
+                          std::max(ns / all.ns, blocks / std::max(1.0, all.blocks));
     }
   }
 

@@ -27,8 +27,8 @@ constexpr double kEnoughSamples = 100;
 // The relative error of taking one launch for another: of the same shape, and of a different one.
 constexpr double kSameShapeError = 0.05;
 constexpr double kOtherShapeError = 0.25;
-// Launches were held up if they would take less than this share of their time alone.
-constexpr double kHeldUpShare = 0.8;
+// Two times agree if the shorter is this share of the longer.
+constexpr double kAgreement = 0.8;
 // For a recording that does not describe its GPU.
 constexpr double kTypicalCyclesPerNs = 1.5;
 
@@ -98,25 +98,27 @@ class TimeModel {
     return Total();
   }
 
-  // Events also time a launch's wait for SMs that other streams hold. The kernel's own share of
-  // `time` is told by a launch that ran alone, or by the samples if the other launches did more.
+  // Events also time a launch's wait for SMs that other streams hold. A launch that ran alone tells
+  // the kernel's own share of `time`. That launch may have been a light one, and a straggler has
+  // few samples, so the readings give way only if both kinds of evidence agree.
   RunTime WithoutWaiting(RunTime time) {
-    const auto shape = std::find_if(shapes_.begin(), shapes_.end(), [](const ShapeTime& each) {
-      return each.facts->launches.timed_alone.count > 0 && each.each_ns > 0;
+    const auto shape = std::find_if(shapes_.begin(), shapes_.end(), [&](const ShapeTime& each) {
+      return each.facts->launches.timed_alone.count > 0 &&
+             each.count * each.each_ns > time.total_ns() / 2;
     });
-    if (shape == shapes_.end() || !run_.samples_complete || time.grid_cycles == 0) {
-      time.sharing = Sharing::kPossible;
-      return time;
-    }
+    time.sharing = Sharing::kPossible;
+    if (shape == shapes_.end() || time.grid_cycles == 0) return time;
     const double reading_ns = Readings(shape->facts->launches.timed_alone).mean;
-    const auto own_share = [&](double bias_ns) {
-      return std::max(run_.sm_cycles / time.grid_cycles,
-                      std::max(kShortestKernelNs, reading_ns - bias_ns) / shape->each_ns);
-    };
-    if (own_share(kEventBiasNs) >= kHeldUpShare) return time;
-    time = Scaled(own_share(run_.samples >= kEnoughSamples ? kIdleBiasNs : kEventBiasNs),
-                  kSameShapeError);
-    time.sharing = Sharing::kTakenOut;
+    const double most = (reading_ns - kEventBiasNs) / shape->each_ns;
+    const double least = (reading_ns - kIdleBiasNs) / shape->each_ns;
+    const double by_samples = run_.sm_cycles / time.grid_cycles;
+    if (most >= kAgreement) {
+      time.sharing = Sharing::kNone;
+    } else if (run_.samples_complete && run_.samples >= kEnoughSamples &&
+               by_samples >= kAgreement * least && kAgreement * by_samples <= most) {
+      time = Scaled(std::max(least, by_samples), kSameShapeError);
+      time.sharing = Sharing::kTakenOut;
+    }
     return time;
   }
 

@@ -25,7 +25,7 @@ struct Run {
   std::vector<ShapeLaunches> shapes;  // May be empty.
   double samples = 0;
   double sm_cycles = 0;
-  double foreign_cycles = 0;     // The most that samples outside anyone's code can stand for.
+  double trace_cycles = 0;       // Its likely part of the samples in the code that the trace adds.
   bool samples_complete = true;  // Sampling worked, and lost next to nothing.
   bool several_streams = false;  // So other kernels may have run at the same time.
 };
@@ -34,7 +34,7 @@ struct Run {
 enum class Sharing : uint8_t {
   kNone,
   kTakenOut,  // They held its launches up, and the time is an estimate without that.
-  kPossible,  // They may have, and no launch was timed alone to tell.
+  kPossible,  // They may have, and the evidence does not tell.
 };
 
 struct RunTime {

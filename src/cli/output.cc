@@ -48,8 +48,9 @@ absl::Status WriteOutput(const std::string& path, const std::vector<std::string>
       return absl::InvalidArgumentError(path + " is an input too. Give -o another name.");
     }
   }
-  if (std::error_code ignored;
-      std::filesystem::is_regular_file(path, ignored) && recording::LoadProcesses(path).ok()) {
+  // The extension also covers a recording that this release cannot read.
+  if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored) &&
+                               (path.ends_with(".wlp") || recording::LoadProcesses(path).ok())) {
     return absl::InvalidArgumentError(path + " is a recording. Give -o another name.");
   }
   std::ofstream file(path, std::ios::binary);

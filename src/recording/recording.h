@@ -112,7 +112,8 @@ struct Launches {
   double stand_in_ns = 0;
   // Readings that a delay on the host may have distorted, less that delay. Not part of `timed`.
   Durations timed_roughly;
-  // Those of `timed` and `timed_roughly` that began on an idle GPU, with other launches held back.
+  // Those of `timed` and `timed_roughly` that began on an idle GPU. Other launches were held back
+  // for as long as a rehearsal may take.
   Durations timed_alone;
 
   bool operator==(const Launches&) const = default;

@@ -188,9 +188,12 @@ TEST(Gate, SeesOneKernelSlowDownWhileTheTotalHolds) {
 }
 
 TEST(Gate, TakesAKernelWithNoTimeForUnknownAndNotForFaster) {
-  const Difference time = Compare(OneLine(1000), OneLine(0)).kernels.at(0).time;
-  EXPECT_EQ(time.new_ns, std::nullopt);
-  EXPECT_EQ(time.change, Change::kUnchanged);
+  const Comparison comparison = Compare(OneLine(1000), OneLine(0));
+  EXPECT_EQ(comparison.kernels.at(0).time.new_ns, std::nullopt);
+  EXPECT_EQ(comparison.kernels.at(0).time.change, Change::kUnchanged);
+  EXPECT_EQ(comparison.time.change, Change::kUnchanged);
+  EXPECT_FALSE(Regressions(comparison, 5).empty());
+  EXPECT_TRUE(Regressions(Compare(OneLine(0), OneLine(1000)), 5).empty());
 }
 
 TEST(Gate, SeesALostTailOnlyIfItIsNew) {

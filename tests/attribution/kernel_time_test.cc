@@ -71,6 +71,23 @@ TEST_F(SharedKernelTime, KeepsReadingsOfLaunchesThatDidMoreThanTheOneAlone) {
   EXPECT_FALSE(Only().shared_gpu);
 }
 
+TEST_F(SharedKernelTime, KeepsAStragglersReadingsIfItsRehearsalWasLight) {
+  Busy(900'000, 100);
+  for (const uint64_t light_ns : {12'000, 400'000}) {
+    launches_.timed_alone = DurationsOf({light_ns});
+    EXPECT_EQ(Only().cost.time_ns, 8'000'000);
+    EXPECT_TRUE(Only().shared_gpu);
+  }
+}
+
+TEST_F(SharedKernelTime, DoesNotGoByTheRehearsalOfAMinorShape) {
+  recording::Launches& warm_up = Launch("Left", 3, kOneBlock);
+  warm_up.timed = DurationsOf({204'000});
+  warm_up.timed_alone = DurationsOf({30'000});
+  Busy(900'000, 100);
+  EXPECT_EQ(Only().cost.time_ns, 8'600'000);
+}
+
 TEST_F(SharedKernelTime, IsAStragglersIfItIsAsLongAlone) {
   launches_.timed_alone = DurationsOf({794'000});
   Busy(900'000, 100);
@@ -105,6 +122,8 @@ TEST_F(KernelTime, SamplesThatFellInTheTracesOwnCodeMakeNoStraggler) {
   foreign = 4'800'000 * 100 / 1024;
   EXPECT_FALSE(Only().unbalanced);
   EXPECT_FALSE(Only().sm_utilization);
+  Trace("Right", 1000, 800'000);  // Most of those samples are then this kernel's.
+  EXPECT_TRUE(KernelNamed(Analyze(), "Left").unbalanced);
 }
 
 TEST_F(KernelTime, RoughReadingGivesWayToAGoodOne) {

@@ -208,6 +208,8 @@ def test_a_report_never_replaces_a_recording(tmp_path):
     for source in (copy, SOLVER):
         assert run("report", source, "-o", copy).returncode == 1
         assert copy.read_bytes() == TRANSPOSE.read_bytes()
+    newer = altered(TRANSPOSE, tmp_path / "newer.wlp", "PRAGMA user_version = 999")
+    assert run("report", SOLVER, "-o", newer).returncode == 1
 
 
 def test_merge_with_its_output_left_out_loses_no_rank(tmp_path):
