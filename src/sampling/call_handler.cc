@@ -1,7 +1,6 @@
 #include "sampling/call_handler.h"
 
 #include <string_view>
-#include <thread>
 
 #include "sampling/counting_guard.h"
 #include "sampling/errors.h"
@@ -69,7 +68,7 @@ void CallHandler::Enter(Call& state, CallType type, const CUpti_CallbackData& ca
     case CallKind::kGraphInstantiate:
     case CallKind::kGraphEdit:
     case CallKind::kBeginCapture:
-      return CloseOverrunForGraph(state);
+      return session_.counting.HoldBackGraph(state.hold);
     case CallKind::kModuleUnload:
     case CallKind::kContextDestroy:
     case CallKind::kPrimaryContextDrop:
@@ -98,7 +97,6 @@ void CallHandler::OnExit(CallType type, const CUpti_CallbackData& call) {
 
 bool CallHandler::Admit(Call& state, uint64_t matching_kernels) {
   Context& context = *state.context;
-  if (session_.counting.overran()) session_.counting.TryToCloseOverrun(state.hold);
   const Selector::Admission admission =
       matching_kernels > 0 ? session_.selector.Admit(matching_kernels) : Selector::Admission::kNo;
   state.last = admission == Selector::Admission::kLast;
@@ -147,6 +145,10 @@ void CallHandler::EnterLaunch(Call& state, CallType type, const CUpti_CallbackDa
   Kernel* const kernel = state.handle.kernel;
 
   NoteStream(state, launch.stream);
+  if (session_.counting.overran()) {
+    session_.counting.HoldBackLaunch(state.hold, context, launch.stream);
+    if (session_.ended()) return;
+  }
   state.wanted = Admit(state, state.handle.name->matches ? 1 : 0);
   state.step = Counting::Step::kNone;
   // While sampling is stopped, loading a module could make CUPTI detach under our hands.
@@ -204,7 +206,7 @@ void CallHandler::ExitLaunch(Call& state, const CUpti_CallbackData& call, bool s
     if (first) session_.kernels.Bind(call.context, launch.function, *kernel);
   }
   if (state.step != Counting::Step::kNone) {
-    session_.counting.End(state.step, context, kernel, launch.shape);
+    session_.counting.End(state.step, context, kernel, launch);
   }
   if (kernel == nullptr) return;
   kernel->direct_launches.fetch_add(1, std::memory_order_relaxed);
@@ -214,19 +216,6 @@ void CallHandler::ExitLaunch(Call& state, const CUpti_CallbackData& call, bool s
         {.correlation = call.correlationId, .programmatic = launch.programmatic, .kernel = kernel});
   } else {
     session_.kernels.AddLaunch(*kernel, launch.shape, state.sampled);
-  }
-}
-
-// A graph that is launched in a counting window reports success and does nothing, and one that is
-// built in it has instrumented kernels. Other threads go on meanwhile: the kernel may wait for
-// them.
-void CallHandler::CloseOverrunForGraph(Call& state) {
-  while (session_.counting.overran()) {
-    session_.counting.TryToCloseOverrun(state.hold);
-    if (!session_.counting.overran()) break;
-    state.hold.ReleaseAll();
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    state.hold.EnterGate();
   }
 }
 
@@ -248,7 +237,7 @@ void CallHandler::EnterGraphLaunch(Call& state, CallType type, const CUpti_Callb
     }
     if (state.wanted && !graphs_launched_.load(std::memory_order_relaxed)) graphs_launched_ = true;
   }
-  CloseOverrunForGraph(state);
+  session_.counting.HoldBackGraph(state.hold);
   state.sampled = state.wanted && state.context->state == Context::State::kSampling;
 }
 

@@ -35,7 +35,6 @@ class CallHandler final : public Listener {
   // Whether the launch is wanted. If so, sampling has been started if it could be.
   bool Admit(Call& state, uint64_t matching_kernels);
   void NoteStream(const Call& state, CUstream stream);
-  void CloseOverrunForGraph(Call& state);
   void Preload(const Launch& launch) const;
   void EndAtLimit(Call& state);
 

@@ -1,6 +1,7 @@
 #include "sampling/counting.h"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "sampling/calls.h"
@@ -12,8 +13,11 @@ namespace {
 
 using recording::Uncounted;
 
-// The most that instrumentation has been seen to slow a kernel.
+// How much instrumentation slows most kernels at worst. A tight loop can be slowed several times
+// more.
 constexpr uint64_t kWorstSlowdown = 160;
+// So launches are held back behind a counted one for up to this many times the budget.
+constexpr uint64_t kOverrunBudgets = 10;
 // For the gate and for work that is already queued, together.
 constexpr auto kQuietWait = std::chrono::milliseconds(500);
 // A kernel is given up on after this many such waits in vain.
@@ -131,11 +135,11 @@ bool Counting::Open(Context& context) {
   return true;
 }
 
-void Counting::End(Step step, Context& context, Kernel* kernel, const recording::Shape& shape) {
+void Counting::End(Step step, Context& context, Kernel* kernel, const Launch& launch) {
   if (step == Step::kCount) {
-    EndCount(context, kernel, shape);
+    EndCount(context, kernel, launch);
   } else if (kernel != nullptr) {
-    EndRehearsal(context, *kernel, shape);
+    EndRehearsal(context, *kernel, launch.shape);
   }
   Charge(step_begin_ns_, step == Step::kCount);
 }
@@ -152,7 +156,8 @@ void Counting::EndRehearsal(Context& context, Kernel& kernel, const recording::S
   if (SlowedNs(kernel, shape) > RemainingNs()) GiveUp(&kernel, Uncounted::kTooLong);
 }
 
-void Counting::EndCount(Context& context, Kernel* kernel, const recording::Shape& shape) {
+void Counting::EndCount(Context& context, Kernel* kernel, const Launch& launch) {
+  const recording::Shape& shape = launch.shape;
   uint64_t patience_ns = RemainingNs();
   if (kernel != nullptr && kernel->rehearsal_ns != 0) {
     patience_ns = std::min(patience_ns, 2 * SlowedNs(*kernel, shape));
@@ -166,6 +171,8 @@ void Counting::EndCount(Context& context, Kernel* kernel, const recording::Shape
   spent_ns_ = budget_ns_;
   overrun_kernel_ = kernel;
   overrun_shape_ = shape;
+  overrun_begin_ns_ = NowNs();
+  overrun_stream_ = launch.stream;
   overrun_ = &context;
 }
 
@@ -209,6 +216,7 @@ void Counting::CloseOverrun(Deadline deadline) {
     const bool whole = idleness == Idleness::kIdle && !overrun_spoiled_;
     Close(*context, whole ? overrun_kernel_ : nullptr, overrun_shape_);
   }
+  Charge(overrun_begin_ns_, false);
   overrun_ = nullptr;
 }
 
@@ -222,12 +230,38 @@ void Counting::TryToCloseOverrun(Hold& hold) {
     busy = context->idle.StillBusy();
   }
   hold.ReleaseControl();
-  const uint64_t begin_ns = NowNs();
   const Deadline deadline = After(kQuietWait);
   if (busy || !hold.TakeExclusive(deadline)) return;
   CloseOverrun(deadline);
   hold.ReleaseExclusive();
-  Charge(begin_ns, false);
+}
+
+void Counting::WaitOutOverrun(Hold& hold, const std::function<bool()>& patient) {
+  while (true) {
+    TryToCloseOverrun(hold);
+    if (!overran() || !patient()) return;
+    // Other threads go on meanwhile: the kernel may wait for them.
+    hold.ReleaseAll();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    hold.EnterGate();
+  }
+}
+
+// Whatever is launched into the window is slowed too, and a program that keeps its queue full would
+// never let it close. But the counted kernel may be waiting for a launch in another stream, or for
+// what this thread does next.
+void Counting::HoldBackLaunch(Hold& hold, const Context& context, CUstream stream) {
+  const bool queues = overrun_ == &context && overrun_stream_ == stream;
+  WaitOutOverrun(hold, [&] {
+    return queues && !parts_.captures.any() &&
+           NowNs() - overrun_begin_ns_ < kOverrunBudgets * budget_ns_;
+  });
+}
+
+// A graph that is launched in a window reports success and does nothing, and one that is built in
+// it has instrumented kernels.
+void Counting::HoldBackGraph(Hold& hold) {
+  if (overran()) WaitOutOverrun(hold, [] { return true; });
 }
 
 void Counting::NoteDeviceGraph() {

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "recording/recording.h"
+#include "sampling/calls.h"
 #include "sampling/captures.h"
 #include "sampling/contexts.h"
 #include "sampling/cubin_store.h"
@@ -22,8 +23,8 @@ namespace warpline::sampling {
 // cannot be closed over a running kernel, so the launch before is a rehearsal. It runs the same way
 // but is not instrumented, and must end by itself, soon enough to fit the budget when slowed.
 // Giving up on any wait before the window opens costs only the counts. If a counted launch overruns
-// all the same, the program gets its thread back, nothing more is counted, and the window is closed
-// later.
+// all the same, the program gets its thread back, nothing more is counted, and later launches are
+// held back until the window can be closed.
 class Counting {
  public:
   enum class Step : uint8_t { kNone, kRehearse, kCount };
@@ -46,13 +47,16 @@ class Counting {
   Step Begin(Hold& hold, Context& context, const KernelTable::Name& name, Kernel* kernel,
              const recording::Shape& shape);
   // After the launch. `kernel` is null if it failed.
-  void End(Step step, Context& context, Kernel* kernel, const recording::Shape& shape);
+  void End(Step step, Context& context, Kernel* kernel, const Launch& launch);
 
   // Whether a counted launch overran, and its window is still open.
   bool overran() const { return overrun_.load(std::memory_order_relaxed) != nullptr; }
-  // Closes that window if the device has fallen idle. Takes and releases the locks.
-  void TryToCloseOverrun(Hold& hold);
-  // The same, with the gate closed.
+  // Before a direct launch, and before a graph is built or launched. They close that window, and
+  // wait until they can: a launch only for a time, and only in the counted launch's
+  // stream. They take and release the locks.
+  void HoldBackLaunch(Hold& hold, const Context& context, CUstream stream);
+  void HoldBackGraph(Hold& hold);
+  // Closes it if the device falls idle in time. The gate must be closed.
   void CloseOverrun(Deadline deadline);
   void NoteLaunchInOverrun() { overrun_spoiled_ = true; }
 
@@ -69,8 +73,10 @@ class Counting {
   Step Choose(const Kernel* kernel, const recording::Shape& shape) const;
   bool Open(Context& context);
   void EndRehearsal(Context& context, Kernel& kernel, const recording::Shape& shape);
-  void EndCount(Context& context, Kernel* kernel, const recording::Shape& shape);
+  void EndCount(Context& context, Kernel* kernel, const Launch& launch);
   void Close(Context& context, Kernel* kernel, const recording::Shape& shape);
+  void TryToCloseOverrun(Hold& hold);
+  void WaitOutOverrun(Hold& hold, const std::function<bool()>& patient);
   void Charge(uint64_t begin_ns, bool window);
   uint64_t RemainingNs() const;
 
@@ -81,6 +87,8 @@ class Counting {
   std::atomic<bool> failed_ = false;
   std::atomic<Context*> overrun_ = nullptr;
   std::atomic<bool> overrun_spoiled_ = false;
+  std::atomic<uint64_t> overrun_begin_ns_ = 0;
+  std::atomic<CUstream> overrun_stream_ = nullptr;
   // With the gate closed:
   uint64_t step_begin_ns_ = 0;
   Kernel* overrun_kernel_ = nullptr;

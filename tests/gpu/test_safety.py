@@ -40,6 +40,14 @@ def test_kernel_that_waits_only_when_counted(gpu):
     gpu.equal("launches", kernel(profile, "WaitFor")["launches"], 5)
 
 
+def test_launches_behind_a_slow_counted_one_run_at_full_speed(gpu):
+    profile = same_as_native(gpu, "grows_after_rehearsal")
+    work = kernel(profile, "Work")
+    gpu.equal("launches", work["launches"], 42)
+    # A window that held a second launch gives no counts.
+    gpu.check(work["counts"], f"counted ({work['why_uncounted']})")
+
+
 def test_launches_beside_a_persistent_kernel(gpu):
     profile = same_as_native(gpu, "beside_persistent_kernel")
     gpu.equal("launches", profile["launches"], 21)

@@ -14,12 +14,13 @@ class CountingTest : public SamplingTest {
   static constexpr milliseconds kShortBudget{8000};
 
   // Leaves a counting window open over a launch of waiter, until that is released.
-  static void Overrun(const App& app) {
+  static CUstream Overrun(const App& app) {
     CUstream stream = app.NewStream();
     app.Launch("waiter", {.times = 2, .stream = stream});
     fake_cuda::Hold("waiter");
     app.Launch("waiter", {.stream = stream});
     EXPECT_EQ(fake_cuda::CurrentFootprint().counting_contexts, 1);
+    return stream;
   }
 };
 
@@ -321,6 +322,37 @@ TEST_F(CountingTest, ClosesAnOverrunWindowBeforeAGraphIsLaunchedAndCountsNoMore)
   EXPECT_EQ(collected.SamplesOf("shift"), kSamplesPerLaunch);
   EXPECT_TRUE(collected.Counted("waiter"));
   EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kBudgetSpent);
+}
+
+TEST_F(CountingTest, HoldsLaunchesBackBehindACountedOneThatIsOnlySlow) {
+  Start();
+  const App app;
+  CUstream stream = Overrun(app);
+  const uint64_t queries = Calls("cuEventQuery");
+  std::thread releaser([&] {
+    WaitUntil([&] { return Calls("cuEventQuery") > queries + 50; });
+    fake_cuda::Release("waiter");
+  });
+  app.Launch("scale", {.times = 20, .stream = stream});
+  releaser.join();
+  const Collected collected = Stop();
+  EXPECT_TRUE(collected.Counted("waiter"));
+  EXPECT_EQ(collected.LaunchesOf("scale").unsampled, 0);
+  EXPECT_EQ(collected.SamplesOf("scale"), 20 * kSamplesPerLaunch);
+}
+
+TEST_F(CountingTest, LetsLaunchesInAtLastSinceTheCountedOneMayWaitForTheirThread) {
+  ASSERT_FALSE(TryToStart({.options = {.count_budget = milliseconds(200)},
+                           .counts_only = true,
+                           .loaded_cubins = {fake_cuda::CubinWithLines()}}));
+  const App app;
+  fake_cuda::Hold("waiter");
+  app.Launch("waiter");
+  app.Launch("scale", {.times = 3});
+  EXPECT_EQ(fake_cuda::CurrentFootprint().counting_contexts, 1);
+  fake_cuda::Release("waiter");
+  EXPECT_EQ(Stop().WhyUncounted("waiter"), Uncounted::kTooLong);
+  EXPECT_EQ(Runs("scale"), 3);
 }
 
 TEST_F(CountingTest, DropsTheCountsOfAWindowThatOtherLaunchesFellInto) {

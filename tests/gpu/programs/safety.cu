@@ -139,6 +139,15 @@ SCENARIO(waits_for_host) {
   Say("checksum", Checksum(data));
 }
 
+// The rehearsal is no guide to the counted launch, and many more are queued behind that.
+SCENARIO(grows_after_rehearsal) {
+  uint32_t* data = Allocate();
+  for (int i = 0; i < 42; ++i) {
+    Work<<<FullGrid(), kBlock>>>(data, i < 2 ? 1 : 10 * kStepsPerMillisecond);
+  }
+  Say("checksum", Checksum(data));
+}
+
 SCENARIO(beside_persistent_kernel) {
   const Lane lane{0};
   volatile uint32_t* flag = NewHostFlag();
