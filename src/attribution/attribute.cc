@@ -228,6 +228,7 @@ absl::StatusOr<Results> Attribute(const recording::Recording& recording,
   const DeviceIndex devices = ListDevices(processes, results);
   const recording::Collect mode = ModeOfCounting(recording);
 
+  results.warnings = CollectionWarnings(recording);
   Symbols symbols(recording);
   SourceFiles files;
   for (const auto& [key, facts] : GatherKernels(recording, processes, symbols)) {
@@ -244,6 +245,7 @@ absl::StatusOr<Results> Attribute(const recording::Recording& recording,
     if (kernel.cost.counts) kernel.counted_shape = ToLaunchShape(facts.counted->shape);
     kernel.why_uncounted = WhyUncounted(kernel, facts, mode);
     kernel.why_no_lines = WhyNoLines(kernel, facts, symbols);
+    WarnOfUnnamedCallees(kernel, facts, results.warnings);
     results.kernels.push_back(std::move(kernel));
   }
   // Kernel::device is always an index, even in a recording that has samples and no GPU.
@@ -253,7 +255,6 @@ absl::StatusOr<Results> Attribute(const recording::Recording& recording,
     results.lost_samples = LostSamples(recording);
   }
   results.blame = symbols.decoded_any();
-  results.warnings = CollectionWarnings(recording);
   AddAnalysisWarnings(options.kernel, symbols, results);
   files.Load(recording, options, results);
   return results;

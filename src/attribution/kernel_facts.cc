@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "attribution/callees.h"
+#include "attribution/unnamed_callees.h"
 #include "recording/loss.h"
 
 namespace warpline::attribution {
@@ -49,6 +50,7 @@ class Gatherer {
     MarkIncompleteRuns();
     ShareForeignSamples();
     ShareCallees(std::move(callees_), symbols_, kernels_);
+    AllowForUnnamedCallees(ForeignSamples(), symbols_, kernels_);
     return std::move(kernels_);
   }
 
@@ -180,6 +182,10 @@ class Gatherer {
     }
   }
 
+  double ForeignSamples() const {
+    return static_cast<double>(LossCount(recording_, recording::loss::kForeignSamples));
+  }
+
   // The trace's code runs once in each block, and warps queue in it for longer in a longer kernel.
   // So a run may have had its share by either measure.
   void ShareForeignSamples() {
@@ -203,8 +209,7 @@ class Gatherer {
         all.blocks += one.blocks;
       }
     }
-    const auto foreign =
-        static_cast<double>(LossCount(recording_, recording::loss::kForeignSamples));
+    const double foreign = ForeignSamples();
     for (const auto& [run, ns, blocks] : runs) {
       run->trace_cycles = foreign * std::exp2(std::min(run->gpu->period, 31U)) *
                           std::max(ns / all.ns, blocks / std::max(1.0, all.blocks));

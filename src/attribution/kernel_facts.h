@@ -22,13 +22,16 @@ struct KernelFacts {
   const recording::FunctionSamples* samples = nullptr;  // Of its own section.
   // Its share of the samples of functions in other sections.
   std::map<recording::FunctionKey, recording::FunctionSamples> callee_samples;
+  // The most of its samples that may lie unnamed in such functions. 0 if that changes little.
+  double unnamed_share = 0;
   const recording::CountedLaunch* counted = nullptr;
   std::optional<recording::Uncounted> uncounted;
 };
 
 using KernelsByKey = std::map<recording::FunctionKey, KernelFacts>;
 
-// The kernels that `processes` launched or that were sampled. Every sample goes to one of them.
+// The kernels that `processes` launched or that were sampled. Every sample goes to one of them,
+// unless AllowForUnnamedCallees withholds it.
 KernelsByKey GatherKernels(const recording::Recording& recording,
                            const std::vector<const recording::Process*>& processes,
                            Symbols& symbols);

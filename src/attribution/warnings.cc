@@ -6,12 +6,16 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "recording/loss.h"
+#include "symbolize/names.h"
 
 namespace warpline::attribution {
 namespace {
 
 constexpr char kLineInfoRemedy[] =
     "Compile with -lineinfo, which does not slow the code (libraries such as cuBLAS have none).";
+constexpr char kUnnamedCalleesRemedy[] =
+    "Under -rdc or -G, CUPTI names their samples only once the kernel has been counted. Launch it "
+    "directly many times with `--collect lines`, or compile it with -lineinfo alone.";
 
 const char* Explain(recording::Uncounted reason) {
   using recording::Uncounted;
@@ -134,6 +138,10 @@ std::string WhyNoLines(const Kernel& kernel, const KernelFacts& facts, Symbols& 
     return damaged ? "Its cubin could not be read, and a warning says why."
                    : absl::StrCat("It has no line table. ", kLineInfoRemedy);
   }
+  if (facts.unnamed_share > 0) {
+    return absl::StrCat("Most of its time may be in the functions that it calls. ",
+                        kUnnamedCalleesRemedy);
+  }
   const auto unsampled = [](const ShapeLaunches& shape) {
     return shape.launches.count > 0 && shape.launches.unsampled >= shape.launches.count;
   };
@@ -149,6 +157,19 @@ std::string WhyNoLines(const Kernel& kernel, const KernelFacts& facts, Symbols& 
       "It was too short to draw a sample. Launch it more often, or sample more often with a "
       "smaller --period.",
       cubin != nullptr && !cubin->has_lines() ? " It also needs -lineinfo." : "");
+}
+
+void WarnOfUnnamedCallees(const Kernel& kernel, const KernelFacts& facts,
+                          std::vector<Warning>& warnings) {
+  if (facts.unnamed_share == 0 || kernel.cost.samples == 0) return;
+  warnings.push_back(
+      {"callees_unnamed",
+       absl::StrFormat(
+           "%s lacks up to %.0f%% of its samples, in the functions that it calls, so its "
+           "own lines read high%s. %s",
+           symbolize::ShortName(kernel.mangled_name), 100 * facts.unnamed_share,
+           kernel.time_source == TimeSource::kEstimate ? " and its time low" : "",
+           kUnnamedCalleesRemedy)});
 }
 
 std::vector<Warning> CollectionWarnings(const recording::Recording& recording) {

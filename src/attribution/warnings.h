@@ -21,6 +21,10 @@ std::string WhyUncounted(const Kernel& kernel, const KernelFacts& facts,
                          recording::Collect collect);
 std::string WhyNoLines(const Kernel& kernel, const KernelFacts& facts, Symbols& symbols);
 
+// Adds a warning if the kernel's lines lack samples of the functions that it calls.
+void WarnOfUnnamedCallees(const Kernel& kernel, const KernelFacts& facts,
+                          std::vector<Warning>& warnings);
+
 // Of problems, losses and processes that ended early.
 std::vector<Warning> CollectionWarnings(const recording::Recording& recording);
 

@@ -39,7 +39,8 @@ inline constexpr LossInfo kTail{
     "Let the GPU finish its work before Stop or exit."};
 inline constexpr LossInfo kForeignSamples{
     "samples_outside_user_code", Severity::kNote, true,
-    "samples fell in the driver's own kernels (copies, memsets, tracing) and belong to no line",
+    "samples fell in code that CUPTI does not name, such as the driver's copies, memsets and "
+    "tracing, and belong to no line",
     "`--collect timeline` times copies and memsets."};
 inline constexpr LossInfo kUnknownGraph{
     "graph_launches_unknown", Severity::kLoss, false,

@@ -20,7 +20,7 @@ struct SampleBatch {
   };
   std::map<recording::FunctionKey, Function> functions;
   uint64_t dropped = 0;
-  uint64_t foreign = 0;     // In the driver's own kernels.
+  uint64_t foreign = 0;     // In code that CUPTI does not name.
   bool overflowed = false;  // All since the last read is lost, and so is all until the next Enable.
   bool failed = false;
   absl::Status refusal;  // Why it failed, if that has a remedy.

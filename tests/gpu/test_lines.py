@@ -38,6 +38,14 @@ def test_function_in_its_own_section_belongs_to_its_kernel(gpu, program):
     gpu.check(top and top["threads"] >= steps, f"{top or caller['why_uncounted']}"[:100])
 
 
+@pytest.mark.parametrize("mode", ["timeline", "samples"])
+def test_time_in_a_function_that_cupti_does_not_name_lands_on_no_other_line(gpu, mode):
+    _, profile = gpu.profile("gpu_rdc", "--collect", mode)
+    caller = kernel(profile, "Caller")
+    gpu.equal("share with lines", share_with_lines(caller), 0)
+    gpu.check("-rdc" in (caller["why_no_lines"] or ""), f"{caller['why_no_lines']}"[:60])
+
+
 def test_kernels_without_lines_stay_in_the_totals(gpu):
     _, profile = gpu.profile("gpu_cublas products 20", "--count", "all", extra_seconds=15)
     product, fill = profile["kernels"][0], kernel(profile, "FillRandomly")

@@ -1,0 +1,66 @@
+#include "attribution/unnamed_callees.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace warpline::attribution {
+namespace {
+
+// With more than this share of its samples missing, they no longer tell how busy a kernel was.
+constexpr double kMostMissing = 0.1;
+// By how much the share of a kernel's own body may be too high: without a word, and at all.
+constexpr double kSilentError = 0.03;
+constexpr double kWorstError = 0.5;
+
+double SamplesIn(const recording::FunctionSamples& samples) {
+  double total = 0;
+  for (const auto& [reason, by_pc] : samples) {
+    for (const auto& [pc, count] : by_pc) total += static_cast<double>(count.samples);
+  }
+  return total;
+}
+
+bool CallsOtherSections(const recording::FunctionKey& key, const KernelFacts& facts,
+                        Symbols& symbols) {
+  if (facts.counted != nullptr) return facts.counted->functions.size() > 1;
+  const symbolize::Function* function = symbols.Find(key).function;
+  return function != nullptr && !function->callees.empty();
+}
+
+// The samples that a kernel's time has room for, beside those that it has. Empty unless measured.
+std::optional<double> SpareSamples(const KernelFacts& facts) {
+  double spare = 0;
+  for (const auto& [place, run] : facts.runs) {
+    const RunTime time = TimeOf(run);
+    if (time.estimated_ns >= time.total_ns() / 2) return std::nullopt;
+    spare +=
+        std::max(0.0, time.grid_cycles - run.sm_cycles) / std::exp2(std::min(run.gpu->period, 31U));
+  }
+  return spare;
+}
+
+}  // namespace
+
+void AllowForUnnamedCallees(double foreign_samples, Symbols& symbols, KernelsByKey& kernels) {
+  if (foreign_samples == 0) return;
+  for (auto& [key, facts] : kernels) {
+    if (!CallsOtherSections(key, facts, symbols)) continue;
+    const double own = facts.samples != nullptr ? SamplesIn(*facts.samples) : 0;
+    double named = own;
+    for (const auto& [callee, samples] : facts.callee_samples) named += SamplesIn(samples);
+    const std::optional<double> spare = SpareSamples(facts);
+    const double missing = std::min(foreign_samples, spare.value_or(foreign_samples));
+    if (missing < 1) continue;
+    const double share = missing / (named + missing);
+    const double error = named > 0 ? share * own / named : 1;
+    if (error > kSilentError || (!spare && share > kMostMissing)) facts.unnamed_share = share;
+    const bool withheld = error > kWorstError && facts.callee_samples.empty();
+    if (withheld) facts.samples = nullptr;
+    for (auto& [place, run] : facts.runs) {
+      if (share > kMostMissing) run.samples_complete = false;
+      if (withheld) run.samples = run.sm_cycles = 0;
+    }
+  }
+}
+
+}  // namespace warpline::attribution
