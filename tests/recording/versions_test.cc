@@ -69,5 +69,31 @@ TEST(Version1, HasItsTimeline) {
   EXPECT_EQ(process.names.size(), 20);
 }
 
+TEST(Version2, HasItsSamplesCountsAndRehearsals) {
+  const Recording recording = Released("2-lines.wlp");
+  EXPECT_EQ(TotalSamples(recording), 91'406);
+  EXPECT_EQ(TotalCounts(recording), 2'144'913'770);
+  ASSERT_EQ(recording.processes.size(), 1);
+  const Process& process = recording.processes.begin()->second;
+  EXPECT_EQ(TotalLaunches(process), 227);
+  uint64_t alone_ns = 0;
+  for (const auto& [kernel, by_shape] : process.gpus.at(0).launches) {
+    for (const auto& [shape, launches] : by_shape) alone_ns += launches.timed_alone.total_ns;
+  }
+  EXPECT_EQ(alone_ns, 708'096);
+  EXPECT_EQ(recording.cubins.size(), 1);
+  EXPECT_EQ(recording.sources.size(), 1);
+}
+
+TEST(Version2, HasItsTimeline) {
+  const Recording recording = Released("2-timeline.wlp");
+  EXPECT_EQ(TotalSamples(recording), 91'533);
+  ASSERT_EQ(recording.processes.size(), 1);
+  const Process& process = recording.processes.begin()->second;
+  EXPECT_EQ(TotalLaunches(process), 227);
+  EXPECT_EQ(process.activities.size(), 759);
+  EXPECT_EQ(process.names.size(), 22);
+}
+
 }  // namespace
 }  // namespace warpline::recording
