@@ -140,7 +140,7 @@ void TimeKernel(const KernelFacts& facts, const DeviceIndex& devices, Kernel& ke
   kernel.launches = LaunchesOf(facts);
   if (!ns_by_device.empty()) kernel.device = Largest(ns_by_device)->first;
   if (!sum.ns_by_shape.empty()) kernel.shape = ToLaunchShape(Largest(sum.ns_by_shape)->first);
-  if (sum.estimated_ns < sum.total_ns() / 2) {
+  if (sum.mostly_measured()) {
     kernel.time_source = sum.traced_ns >= sum.events_ns ? TimeSource::kTrace : TimeSource::kEvents;
   }
   if (sum.variance) {

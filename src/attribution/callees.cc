@@ -26,7 +26,7 @@ Caller DescribeCaller(const recording::FunctionKey& key, KernelFacts& facts) {
   bool measured = !facts.runs.empty();
   for (const auto& [place, run] : facts.runs) {
     const RunTime time = TimeOf(run);
-    measured = measured && time.estimated_ns < time.total_ns() / 2;
+    measured = measured && time.mostly_measured();
     measured_cycles += time.grid_cycles;
     caller.own_cycles += run.sm_cycles;
     if (facts.counted == nullptr) continue;

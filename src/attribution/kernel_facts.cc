@@ -1,7 +1,6 @@
 #include "attribution/kernel_facts.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 #include <string>
 #include <string_view>
@@ -112,13 +111,14 @@ class Gatherer {
 
   // The trace also shows the streams that a graph's branches run in.
   bool HadSeveralStreams(Place place, const recording::Gpu& gpu) const {
+    if (gpu.several_streams) return true;
     std::optional<uint32_t> first;
     for (const recording::Activity& each : processes_[place.first]->activities) {
       if (each.kind != recording::Activity::Kind::kKernel || each.gpu != place.second) continue;
       if (first && *first != each.stream) return true;
       first = each.stream;
     }
-    return gpu.several_streams;
+    return false;
   }
 
   void AddLaunches(Place place, const recording::Gpu& gpu) {
@@ -211,7 +211,7 @@ class Gatherer {
     }
     const double foreign = ForeignSamples();
     for (const auto& [run, ns, blocks] : runs) {
-      run->trace_cycles = foreign * std::exp2(std::min(run->gpu->period, 31U)) *
+      run->trace_cycles = foreign * CyclesPerSample(*run->gpu) *
                           std::max(ns / all.ns, blocks / std::max(1.0, all.blocks));
     }
   }

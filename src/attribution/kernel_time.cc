@@ -70,7 +70,7 @@ class TimeModel {
         sm_count_(std::max(1U, run.gpu->device.sm_count)),
         cycles_per_ns_(ClockHz(*run.gpu) > 0 ? ClockHz(*run.gpu) / 1e9 : kTypicalCyclesPerNs),
         cycles_per_sample_(run.samples > 0 ? run.sm_cycles / run.samples
-                                           : std::exp2(std::min(run.gpu->period, 31U))) {
+                                           : CyclesPerSample(*run.gpu)) {
     for (const ShapeLaunches& facts : run.shapes) {
       if (facts.launches.count > 0 || facts.launches.traced.count > 0) {
         shapes_.push_back(Describe(facts));
@@ -318,6 +318,8 @@ double ClockHz(const recording::Gpu& gpu) {
   if (gpu.clock_readings == 0 || gpu.clock_total_khz == 0) return 1e3 * gpu.device.clock_khz;
   return 1e3 * static_cast<double>(gpu.clock_total_khz) / static_cast<double>(gpu.clock_readings);
 }
+
+double CyclesPerSample(const recording::Gpu& gpu) { return std::exp2(std::min(gpu.period, 31U)); }
 
 double Blocks(const recording::Shape& shape) {
   return 1.0 * shape.grid[0] * shape.grid[1] * shape.grid[2];

@@ -50,12 +50,15 @@ struct RunTime {
   Sharing sharing = Sharing::kNone;
 
   double total_ns() const { return traced_ns + events_ns + estimated_ns; }
+  bool mostly_measured() const { return estimated_ns < total_ns() / 2; }
 };
 
 RunTime TimeOf(const Run& run);
 
 // As read during the run, else the highest. 0 is unknown.
 double ClockHz(const recording::Gpu& gpu);
+
+double CyclesPerSample(const recording::Gpu& gpu);
 
 double Blocks(const recording::Shape& shape);
 

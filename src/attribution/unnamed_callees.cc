@@ -1,7 +1,6 @@
 #include "attribution/unnamed_callees.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace warpline::attribution {
 namespace {
@@ -32,9 +31,8 @@ std::optional<double> SpareSamples(const KernelFacts& facts) {
   double spare = 0;
   for (const auto& [place, run] : facts.runs) {
     const RunTime time = TimeOf(run);
-    if (time.estimated_ns >= time.total_ns() / 2) return std::nullopt;
-    spare +=
-        std::max(0.0, time.grid_cycles - run.sm_cycles) / std::exp2(std::min(run.gpu->period, 31U));
+    if (!time.mostly_measured()) return std::nullopt;
+    spare += std::max(0.0, time.grid_cycles - run.sm_cycles) / CyclesPerSample(*run.gpu);
   }
   return spare;
 }

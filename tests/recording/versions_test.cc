@@ -45,6 +45,22 @@ uint64_t TotalLaunches(const Process& process) {
   return total;
 }
 
+struct TimelineTotals {
+  uint64_t samples = 0;
+  size_t activities = 0;
+  size_t names = 0;
+};
+
+void ExpectTimeline(const std::string& name, const TimelineTotals& expected) {
+  const Recording recording = Released(name);
+  EXPECT_EQ(TotalSamples(recording), expected.samples);
+  ASSERT_EQ(recording.processes.size(), 1);
+  const Process& process = recording.processes.begin()->second;
+  EXPECT_EQ(TotalLaunches(process), 227);
+  EXPECT_EQ(process.activities.size(), expected.activities);
+  EXPECT_EQ(process.names.size(), expected.names);
+}
+
 TEST(Version1, HasItsSamplesCountsCodeAndSource) {
   const Recording recording = Released("1-lines.wlp");
   EXPECT_EQ(TotalSamples(recording), 83'846);
@@ -60,13 +76,7 @@ TEST(Version1, HasItsSamplesCountsCodeAndSource) {
 }
 
 TEST(Version1, HasItsTimeline) {
-  const Recording recording = Released("1-timeline.wlp");
-  EXPECT_EQ(TotalSamples(recording), 84'288);
-  ASSERT_EQ(recording.processes.size(), 1);
-  const Process& process = recording.processes.begin()->second;
-  EXPECT_EQ(TotalLaunches(process), 227);
-  EXPECT_EQ(process.activities.size(), 758);
-  EXPECT_EQ(process.names.size(), 20);
+  ExpectTimeline("1-timeline.wlp", {.samples = 84'288, .activities = 758, .names = 20});
 }
 
 TEST(Version2, HasItsSamplesCountsAndRehearsals) {
@@ -86,13 +96,7 @@ TEST(Version2, HasItsSamplesCountsAndRehearsals) {
 }
 
 TEST(Version2, HasItsTimeline) {
-  const Recording recording = Released("2-timeline.wlp");
-  EXPECT_EQ(TotalSamples(recording), 91'533);
-  ASSERT_EQ(recording.processes.size(), 1);
-  const Process& process = recording.processes.begin()->second;
-  EXPECT_EQ(TotalLaunches(process), 227);
-  EXPECT_EQ(process.activities.size(), 759);
-  EXPECT_EQ(process.names.size(), 22);
+  ExpectTimeline("2-timeline.wlp", {.samples = 91'533, .activities = 759, .names = 22});
 }
 
 }  // namespace
