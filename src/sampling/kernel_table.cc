@@ -53,6 +53,18 @@ Kernel::ShapeTotals& Kernel::TotalsOf(const recording::Shape& shape) {
   return entry->second;
 }
 
+void Kernel::File(const recording::Shape& shape, ShapeTotals& totals, uint64_t count,
+                  bool in_graph) {
+  changed_ = true;
+  totals.pending.count += count;
+  totals.pending.blocks += count * Blocks(shape);
+  if (in_graph) {
+    totals.pending.in_graphs += count;
+  } else {
+    totals.launches += count;
+  }
+}
+
 Kernel::ShapeTotals* Kernel::LatestTotals(const recording::Shape& shape) const {
   Shapes::value_type* const latest = latest_.load(std::memory_order_acquire);
   return latest != nullptr && latest->first == shape ? &latest->second : nullptr;
@@ -140,15 +152,8 @@ double KernelTable::ChooseToTime(Kernel& kernel, const recording::Shape& shape) 
 void KernelTable::AddLaunches(Kernel& kernel, const recording::Shape& shape, const Batch& batch) {
   const std::lock_guard lock(mutex_);
   Kernel::ShapeTotals& totals = kernel.TotalsOf(shape);
-  kernel.changed_ = true;
-  totals.pending.count += batch.count;
+  kernel.File(shape, totals, batch.count, batch.in_graph);
   totals.pending.unsampled += batch.unsampled;
-  totals.pending.blocks += batch.count * Blocks(shape);
-  if (batch.in_graph) {
-    totals.pending.in_graphs += batch.count;
-  } else {
-    totals.launches += batch.count;
-  }
   if (batch.traced_ns) AddDuration(totals.pending.traced, *batch.traced_ns);
 }
 
@@ -181,12 +186,7 @@ void KernelTable::Take(recording::Process& process,
   const std::lock_guard lock(mutex_);
   for (auto& [key, kernel] : kernels_) {
     for (auto& [shape, totals] : kernel.shapes_) {
-      if (totals.unfiled == 0) continue;
-      const uint64_t count = totals.unfiled.exchange(0);
-      totals.launches += count;
-      totals.pending.count += count;
-      totals.pending.blocks += count * Blocks(shape);
-      kernel.changed_ = true;
+      if (totals.unfiled != 0) kernel.File(shape, totals, totals.unfiled.exchange(0), false);
     }
     if (!std::exchange(kernel.changed_, false)) continue;
     auto& launches = process.gpus[kernel.gpu].launches[kernel.key];

@@ -50,6 +50,7 @@ class Kernel {
   // Shapes past this many share one entry.
   static constexpr size_t kMaxShapes = 256;
   ShapeTotals& TotalsOf(const recording::Shape& shape);
+  void File(const recording::Shape& shape, ShapeTotals& totals, uint64_t count, bool in_graph);
   // Needs no lock. Null unless `shape` is the one that TotalsOf was last asked for.
   ShapeTotals* LatestTotals(const recording::Shape& shape) const;
 
