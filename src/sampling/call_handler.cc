@@ -28,7 +28,9 @@ struct CallHandler::Call {
   Hold hold;
   Context* context = nullptr;
   CUcontext created = nullptr;
+  uint32_t correlation = 0;
   bool wanted = false;
+  bool passed_over = false;  // It matches, and yet is not wanted.
   bool last = false;  // Of those that --launches asks for.
   bool sampled = false;
 
@@ -51,6 +53,7 @@ void CallHandler::OnEnter(CallType type, const CUpti_CallbackData& call) {
   Call& state = ThisCall();
   state.hold = Hold(session_.locks);
   state.created = nullptr;
+  state.correlation = call.correlationId;
   state.wanted = state.last = state.awaits_cubin = false;
   state.hold.EnterGate();
   if (session_.trace_awaits_context() && call.context != nullptr) session_.BeginTrace(state.hold);
@@ -95,7 +98,7 @@ void CallHandler::OnExit(CallType type, const CUpti_CallbackData& call) {
   if (state.last) EndAtLimit(state);
 }
 
-bool CallHandler::Admit(Call& state, uint64_t matching_kernels) {
+void CallHandler::Admit(Call& state, uint64_t matching_kernels) {
   Context& context = *state.context;
   const Selector::Admission admission =
       matching_kernels > 0 ? session_.selector.Admit(matching_kernels) : Selector::Admission::kNo;
@@ -106,7 +109,17 @@ bool CallHandler::Admit(Call& state, uint64_t matching_kernels) {
     session_.contexts.Enable(state.hold, context);  // See WatchLaunchedModules.
   }
   if (!context.used.load(std::memory_order_relaxed)) context.used = true;
-  return admission != Selector::Admission::kNo && !session_.ended();
+  state.wanted = admission != Selector::Admission::kNo && !session_.ended();
+  state.passed_over = matching_kernels > 0 && !state.wanted;
+}
+
+void CallHandler::TellTracer(const Call& state, Kernel* kernel, bool programmatic) const {
+  if (Tracer* tracer = session_.tracer.load(std::memory_order_relaxed)) {
+    tracer->NoteLaunch({.correlation = state.correlation,
+                        .programmatic = programmatic,
+                        .passed_over = state.passed_over,
+                        .kernel = kernel});
+  }
 }
 
 void CallHandler::NoteStream(const Call& state, CUstream stream) {
@@ -149,7 +162,7 @@ void CallHandler::EnterLaunch(Call& state, CallType type, const CUpti_CallbackDa
     session_.counting.HoldBackLaunch(state.hold, context, launch.stream);
     if (session_.ended()) return;
   }
-  state.wanted = Admit(state, state.handle.name->matches ? 1 : 0);
+  Admit(state, state.handle.name->matches ? 1 : 0);
   state.step = Counting::Step::kNone;
   // While sampling is stopped, loading a module could make CUPTI detach under our hands.
   if (state.wanted && kernel == nullptr && (session_.times() || session_.counts()) &&
@@ -162,12 +175,7 @@ void CallHandler::EnterLaunch(Call& state, CallType type, const CUpti_CallbackDa
   }
   // From here to the exit, nobody else changes the context's state.
   if (session_.counting.overran()) session_.counting.NoteLaunchInOverrun();
-  if (Tracer* tracer = session_.tracer.load(std::memory_order_relaxed)) {
-    tracer->NoteLaunch({.correlation = call.correlationId,
-                        .programmatic = launch.programmatic,
-                        .passed_over = state.handle.name->matches && !state.wanted,
-                        .kernel = kernel});
-  }
+  TellTracer(state, kernel, launch.programmatic);
   if (!state.wanted) return;
 
   const Context::State now = context.state;
@@ -210,11 +218,7 @@ void CallHandler::ExitLaunch(Call& state, const CUpti_CallbackData& call, bool s
   }
   if (kernel == nullptr) return;
   kernel->direct_launches.fetch_add(1, std::memory_order_relaxed);
-  if (Tracer* tracer = session_.tracer.load(std::memory_order_relaxed)) {
-    if (!first) return;
-    tracer->NoteLaunch(
-        {.correlation = call.correlationId, .programmatic = launch.programmatic, .kernel = kernel});
-  } else {
+  if (session_.tracer.load(std::memory_order_relaxed) == nullptr) {
     session_.kernels.AddLaunch(*kernel, launch.shape, state.sampled);
   }
 }
@@ -228,13 +232,8 @@ void CallHandler::EnterGraphLaunch(Call& state, CallType type, const CUpti_Callb
     NoteStream(state, stream);
     // A kernel that runs in a graph before sampling is enabled may never be attributed.
     session_.Arm(state.hold);
-    const uint64_t matching =
-        session_.graphs.MatchingKernels(Argument<CUgraphExec>(call.functionParams));
-    state.wanted = Admit(state, matching);
-    if (Tracer* tracer = session_.tracer.load(std::memory_order_relaxed)) {
-      tracer->NoteLaunch(
-          {.correlation = call.correlationId, .passed_over = matching > 0 && !state.wanted});
-    }
+    Admit(state, session_.graphs.MatchingKernels(Argument<CUgraphExec>(call.functionParams)));
+    TellTracer(state, nullptr, false);
     if (state.wanted && !graphs_launched_.load(std::memory_order_relaxed)) graphs_launched_ = true;
   }
   session_.counting.HoldBackGraph(state.hold);
@@ -343,6 +342,9 @@ void CallHandler::OnModuleLaunched(Module module) {
   // With dynamic parallelism a launch names several modules, of which the first is the kernel's.
   if (Subscription::InsideCall() && state.awaits_cubin && state.cubin == recording::kUnknownCubin) {
     state.cubin = session_.cubins.Keep(module);
+    // Now, since the kernel's record can be read before its launch returns.
+    TellTracer(state, &session_.kernels.Get(state.context->gpu, state.cubin, *state.handle.name),
+               state.launch.programmatic);
   }
 }
 

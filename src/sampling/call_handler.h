@@ -32,8 +32,9 @@ class CallHandler final : public Listener {
   void EnterGraphLaunch(Call& state, CallType type, const CUpti_CallbackData& call);
   void EnterTeardown(Call& state, CallType type, const CUpti_CallbackData& call);
   void ExitOther(Call& state, CallType type, const CUpti_CallbackData& call, bool succeeded);
-  // Whether the launch is wanted. If so, sampling has been started if it could be.
-  bool Admit(Call& state, uint64_t matching_kernels);
+  // Decides whether the launch is wanted. If so, sampling has been started if it could be.
+  void Admit(Call& state, uint64_t matching_kernels);
+  void TellTracer(const Call& state, Kernel* kernel, bool programmatic) const;
   void NoteStream(const Call& state, CUstream stream);
   void Preload(const Launch& launch) const;
   void EndAtLimit(Call& state);

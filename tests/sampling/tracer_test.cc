@@ -1,3 +1,4 @@
+#include <cupti_activity.h>
 #include <cupti_runtime_cbid.h>
 #include <unistd.h>
 
@@ -50,6 +51,18 @@ TEST_F(TracerTest, GivesEachKernelItsExactTimeAndNeitherWaitsNorCounts) {
   EXPECT_EQ(All(Kind::kKernel, "scale").size(), 5);
   EXPECT_EQ(traced_.SamplesOf("scale"), 5 * kSamplesPerLaunch);
   EXPECT_EQ(Calls("cuEventRecord"), 0);
+}
+
+TEST_F(TracerTest, KnowsTheCubinOfAFirstLaunchWhoseRecordComesBeforeItReturns) {
+  fake_cuda::Define("scale", {.duration = std::chrono::nanoseconds(1)});
+  const App app;
+  StartTracing();
+  // The launch's last callback stops watching for its module.
+  fake_cuda::Intercept("cuptiEnableCallback", [] { cuptiActivityFlushAll(0); });
+  app.Launch("scale");
+  fake_cuda::Intercept("cuptiEnableCallback", nullptr);
+  StopTracing();
+  EXPECT_THAT(traced_.process().gpus.at(0).launches, ElementsAre(testing::Key(KeyOf("scale"))));
 }
 
 TEST_F(TracerTest, JoinsAKernelToItsCallAndRangeOnTheHostsClock) {

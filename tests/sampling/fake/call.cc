@@ -124,9 +124,7 @@ CUresult DriverCall(const char* name, Needs needs, const void* arguments,
 
   data.callbackSite = CUPTI_API_EXIT;
   data.context = CurrentContext();
-  world.returning += submits;
   Raise(CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
-  world.returning -= submits;
   if (outermost) TraceCall(CUPTI_ACTIVITY_KIND_DRIVER, id, call.correlation, start_ns);
   --thread.calls;
   return result;

@@ -194,9 +194,6 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     Trace& trace = TheWorld().trace;
     if (trace.request == nullptr) return CUPTI_ERROR_INVALID_OPERATION;
     const bool forced = flags == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
-    // A tool learns a first launch's cubin only as the call returns, and a record that comes
-    // sooner is filed by name alone. Holding records back keeps that from being a matter of luck.
-    if (!forced && TheWorld().returning > 0) return CUPTI_SUCCESS;
     if (forced) TraceUnfinishedWork();
     const Trace taken{.request = trace.request,
                       .complete = trace.complete,

@@ -199,7 +199,6 @@ struct World {
   bool initialized = false;
   bool forked = false;
   int submitting = 0;  // Threads inside a launch, a copy or a memset.
-  int returning = 0;   // Submissions that are in their exit callbacks.
   std::map<CUdevice, CUctx_st> primaries;
   std::deque<CUctx_st> created;
   std::vector<CUcontext> contexts;  // Those that are alive.
