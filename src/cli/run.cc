@@ -117,7 +117,7 @@ class Session {
     RunFiles::Outputs outputs = files_.Sort();
     problems_.insert(files_.problems().begin(), files_.problems().end());
     if (outputs.empty()) {
-      if (problems_.empty()) problems_.insert(NoWork());
+      if (problems_.empty()) problems_.insert(NoWork({}));
       if (files_.HasOlderOutput()) {
         last_words_.push_back(files_.own_output().string() + " is left as it was.");
       } else if (plan_.output_was_named) {
@@ -134,7 +134,7 @@ class Session {
       if (HasWork(one)) {
         saw_work_ = true;
       } else if (one.problems.empty() && outputs.size() == 1) {
-        one.problems.insert(NoWork());
+        one.problems.insert(NoWork(one));
       }
       if (const auto target = files_.Save(one, path); target.ok()) {
         saved.push_back(*target);
@@ -144,7 +144,7 @@ class Session {
       }
       recording::Merge(all_, std::move(one));
     }
-    if (!saw_work_ && outputs.size() > 1 && all_.problems.empty()) problems_.insert(NoWork());
+    if (!saw_work_ && outputs.size() > 1 && all_.problems.empty()) problems_.insert(NoWork(all_));
     if (!saved.empty()) last_words_.push_back(SavedWords(saved));
     if (saved_all_ && !files_.has_unread_data()) {
       files_.Remove();
@@ -167,7 +167,11 @@ class Session {
     return !recording.samples.empty();
   }
 
-  recording::Problem NoWork() const {
+  recording::Problem NoWork(const recording::Recording& recorded) const {
+    for (const auto& [id, process] : recorded.processes) {
+      if (process.info.complete) continue;
+      return {"no_cuda_work", "The program was cut off before any CUDA work had been recorded."};
+    }
     const CollectOptions& options = plan_.options;
     std::vector<std::string> filters;
     if (!options.kernel.empty()) filters.push_back("--kernel '" + options.kernel + "'");

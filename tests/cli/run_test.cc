@@ -98,6 +98,12 @@ TEST_F(Running, ItDiesByTheProgramsSignalAfterSaving) {
   EXPECT_EQ(SamplesIn("a.wlp"), 5U);
 }
 
+TEST_F(Running, AProgramThatIsCutOffIsNotSaidToHaveDoneNoWork) {
+  EXPECT_EQ(Sh("exec warpline run --kernel a part_writer raise=9"), -SIGKILL);
+  EXPECT_THAT(err_, HasSubstr("cut off before any CUDA work had been recorded"));
+  EXPECT_EQ(TimesIn(err_, "Saw no CUDA work"), 0U);
+}
+
 TEST_F(Running, ASignalReachesTheProgramOnceWhetherSentToTheCommandOrItsGroup) {
   for (const std::string kill : {"-TERM $!", "-USR1 $!", "-TERM -- -$!", "-INT -- -$!"}) {
     EXPECT_EQ(Sh("rm -f ready; set -m; warpline run part_writer work=1 signals &\n"
