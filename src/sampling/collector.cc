@@ -218,6 +218,11 @@ bool Collector::Running::Detach() {
   if (!ticker_.Stop(After(kTick)) || !session.Release(hold, kTick)) return false;
   const bool alone = !Subscription::HeardOtherThreads();
   if (!session.subscription.Unsubscribe(After(kStopWait))) return false;
+  // If CUPTI has left, the guard attaches it anew, which would wait for an endless kernel too.
+  if (session.abandoned() && CountingGuard::Get().IsNeeded() &&
+      !WaitUntilAttachable(session.api, kStopWait).ok()) {
+    return false;
+  }
   const bool guarded = CountingGuard::Get().Subscribe();
   if (attached_) {
     // Finalizing takes CUPTI's hooks out and lets other tools trace. It may wait for the device, so

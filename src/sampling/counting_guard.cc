@@ -40,6 +40,11 @@ void CountingGuard::OnContextDestroyed(CUcontext context) {
   });
 }
 
+bool CountingGuard::IsNeeded() {
+  const std::lock_guard lock(mutex_);
+  return !counted_.empty();
+}
+
 bool CountingGuard::Subscribe() {
   const std::lock_guard lock(mutex_);
   if (handle_ != nullptr || counted_.empty()) return handle_ != nullptr;

@@ -26,6 +26,7 @@ class CountingGuard {
   void NoteCounted(const CudaApi& api, uint32_t gpu, CUcontext context);
   // From the driver's callback.
   void OnContextDestroyed(CUcontext context);
+  bool IsNeeded();
 
   // Takes over from a collection that has unsubscribed. False if there is nothing left to guard.
   bool Subscribe();

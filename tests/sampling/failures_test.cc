@@ -78,6 +78,22 @@ TEST_F(FailureTest, BusyCountersAreExplainedAndCuptiIsLeftAloneOnceItHasDetached
   }
 }
 
+TEST_F(FailureTest, CuptiIsNotAttachedAgainBesideAnEndlessKernel) {
+  fake_cuda::Fail("cuptiPCSamplingStart", CUPTI_ERROR_HARDWARE_BUSY, 2);
+  Start();
+  const App app;
+  app.Launch("scale", {.times = 3});
+  fake_cuda::Hold("waiter");
+  app.Launch("waiter");
+  EXPECT_TRUE(Stop().Counted("scale"));
+  EXPECT_FALSE(fake_cuda::CurrentFootprint().subscribed);
+
+  fake_cuda::Release("waiter");
+  Start();
+  app.Launch("shift");
+  EXPECT_EQ(Stop().SamplesOf("shift"), kSamplesPerLaunch);
+}
+
 TEST_F(FailureTest, AGpuThatAnotherWarplineSamplesIsLeftToItAndStillTimed) {
   const CudaApi api = *LoadCudaApi();
   const App first(0);
