@@ -18,11 +18,11 @@ function(warpline_test name)
     PROPERTIES LABELS ${name} TIMEOUT 300)
 endfunction()
 
-# warpline_test_cubin(NAME SOURCE file.cu [ARCH 90] [FLAGS ...] [FOR TARGET...]): builds
+# warpline_test_cubin(NAME SOURCE file.cu [ARCH 90] [FLAGS ...] [FOR TARGET...] [FATBIN]): builds
 # tests/cubins/NAME.cubin in the build folder, as the target NAME_cubin, before the targets of FOR.
-# FLAGS is -lineinfo unless given.
+# FLAGS is -lineinfo unless given. With FATBIN, it is NAME.fatbin.
 function(warpline_test_cubin name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;ARCH" "FLAGS;FOR")
+  cmake_parse_arguments(PARSE_ARGV 1 arg FATBIN "SOURCE;ARCH" "FLAGS;FOR")
   if(NOT arg_ARCH)
     set(arg_ARCH 90)
   endif()
@@ -30,11 +30,15 @@ function(warpline_test_cubin name)
     set(arg_FLAGS -lineinfo)
   endif()
   cmake_path(ABSOLUTE_PATH arg_SOURCE NORMALIZE)
-  set(cubin ${PROJECT_BINARY_DIR}/tests/cubins/${name}.cubin)
+  set(kind cubin)
+  if(arg_FATBIN)
+    set(kind fatbin)
+  endif()
+  set(cubin ${PROJECT_BINARY_DIR}/tests/cubins/${name}.${kind})
   add_custom_command(OUTPUT ${cubin}
-    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++17 -cubin -arch=sm_${arg_ARCH} ${arg_FLAGS}
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++17 -${kind} -arch=sm_${arg_ARCH} ${arg_FLAGS}
       -MD -MF ${cubin}.d ${arg_SOURCE} -o ${cubin}
-    DEPENDS ${arg_SOURCE} DEPFILE ${cubin}.d COMMENT "Building ${name}.cubin" VERBATIM)
+    DEPENDS ${arg_SOURCE} DEPFILE ${cubin}.d COMMENT "Building ${name}.${kind}" VERBATIM)
   add_custom_target(${name}_cubin DEPENDS ${cubin})
   foreach(user ${arg_FOR})
     add_dependencies(${user} ${name}_cubin)

@@ -6,10 +6,11 @@
 
 namespace warpline::attribution {
 
-// Until a kernel has been counted, CUPTI takes the samples of the functions that it calls in other
-// sections (under -rdc or -G) for the driver's own, of which it gives only the number. This marks
-// the kernels that may lack many, and takes away the samples of those whose lines would be mostly
-// wrong. It comes after ShareCallees.
+// If a kernel's module was loaded before sampling began, then until the kernel has been counted,
+// CUPTI takes the samples of the functions that it calls in other sections (under -rdc or -G) for
+// the driver's own, of which it gives only the number. This marks the kernels that may lack many,
+// and takes away the samples of those whose lines would be mostly wrong. It comes after
+// ShareCallees.
 void AllowForUnnamedCallees(double foreign_samples, Symbols& symbols, KernelsByKey& kernels);
 
 }  // namespace warpline::attribution

@@ -14,8 +14,9 @@ namespace {
 constexpr char kLineInfoRemedy[] =
     "Compile with -lineinfo, which does not slow the code (libraries such as cuBLAS have none).";
 constexpr char kUnnamedCalleesRemedy[] =
-    "Under -rdc or -G, CUPTI names their samples only once the kernel has been counted. Launch it "
-    "directly many times with `--collect lines`, or compile it with -lineinfo alone.";
+    "Under -rdc or -G, CUPTI names their samples only if profiling began before their code was "
+    "loaded, or once the kernel has been counted. Use `warpline run` without --kernel, --skip and "
+    "--start, or compile with -lineinfo alone.";
 
 const char* Explain(recording::Uncounted reason) {
   using recording::Uncounted;

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "sampling/code_image.h"
 #include "sampling/counting_guard.h"
 #include "sampling/errors.h"
 #include "sampling/own_calls.h"
@@ -31,7 +32,7 @@ struct CallHandler::Call {
   uint32_t correlation = 0;
   bool wanted = false;
   bool passed_over = false;  // It matches, and yet is not wanted.
-  bool last = false;  // Of those that --launches asks for.
+  bool last = false;         // Of those that --launches asks for.
   bool sampled = false;
 
   // Of a direct launch that is wanted:
@@ -68,7 +69,16 @@ void CallHandler::Enter(Call& state, CallType type, const CUpti_CallbackData& ca
       return EnterLaunch(state, type, call);
     case CallKind::kGraphLaunch:
       return EnterGraphLaunch(state, type, call);
+    case CallKind::kLibraryLoad:
+      return NoteImage(state, call);
+    case CallKind::kModuleLoad:
+      NoteImage(state, call);
+      [[fallthrough]];
+    case CallKind::kMayLoadCode:
+      return BeginAheadOfCallees(state, call);
     case CallKind::kGraphInstantiate:
+      BeginAheadOfCallees(state, call);
+      [[fallthrough]];
     case CallKind::kGraphEdit:
     case CallKind::kBeginCapture:
       return session_.counting.HoldBackGraph(state.hold);
@@ -96,6 +106,26 @@ void CallHandler::OnExit(CallType type, const CUpti_CallbackData& call) {
   }
   state.hold.ReleaseAll();
   if (state.last) EndAtLimit(state);
+}
+
+void CallHandler::NoteImage(Call& state, const CUpti_CallbackData& call) {
+  if (session_.ended() || session_.contexts.expects_callees()) return;
+  if (ImageHasCallees(Argument<const void*>(call.functionParams, 1))) {
+    session_.contexts.ExpectCallees(state.hold);
+  }
+}
+
+// Callees are named only if their module is loaded after sampling is enabled. So where the first
+// launch would start sampling anyway, the call that loads its code does.
+void CallHandler::BeginAheadOfCallees(Call& state, const CUpti_CallbackData& call) {
+  if (!session_.contexts.expects_callees() || session_.ended() || session_.selector.paused() ||
+      session_.selector.waits_for_launch()) {
+    return;
+  }
+  Context* const context = session_.contexts.Get(call.context);
+  if (context == nullptr || context->used) return;
+  session_.Activate(state.hold, *context);
+  context->used = true;
 }
 
 void CallHandler::Admit(Call& state, uint64_t matching_kernels) {
@@ -151,7 +181,8 @@ void CallHandler::EnterLaunch(Call& state, CallType type, const CUpti_CallbackDa
   Launch& launch = state.launch = DecodeLaunch(type, call.functionParams);
   if (launch.function == nullptr) return;
   state.handle = session_.kernels.Find(call.context, launch.function, call.symbolName);
-  if (state.handle.name == nullptr || session_.captures.Includes(launch.stream)) return;
+  if (state.handle.name == nullptr) return;
+  if (session_.captures.Includes(launch.stream)) return BeginAheadOfCallees(state, call);
   state.context = session_.contexts.Get(call.context);
   if (state.context == nullptr) return;
   Context& context = *state.context;

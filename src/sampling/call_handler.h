@@ -32,6 +32,8 @@ class CallHandler final : public Listener {
   void EnterGraphLaunch(Call& state, CallType type, const CUpti_CallbackData& call);
   void EnterTeardown(Call& state, CallType type, const CUpti_CallbackData& call);
   void ExitOther(Call& state, CallType type, const CUpti_CallbackData& call, bool succeeded);
+  void NoteImage(Call& state, const CUpti_CallbackData& call);
+  void BeginAheadOfCallees(Call& state, const CUpti_CallbackData& call);
   // Decides whether the launch is wanted. If so, sampling has been started if it could be.
   void Admit(Call& state, uint64_t matching_kernels);
   void TellTracer(const Call& state, Kernel* kernel, bool programmatic) const;

@@ -22,6 +22,14 @@ constexpr std::pair<std::string_view, CallKind> kCallPrefixes[] = {
     {"cuStreamBeginCapture", CallKind::kBeginCapture},
     {"cuStreamEndCapture", CallKind::kEndCapture},
     {"cuStreamDestroy", CallKind::kStreamDestroy},
+    {"cuLibraryLoadData", CallKind::kLibraryLoad},
+    {"cuLibraryGetKernel", CallKind::kGated},
+    {"cuLibraryGet", CallKind::kMayLoadCode},
+    {"cuKernelGetName", CallKind::kIgnored},
+    {"cuKernel", CallKind::kMayLoadCode},
+    {"cuOccupancy", CallKind::kMayLoadCode},
+    {"cuModuleLoadData", CallKind::kModuleLoad},
+    {"cuModuleLoadFatBinary", CallKind::kModuleLoad},
     {"cuModuleUnload", CallKind::kModuleUnload},
     {"cuLibraryUnload", CallKind::kModuleUnload},
     {"cuCtxCreate", CallKind::kContextCreate},
@@ -50,11 +58,8 @@ constexpr std::pair<std::string_view, CallKind> kCallPrefixes[] = {
     {"cuCtxSetLimit", CallKind::kGated},
     {"cuModule", CallKind::kGated},
     {"cuLibrary", CallKind::kGated},
-    {"cuKernelGetName", CallKind::kIgnored},
-    {"cuKernel", CallKind::kGated},
     {"cuFuncGetName", CallKind::kIgnored},
     {"cuFunc", CallKind::kGated},
-    {"cuOccupancy", CallKind::kGated},
 };
 
 }  // namespace

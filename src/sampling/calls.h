@@ -22,6 +22,9 @@ enum class CallKind : uint8_t {
   kBeginCapture,
   kEndCapture,
   kStreamDestroy,
+  kLibraryLoad,  // Hands the driver an image, which a later call loads into a context.
+  kMayLoadCode,  // Such a later call, unless it is a launch or builds a graph.
+  kModuleLoad,   // Does both.
   kModuleUnload,
   kContextCreate,
   kContextDestroy,

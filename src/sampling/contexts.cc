@@ -92,6 +92,36 @@ void Contexts::EnableExclusively(Context& context) {
   }
   context.sampler = *std::move(sampler);
   context.state = State::kStopped;
+  NameCallees(context);
+}
+
+// Asking for function records makes CUPTI learn all of a module's functions as it is loaded. If
+// sampling is not enabled in the context by then, none of them is ever attributed.
+void Contexts::NameCallees(Context& context) const {
+  if (!expects_callees() || context.sampler == nullptr || context.state == State::kFailed ||
+      std::exchange(context.names_callees, true)) {
+    return;
+  }
+  const OwnCalls own(parts_.api, context.handle);
+  if (const absl::Status status = WARPLINE_CALL(parts_.api, cuptiActivityEnableContext,
+                                                context.handle, CUPTI_ACTIVITY_KIND_FUNCTION);
+      !status.ok()) {
+    Report(status);
+  }
+}
+
+void Contexts::ExpectCallees(Hold& hold) {
+  if (!hold.TakeControl(After(kStartWait))) return;
+  expects_callees_ = true;
+  for (Context* context : All()) NameCallees(*context);
+  hold.ReleaseControl();
+}
+
+absl::Status Contexts::Disable(Context& context) const {
+  if (std::exchange(context.names_callees, false)) {
+    parts_.api.cuptiActivityDisableContext(context.handle, CUPTI_ACTIVITY_KIND_FUNCTION);
+  }
+  return context.sampler->Disable();
 }
 
 void Contexts::Enable(Hold& hold, Context& context) {
@@ -167,7 +197,7 @@ void Contexts::StartExclusively(Context& context, Deadline deadline) {
     constexpr uint32_t kLongest = 31;
     const OwnCalls own(parts_.api, context.handle);
     context.sampler->Stop().IgnoreError();
-    if (const absl::Status status = context.sampler->Disable(); !status.ok()) {
+    if (const absl::Status status = Disable(context); !status.ok()) {
       return Fail(context, status);
     }
     context.sampler.reset();
@@ -253,7 +283,7 @@ void Contexts::Release(Context& context) {
   if (context.state == State::kGone) return;
   const OwnCalls own(parts_.api, context.handle);
   if (context.state == State::kOverflowed) context.sampler->Stop().IgnoreError();
-  if (context.sampler != nullptr) context.sampler->Disable().IgnoreError();
+  if (context.sampler != nullptr) Disable(context).IgnoreError();
   context.timer.Release();
   context.idle.Release();
   context.claim.reset();
@@ -266,7 +296,7 @@ void Contexts::OnDestroyed(Context& context, bool controlled) {
   if (controlled) context.claim.reset();
   if (!controlled || state != State::kStopped) return;
   const OwnCalls own(parts_.api);
-  context.sampler->Disable().IgnoreError();
+  Disable(context).IgnoreError();
   context.sampler.reset();
 }
 

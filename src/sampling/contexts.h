@@ -43,12 +43,13 @@ struct Context {
   const CUcontext handle;
   const uint32_t gpu;
   std::atomic<State> state = State::kNew;
-  std::atomic<bool> used = true;          // False from its creation to its first launch.
+  std::atomic<bool> used = true;          // False from its creation to its first launch or start.
   std::atomic<uint64_t> next_try_ns = 0;  // After a wait in vain, so that waits stay a small share.
   std::atomic<uint64_t> next_count_ns = 0;          // The same for counting.
   std::atomic<const void*> first_stream = nullptr;  // That was given a kernel or a graph.
   std::atomic<bool> several_streams = false;
   bool tried = false;  // By TryCounters.
+  bool names_callees = false;
   uint32_t period = 0;
   uint32_t default_period = 0;
   absl::Status failure;
@@ -92,6 +93,12 @@ class Contexts {
   void Enable(Hold& hold, Context& context);
   void Start(Hold& hold, Context& context);
 
+  // Has CUPTI name the samples of separately compiled functions, in the modules that are loaded
+  // from now on where sampling is enabled. That slows every launch, so it is for the programs that
+  // have such functions. Takes and releases control.
+  void ExpectCallees(Hold& hold);
+  bool expects_callees() const { return expects_callees_.load(std::memory_order_relaxed); }
+
   // Asks whether another tool has the counters, in which case CUPTI detaches. It takes 0.1 s.
   void TryCounters(Hold& hold, Context& context);
 
@@ -123,10 +130,13 @@ class Contexts {
   bool Claim(Context& context, Deadline deadline);
   void EnableExclusively(Context& context);
   void StartExclusively(Context& context, Deadline deadline);
+  void NameCallees(Context& context) const;
+  absl::Status Disable(Context& context) const;
   void Fail(Context& context, const absl::Status& error) const;
 
   Parts parts_;
   std::atomic<Context*> last_ = nullptr;
+  std::atomic<bool> expects_callees_ = false;
   std::mutex mutex_;
   std::deque<Context> contexts_;
 };

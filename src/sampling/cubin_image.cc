@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 #include <fstream>
 #include <sstream>
 
@@ -14,25 +13,6 @@ namespace warpline::sampling {
 namespace {
 
 constexpr size_t kLargestCubin = size_t{1} << 30;
-
-template <typename T>
-std::optional<T> StructAt(std::string_view bytes, uint64_t offset) {
-  if (offset > bytes.size() || bytes.size() - offset < sizeof(T)) return std::nullopt;
-  T value;
-  std::memcpy(&value, bytes.data() + offset, sizeof(T));
-  return value;
-}
-
-// The size of the cubin that begins with `bytes`. Its tables of sections and segments come last.
-std::optional<size_t> CubinSize(std::string_view bytes) {
-  const auto header = StructAt<Elf64_Ehdr>(bytes, 0);
-  if (!header || header->e_machine != EM_CUDA || header->e_shoff > kLargestCubin ||
-      header->e_phoff > kLargestCubin) {
-    return std::nullopt;
-  }
-  return std::max(header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr),
-                  header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr));
-}
 
 struct Mapping {
   uintptr_t begin = 0;
@@ -72,6 +52,17 @@ bool AnyPageResident(uintptr_t begin, size_t size) {
 
 }  // namespace
 
+// Its tables of sections and segments come last.
+std::optional<size_t> CubinSize(std::string_view bytes) {
+  const auto header = StructAt<Elf64_Ehdr>(bytes, 0);
+  if (!header || header->e_machine != EM_CUDA || header->e_shoff > kLargestCubin ||
+      header->e_phoff > kLargestCubin) {
+    return std::nullopt;
+  }
+  return std::max(header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr),
+                  header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr));
+}
+
 std::vector<std::string_view> FunctionsWithLines(std::string_view cubin) {
   const auto header = StructAt<Elf64_Ehdr>(cubin, 0);
   if (!header) return {};
@@ -95,6 +86,25 @@ std::vector<std::string_view> FunctionsWithLines(std::string_view cubin) {
   }
   if (!has_lines) functions.clear();
   return functions;
+}
+
+bool HasCalleeSections(std::string_view cubin) {
+  constexpr uint8_t kEntrySymbol = 0x10;  // In st_other.
+  const auto header = StructAt<Elf64_Ehdr>(cubin, 0);
+  for (size_t i = 0; header && i < header->e_shnum; ++i) {
+    const auto table = StructAt<Elf64_Shdr>(cubin, header->e_shoff + i * sizeof(Elf64_Shdr));
+    if (!table || table->sh_type != SHT_SYMTAB || table->sh_offset > cubin.size()) continue;
+    const std::string_view symbols = cubin.substr(table->sh_offset, table->sh_size);
+    for (size_t at = 0; const auto symbol = StructAt<Elf64_Sym>(symbols, at);
+         at += sizeof(Elf64_Sym)) {
+      // A function that is not at the start of its section is a copy inside a kernel.
+      if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
+          symbol->st_value == 0 && (symbol->st_other & kEntrySymbol) == 0) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 OwnMemory::OwnMemory() : file_(open("/proc/self/mem", O_RDONLY | O_CLOEXEC)) {}

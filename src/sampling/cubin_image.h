@@ -4,6 +4,7 @@
 #define WARPLINE_SAMPLING_CUBIN_IMAGE_H_
 
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <optional>
 #include <string>
@@ -13,6 +14,20 @@
 #include "sampling/clock.h"
 
 namespace warpline::sampling {
+
+template <typename T>
+std::optional<T> StructAt(std::string_view bytes, uint64_t offset) {
+  if (offset > bytes.size() || bytes.size() - offset < sizeof(T)) return std::nullopt;
+  T value;
+  std::memcpy(&value, bytes.data() + offset, sizeof(T));
+  return value;
+}
+
+// The size of the cubin that begins with `bytes`.
+std::optional<size_t> CubinSize(std::string_view bytes);
+
+// Whether a function that is no kernel has a section of its own, as under -rdc and -G.
+bool HasCalleeSections(std::string_view cubin);
 
 // The functions of a cubin that has a line table; none for one that has not.
 std::vector<std::string_view> FunctionsWithLines(std::string_view cubin);

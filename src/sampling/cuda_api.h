@@ -85,6 +85,8 @@
   X(cuptiActivityRegisterCallbacks)           \
   X(cuptiActivityEnable)                      \
   X(cuptiActivityDisable)                     \
+  X(cuptiActivityEnableContext)               \
+  X(cuptiActivityDisableContext)              \
   X(cuptiActivityFlushAll)                    \
   X(cuptiActivityGetNextRecord)               \
   X(cuptiActivityGetNumDroppedRecords)

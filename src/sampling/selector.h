@@ -42,6 +42,7 @@ class Selector {
 
   bool manual() const { return manual_; }
   void SetPaused(bool paused) { paused_ = paused; }
+  bool paused() const { return paused_; }
   // Whether only a launch can tell that collection is to begin.
   bool waits_for_launch() const { return pattern_ != nullptr || skip_ > 0; }
 

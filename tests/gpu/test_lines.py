@@ -1,7 +1,7 @@
 """Time lands on the right line, however the code was built."""
 
 import pytest
-from profiles import counts, kernel, marked, place, share_with_lines, total
+from profiles import counts, kernel, marked, place, share_with_lines, total, warnings
 
 
 def test_inlined_code_lands_on_its_call_sites(gpu):
@@ -25,25 +25,57 @@ def test_inlined_code_lands_on_its_call_sites(gpu):
     gpu.equal("files", files, {"lines.cu"})
 
 
+def check_callee(gpu, profile):
+    caller = profile["kernels"][0]
+    share = total(caller["lines"], marked("programs/callee.cu", "callee_loop")) / caller["time_ns"]
+    gpu.check("Caller" in caller["name"] and share > 0.9, f"{share:.1%} in the callee's loop")
+
+
 @pytest.mark.parametrize("program", ["gpu_rdc", "gpu_debug"])
 def test_function_in_its_own_section_belongs_to_its_kernel(gpu, program):
     _, profile = gpu.profile(program)
     gpu.equal("kernels", len(profile["kernels"]), 1)
+    check_callee(gpu, profile)
     caller = kernel(profile, "Caller")
-    loop = marked("programs/callee.cu", "callee_loop")
-    share = total(caller["lines"], loop) / caller["time_ns"]
-    gpu.check(share > 0.9, f"{share:.1%} in the callee's loop")
     top = caller["lines"][0]["counts"]
     steps = 512 * 256 * 10000
     gpu.check(top and top["threads"] >= steps, f"{top or caller['why_uncounted']}"[:100])
 
 
-@pytest.mark.parametrize("mode", ["timeline", "samples"])
-def test_time_in_a_function_that_cupti_does_not_name_lands_on_no_other_line(gpu, mode):
-    _, profile = gpu.profile("gpu_rdc", "--collect", mode)
+@pytest.mark.parametrize(
+    ("command", "mode"),
+    [
+        ("gpu_rdc", "timeline"),
+        ("gpu_rdc", "samples"),
+        ("gpu_debug", "samples"),
+        ("gpu_rdc by_pointer", "samples"),
+        ("gpu_rdc in_graph", "lines"),
+        ("gpu_rdc in_graph", "timeline"),
+        ("gpu_rdc after_symbol_copy", "samples"),
+        ("gpu_rdc after_attribute", "samples"),
+        ("gpu_rdc after_occupancy", "samples"),
+        ("gpu_rdc after_reset", "samples"),
+    ],
+)
+def test_function_in_its_own_section_needs_no_counts(gpu, command, mode):
+    _, profile = gpu.profile(command, "--collect", mode)
+    check_callee(gpu, profile)
+    gpu.check("callees_unnamed" not in warnings(profile), "no samples are said to be missing")
+
+
+def test_function_in_its_own_section_has_lines_in_each_recording(gpu):
+    process = gpu.run("gpu_rdc within_api")
+    for name in ("first", "second"):
+        check_callee(gpu, gpu.report(name, after=process))
+
+
+def test_time_in_a_function_that_cupti_does_not_name_lands_on_no_other_line(gpu):
+    flags = ("--start", "manual", "--collect")
+    _, profile = gpu.profile("gpu_rdc after_profiler_start", *flags, "timeline")
     caller = kernel(profile, "Caller")
     gpu.equal("share with lines", share_with_lines(caller), 0)
     gpu.check("-rdc" in (caller["why_no_lines"] or ""), f"{caller['why_no_lines']}"[:60])
+    check_callee(gpu, gpu.profile("gpu_rdc after_profiler_start", *flags, "lines")[1])
 
 
 def test_kernels_without_lines_stay_in_the_totals(gpu):

@@ -1,8 +1,15 @@
 add_subdirectory(fake)
 
 warpline_test(sampling
-  SOURCES allocations.cc collector_test.cc counting_test.cc failures_test.cc fixture.cc
-    gate_test.cc graph_test.cc selector_test.cc tracer_test.cc
+  SOURCES allocations.cc callees_test.cc code_image_test.cc collector_test.cc counting_test.cc
+    failures_test.cc fixture.cc gate_test.cc graph_test.cc selector_test.cc tracer_test.cc
   USES warpline_sampling fake_app fake_nvml)
 # The sanitizers' dlopen ignores the program's run path, so NVML must be loaded beforehand.
 target_link_options(sampling_test PRIVATE LINKER:--no-as-needed)
+
+set(image SOURCE fake/kernels.cu FOR sampling_test)
+warpline_test_cubin(image_plain ${image} FATBIN FLAGS -O3)
+warpline_test_cubin(image_lines ${image} FATBIN)
+warpline_test_cubin(image_debug ${image} FATBIN FLAGS -G)
+warpline_test_cubin(image_cloned ${image} FLAGS -lineinfo -DWITH_CALLEE)
+warpline_test_cubin(image_rdc_plain ${image} FLAGS -rdc=true -DWITH_CALLEE)

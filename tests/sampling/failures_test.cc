@@ -261,8 +261,9 @@ class FailEachCallTest : public SamplingTest, public testing::WithParamInterface
 
   Outcome RunProgram() {
     const auto refusal = TryToStart({.options = {.collect = GetParam()}});
-    const App app;
+    App app;
     app.Launch("scale", {.times = 4});
+    app.Load(fake_cuda::CubinWithCallees());
     app.Launch(app.Instantiate(app.Capture({"shift", "shift"})));
     app.Synchronize();
     EXPECT_EQ(Runs("scale"), 4);

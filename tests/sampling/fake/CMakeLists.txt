@@ -31,6 +31,7 @@ target_compile_definitions(fake_app PRIVATE WARPLINE_CUBINS="${PROJECT_BINARY_DI
 target_link_libraries(fake_app PUBLIC fake_cuda)
 warpline_test_cubin(fake_lines SOURCE kernels.cu FOR fake_app)
 warpline_test_cubin(fake_no_lines SOURCE kernels.cu FLAGS -O3 FOR fake_app)
+warpline_test_cubin(fake_callees SOURCE kernels.cu FLAGS -G -DWITH_CALLEE FOR fake_app)
 
 set_target_properties(fake_cuda_program PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

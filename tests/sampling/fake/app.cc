@@ -33,6 +33,11 @@ const std::string& CubinWithoutLines() {
   return cubin;
 }
 
+const std::string& CubinWithCallees() {
+  static const std::string cubin = ReadCubin("fake_callees");
+  return cubin;
+}
+
 void UseAsCupti() { setenv("WARPLINE_CUPTI", LibraryPath().c_str(), 0); }
 
 App::App(CUdevice gpu, const std::string& cubin) {

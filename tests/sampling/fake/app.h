@@ -16,6 +16,7 @@ void Must(CUresult result);
 // Cubins with the kernels scale, shift and waiter.
 const std::string& CubinWithLines();
 const std::string& CubinWithoutLines();
+const std::string& CubinWithCallees();  // Built with -G.
 
 // Has warpline take the fake for CUPTI, unless the environment names one.
 void UseAsCupti();

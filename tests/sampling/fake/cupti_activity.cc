@@ -75,6 +75,14 @@ CUptiResult TraceSetting(const char* name, FunctionRef<void(Trace&)> body) {
   });
 }
 
+CUptiResult RecordFunctions(const char* name, CUcontext context, CUpti_ActivityKind kind, bool on) {
+  return ContextCall(name, context, Effect::kRead, [&](ContextTools& tools) {
+    if (kind != CUPTI_ACTIVITY_KIND_FUNCTION) return CUPTI_ERROR_INVALID_KIND;
+    tools.records_functions = on;
+    return CUPTI_SUCCESS;
+  });
+}
+
 }  // namespace
 
 void TraceWork(const CUstream_st& stream, const Work& work) {
@@ -187,6 +195,14 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   return TraceSetting(__func__, [&](Trace& trace) { trace.kinds.erase(kind); });
+}
+
+CUptiResult cuptiActivityEnableContext(CUcontext context, CUpti_ActivityKind kind) {
+  return RecordFunctions(__func__, context, kind, true);
+}
+
+CUptiResult cuptiActivityDisableContext(CUcontext context, CUpti_ActivityKind kind) {
+  return RecordFunctions(__func__, context, kind, false);
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {

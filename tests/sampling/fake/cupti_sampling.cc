@@ -106,14 +106,22 @@ void YieldSamples(CUcontext context, const Work& work) {
     return;
   }
   sampler->dropped += work.behaviour->dropped_samples;
-  if (context->tools.unattributed.contains(work.symbol)) {
+  const ContextTools& tools = context->tools;
+  Symbol symbol = work.symbol;
+  bool named = !tools.unattributed.contains(symbol);
+  if (!named) {
     Violate(Rule::kNeverAttributed,
-            std::string(work.symbol.name) + " ran before sampling was enabled");
+            std::string(symbol.name) + " was met before sampling was enabled");
+  } else if (!work.behaviour->callee.empty()) {
+    named = tools.listed_cubins.contains(symbol.crc) || tools.counted.contains(symbol);
+    symbol.name = Intern(work.behaviour->callee);
+  }
+  if (!named) {
     for (const Samples& samples : work.behaviour->samples) sampler->foreign += samples.count;
     return;
   }
   const uint64_t lag_ns = std::chrono::nanoseconds(TheWorld().machine.sample_lag).count();
-  sampler->undecoded.push_back({work.end_ns + lag_ns, work.symbol, work.behaviour});
+  sampler->undecoded.push_back({work.end_ns + lag_ns, symbol, work.behaviour});
 }
 
 void OverflowSampleBuffers() {

@@ -21,6 +21,8 @@ std::string CopyImage(const void* image) {
 
 CUmodule AddModule(CUcontext context, const std::string& image) {
   World& world = TheWorld();
+  ContextTools& tools = context->tools;
+  if (tools.records_functions) tools.listed_cubins[CubinCrc(image)] = tools.sampler.has_value();
   return &world.modules.emplace_back(CUmod_st{context, ++world.last_id, image, CubinCrc(image)});
 }
 

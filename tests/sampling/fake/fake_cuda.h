@@ -43,6 +43,7 @@ struct Behaviour {
   std::chrono::nanoseconds duration_per_block{0};
   uint32_t counting_slowdown = 10;
   std::vector<Samples> samples{{0x40, "long_scoreboard", 7, 5}, {0x50, "selected", 3, 0}};
+  std::string callee;  // If given, the samples are in this function, which has its own section.
   uint32_t dropped_samples = 0;
   // By metric and pc, for each block.
   std::map<std::string, std::map<uint32_t, uint64_t>> counts{

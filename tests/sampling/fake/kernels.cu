@@ -15,3 +15,9 @@ extern "C" __global__ void waiter(const volatile int* flag, int* out) {
   }
   out[threadIdx.x] = 1;
 }
+
+#ifdef WITH_CALLEE
+extern "C" __device__ __noinline__ float square(float x) { return x * x; }
+
+extern "C" __global__ void caller(float* x) { x[threadIdx.x] = square(x[threadIdx.x]); }
+#endif

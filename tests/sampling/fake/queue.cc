@@ -104,13 +104,16 @@ CUresult SubmitKernel(const Call& call, CUstream stream, const CUDA_KERNEL_NODE_
   const Symbol symbol{function->module->crc, function->name};
   const bool announced = (graph == nullptr || graph->kernels.size() == 1) &&
                          Subscribed(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_PROFILED);
-  if (!context->tools.ever_enabled && (announced || (graph != nullptr && world.attached))) {
+  const auto listed = context->tools.listed_cubins.find(symbol.crc);
+  if ((listed != context->tools.listed_cubins.end() && !listed->second) ||
+      (!context->tools.ever_enabled && (announced || (graph != nullptr && world.attached)))) {
     context->tools.unattributed.insert(symbol);
   }
   if (announced) RaiseResource(CUPTI_CBID_RESOURCE_MODULE_PROFILED, context, function->module);
 
   const std::shared_ptr<const Behaviour> behaviour = BehaviourOf(symbol.name);
   const bool counted = context->tools.counting;
+  if (counted) context->tools.counted.insert(symbol);
   const uint64_t duration_ns =
       behaviour->duration.count() + behaviour->duration_per_block.count() * BlocksOf(launch);
   Submit(stream, {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,

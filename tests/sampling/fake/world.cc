@@ -121,6 +121,7 @@ Footprint CurrentFootprint() {
                       .traced_kinds = static_cast<int>(world.trace.kinds.size())};
   for (CUcontext context : world.contexts) {
     const ContextTools& tools = context->tools;
+    footprint.traced_kinds += tools.records_functions ? 1 : 0;
     footprint.enabled_contexts += tools.sampler ? 1 : 0;
     footprint.sampling_contexts += tools.sampler && tools.sampler->running ? 1 : 0;
     footprint.counting_contexts += tools.counting ? 1 : 0;

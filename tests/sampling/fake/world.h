@@ -71,6 +71,10 @@ struct ContextTools {
   std::optional<Sampler> sampler;
   bool ever_enabled = false;
   std::set<Symbol> unattributed;
+  bool records_functions = false;
+  // By CRC, those loaded with `records_functions`: whether sampling had been enabled by then.
+  std::map<uint64_t, bool> listed_cubins;
+  std::set<Symbol> counted;
   bool counting = false;
   // By function, pc and metric. Entries stay from earlier windows, as zeros.
   std::map<std::tuple<Symbol, uint32_t, uint64_t>, uint64_t> counts;

@@ -1,0 +1,66 @@
+#include "sampling/code_image.h"
+
+#include <fatbinary_section.h>
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <sstream>
+#include <string>
+
+#include "tests/sampling/fake/app.h"
+
+namespace warpline::sampling {
+namespace {
+
+std::string Image(const std::string& name) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(WARPLINE_BINARY_DIR "/tests/cubins/image_" + name).rdbuf();
+  EXPECT_TRUE(bytes) << name;
+  return bytes.str();
+}
+
+bool WrappedHasCallees(const std::string& fatbin, int version) {
+  const __fatBinC_Wrapper_t wrapper{
+      .magic = FATBINC_MAGIC,
+      .version = version,
+      .data = reinterpret_cast<decltype(wrapper.data)>(fatbin.data())};
+  return ImageHasCallees(&wrapper);
+}
+
+TEST(CodeImage, ACubinNeedsLinesAndAFunctionInItsOwnSection) {
+  EXPECT_TRUE(ImageHasCallees(fake_cuda::CubinWithCallees().data()));
+  EXPECT_FALSE(ImageHasCallees(fake_cuda::CubinWithLines().data()));
+  EXPECT_FALSE(ImageHasCallees(Image("cloned.cubin").data()));
+  EXPECT_FALSE(ImageHasCallees(Image("rdc_plain.cubin").data()));
+}
+
+TEST(CodeImage, AFatBinaryNeedsADebugBuildOrLinesAndADeviceLink) {
+  EXPECT_TRUE(ImageHasCallees(Image("debug.fatbin").data()));
+  EXPECT_FALSE(ImageHasCallees(Image("lines.fatbin").data()));
+  EXPECT_TRUE(WrappedHasCallees(Image("debug.fatbin"), FATBINC_VERSION));
+  EXPECT_FALSE(WrappedHasCallees(Image("lines.fatbin"), FATBINC_VERSION));
+  EXPECT_TRUE(WrappedHasCallees(Image("lines.fatbin"), FATBINC_LINK_VERSION));
+  EXPECT_FALSE(WrappedHasCallees(Image("plain.fatbin"), FATBINC_LINK_VERSION));
+}
+
+TEST(CodeImage, NothingIsReadPastTheEndOfMemory) {
+  const size_t page = getpagesize();
+  void* const pages =
+      mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_NE(pages, MAP_FAILED);
+  char* const end = static_cast<char*>(pages) + page;
+  munmap(end, page);
+  for (const std::string& whole : {fake_cuda::CubinWithCallees(), Image("debug.fatbin")}) {
+    for (const size_t size : {0, 4, 20, 63}) {
+      whole.copy(end - size, size);
+      EXPECT_FALSE(ImageHasCallees(end - size)) << size;
+    }
+  }
+  EXPECT_FALSE(ImageHasCallees(nullptr));
+  munmap(pages, page);
+}
+
+}  // namespace
+}  // namespace warpline::sampling
