@@ -70,6 +70,7 @@ def make_rows(programs: Path) -> dict[str, Row]:
     ncu = ["ncu", "--clock-control", "none", "--section", "SourceCounters", "--kernel-id"]
     floor = ["env", f"CUDA_INJECTION64_PATH={programs / 'overhead_floor.so'}"]
     sampling_floor = [*floor, "FLOOR_SAMPLES=1"]
+    counting_floor = [*sampling_floor, "FLOOR_COUNTS=1"]
     launches, six, busy = (
         workload("launches_beside_twin", "300000"),
         workload("six_kernels"),
@@ -84,6 +85,7 @@ def make_rows(programs: Path) -> dict[str, Row]:
                 *modes(launches, 3, 1),
                 Variant("floor", floor + launches, 3),
                 Variant("floor_on", sampling_floor + launches, 3),
+                Variant("floor_all", counting_floor + launches, 3),
                 Variant("filtered", warpline(launches, "--kernel", "Spin"), 3),
                 # A tenth as many, since they are so slow; the figure is for one launch.
                 Variant("ncu", [*ncu, "::Spin:1", *workload("launches", "30000")], 1),
@@ -94,6 +96,7 @@ def make_rows(programs: Path) -> dict[str, Row]:
             [
                 *modes(six, 3, 1),
                 Variant("floor_on", sampling_floor + six, 3),
+                Variant("floor_all", counting_floor + six, 3),
                 Variant("ncu", [*ncu, ":::1", *six], 1),
             ],
             [added("wall_s", "1/6 of ncu's")],
@@ -174,8 +177,9 @@ def print_row(row: Row, rounds: list[dict[str, Figures]]) -> None:
             ]
             if values:
                 print(f"    {variant.name:<10} {spread(values, measure.form)}")
-    if counted := [each["lines"]["counted"] for each in rounds if "lines" in each]:
-        print(f"  lines counted {spread(counted, '{:.0f}')} kernels")
+    for name in ("lines", "floor_all"):
+        if counted := [each[name].get("counted", 0) for each in rounds if name in each]:
+            print(f"  {name} counted {spread(counted, '{:.0f}')} kernels")
 
 
 def main() -> int:

@@ -55,6 +55,12 @@ inline constexpr char kLocalSectors[] = "sectors_mem_local";
 inline constexpr char kSharedWavefronts[] = "l1tex_pipe_lsu_wavefronts_mem_shared";
 inline constexpr char kSharedWavefrontsIdeal[] = "l1tex_pipe_lsu_wavefronts_mem_shared_ideal";
 inline constexpr char kDivergentBranches[] = "branch_targets_threads_divergent";
+inline constexpr std::array kAll{
+    kInstructions,      kThreads,          kThreadsPredicatedOn,
+    kGlobalRequests,    kGlobalSectors,    kGlobalSectorsIdeal,
+    kLocalSectors,      kSharedWavefronts, kSharedWavefrontsIdeal,
+    kDivergentBranches,
+};
 }  // namespace metric
 
 // How a kernel was launched. A grid of zeros stands for all shapes past the number that is kept

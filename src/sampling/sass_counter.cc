@@ -1,7 +1,6 @@
 #include "sampling/sass_counter.h"
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "absl/strings/strip.h"
@@ -9,18 +8,6 @@
 #include "sampling/errors.h"
 
 namespace warpline::sampling {
-namespace {
-
-namespace metric = recording::metric;
-
-constexpr std::array kWantedMetrics{
-    metric::kInstructions,      metric::kThreads,          metric::kThreadsPredicatedOn,
-    metric::kGlobalRequests,    metric::kGlobalSectors,    metric::kGlobalSectorsIdeal,
-    metric::kLocalSectors,      metric::kSharedWavefronts, metric::kSharedWavefrontsIdeal,
-    metric::kDivergentBranches,
-};
-
-}  // namespace
 
 absl::Status SassCounter::Configure() {
   CUpti_Profiler_Initialize_Params initialize{.structSize =
@@ -43,11 +30,12 @@ absl::Status SassCounter::Configure() {
       .pMetricsList = offered.data()};
   WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api_, cuptiSassMetricsGetMetrics, &list));
 
+  const auto& wanted = recording::metric::kAll;
   std::map<uint64_t, std::string> metrics;
   std::vector<CUpti_SassMetrics_Config> configs;
   for (const auto& details : offered) {
     const absl::string_view name = absl::StripPrefix(details.pMetricName, "smsp__sass_");
-    if (std::find(kWantedMetrics.begin(), kWantedMetrics.end(), name) == kWantedMetrics.end()) {
+    if (std::find(wanted.begin(), wanted.end(), name) == wanted.end()) {
       continue;
     }
     metrics.emplace(details.metricId, name);
