@@ -41,16 +41,12 @@ std::optional<double> SpareSamples(const KernelFacts& facts) {
 
 void AllowForUnnamedCallees(double foreign_samples, Symbols& symbols, KernelsByKey& kernels) {
   if (foreign_samples == 0) return;
-  const bool any_counted = std::any_of(kernels.begin(), kernels.end(), [](const auto& entry) {
-    return entry.second.counted != nullptr;
-  });
   for (auto& [key, facts] : kernels) {
     if (!CallsOtherSections(key, facts, symbols)) continue;
     const double own = facts.samples != nullptr ? SamplesIn(*facts.samples) : 0;
     double named = own;
     for (const auto& [callee, samples] : facts.callee_samples) named += SamplesIn(samples);
     const std::optional<double> spare = SpareSamples(facts);
-    if (!spare && !any_counted && !facts.callee_samples.empty()) continue;  // Named all along.
     const double missing = std::min(foreign_samples, spare.value_or(foreign_samples));
     if (missing < 1) continue;
     const double share = missing / (named + missing);

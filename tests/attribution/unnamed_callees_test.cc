@@ -62,13 +62,6 @@ TEST_F(UnnamedCallees, AreNotSuspectedOfAKernelWhoseSamplesFillItsTime) {
   EXPECT_EQ(WarningOfCallees(), "");
 }
 
-TEST_F(UnnamedCallees, AreNotSuspectedIfTheyHaveSamplesThoughNothingWasCounted) {
-  scene_.Launch("Left", 1);
-  SampleLeft(5000, 5000, 9000);
-  EXPECT_EQ(scene_.Analyze().kernels.at(0).cost.time_ns, kTenThousandSamplesNs);
-  EXPECT_EQ(WarningOfCallees(), "");
-}
-
 TEST_F(UnnamedCallees, AreNotSuspectedWhereTheyAreClonedIntoTheKernel) {
   scene_ = Scene("lines");
   scene_.Launch("Left", 1);

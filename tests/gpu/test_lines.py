@@ -65,8 +65,10 @@ def test_function_in_its_own_section_needs_no_counts(gpu, command, mode):
 
 def test_function_in_its_own_section_has_lines_in_each_recording(gpu):
     process = gpu.run("gpu_rdc within_api")
-    for name in ("first", "second"):
-        check_callee(gpu, gpu.report(name, after=process))
+    first, second = (gpu.report(name, after=process) for name in ("first", "second"))
+    gpu.check("samples_outside_user_code" not in warnings(first), "named before it is counted")
+    check_callee(gpu, first)
+    check_callee(gpu, second)
 
 
 def test_time_in_a_function_that_cupti_does_not_name_lands_on_no_other_line(gpu):

@@ -1,10 +1,12 @@
 #include "sampling/code_image.h"
 
+#include <elf.h>
 #include <fatbinary_section.h>
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <fstream>
 #include <sstream>
 #include <string>
@@ -59,6 +61,11 @@ TEST(CodeImage, NothingIsReadPastTheEndOfMemory) {
     }
   }
   EXPECT_FALSE(ImageHasCallees(nullptr));
+
+  // A whole header, whose table of sections is cut off.
+  Elf64_Ehdr header{.e_machine = EM_CUDA, .e_shoff = sizeof(header), .e_shnum = 1};
+  std::memcpy(header.e_ident, ELFMAG, SELFMAG);
+  EXPECT_FALSE(ImageHasCallees(std::memcpy(end - sizeof(header), &header, sizeof(header))));
   munmap(pages, page);
 }
 
