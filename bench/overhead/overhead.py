@@ -115,7 +115,12 @@ def make_rows(programs: Path) -> dict[str, Row]:
                 Variant("floor_on", sampling_floor + step, 3),
                 Variant("proton", [*step, "proton"], 1),
             ],
-            [ratio("step_ns", "1.03x"), ratio("host_ns"), ratio("small_step_ns")],
+            [
+                ratio("step_ns", "1.03x"),
+                ratio("host_ns"),
+                ratio("small_step_ns"),
+                ratio("small_against_twin"),
+            ],
         ),
     }
 
