@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "sampling/cubin_image.h"
+#include "symbolize/elf_file.h"
 
 namespace warpline::sampling {
 namespace {
@@ -36,7 +37,7 @@ struct FatbinEntry {
 
 template <typename T>
 std::optional<T> ReadStruct(const OwnMemory& memory, uintptr_t address) {
-  return StructAt<T>(memory.Read(address, sizeof(T)).value_or(""), 0);
+  return symbolize::ReadAt<T>(memory.Read(address, sizeof(T)).value_or(""), 0);
 }
 
 // Its entries may be compressed, and are all built alike.

@@ -9,8 +9,12 @@
 #include <fstream>
 #include <sstream>
 
+#include "symbolize/elf_file.h"
+
 namespace warpline::sampling {
 namespace {
+
+using symbolize::ReadAt;
 
 constexpr size_t kLargestCubin = size_t{1} << 30;
 
@@ -54,7 +58,7 @@ bool AnyPageResident(uintptr_t begin, size_t size) {
 
 // Its tables of sections and segments come last.
 std::optional<size_t> CubinSize(std::string_view bytes) {
-  const auto header = StructAt<Elf64_Ehdr>(bytes, 0);
+  const auto header = ReadAt<Elf64_Ehdr>(bytes, 0);
   if (!header || header->e_machine != EM_CUDA || header->e_shoff > kLargestCubin ||
       header->e_phoff > kLargestCubin) {
     return std::nullopt;
@@ -64,10 +68,10 @@ std::optional<size_t> CubinSize(std::string_view bytes) {
 }
 
 std::vector<std::string_view> FunctionsWithLines(std::string_view cubin) {
-  const auto header = StructAt<Elf64_Ehdr>(cubin, 0);
+  const auto header = ReadAt<Elf64_Ehdr>(cubin, 0);
   if (!header) return {};
   const auto section = [&](size_t index) {
-    return StructAt<Elf64_Shdr>(cubin, header->e_shoff + index * sizeof(Elf64_Shdr));
+    return ReadAt<Elf64_Shdr>(cubin, header->e_shoff + index * sizeof(Elf64_Shdr));
   };
   const auto names = section(header->e_shstrndx);
   if (!names || names->sh_offset > cubin.size()) return {};
@@ -89,17 +93,16 @@ std::vector<std::string_view> FunctionsWithLines(std::string_view cubin) {
 }
 
 bool HasCalleeSections(std::string_view cubin) {
-  constexpr uint8_t kEntrySymbol = 0x10;  // In st_other.
-  const auto header = StructAt<Elf64_Ehdr>(cubin, 0);
+  const auto header = ReadAt<Elf64_Ehdr>(cubin, 0);
   for (size_t i = 0; header && i < header->e_shnum; ++i) {
-    const auto table = StructAt<Elf64_Shdr>(cubin, header->e_shoff + i * sizeof(Elf64_Shdr));
+    const auto table = ReadAt<Elf64_Shdr>(cubin, header->e_shoff + i * sizeof(Elf64_Shdr));
     if (!table || table->sh_type != SHT_SYMTAB || table->sh_offset > cubin.size()) continue;
     const std::string_view symbols = cubin.substr(table->sh_offset, table->sh_size);
-    for (size_t at = 0; const auto symbol = StructAt<Elf64_Sym>(symbols, at);
+    for (size_t at = 0; const auto symbol = ReadAt<Elf64_Sym>(symbols, at);
          at += sizeof(Elf64_Sym)) {
       // A function that is not at the start of its section is a copy inside a kernel.
       if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
-          symbol->st_value == 0 && (symbol->st_other & kEntrySymbol) == 0) {
+          symbol->st_value == 0 && (symbol->st_other & symbolize::kEntrySymbol) == 0) {
         return true;
       }
     }

@@ -4,7 +4,6 @@
 #define WARPLINE_SAMPLING_CUBIN_IMAGE_H_
 
 #include <cstdint>
-#include <cstring>
 #include <functional>
 #include <optional>
 #include <string>
@@ -14,14 +13,6 @@
 #include "sampling/clock.h"
 
 namespace warpline::sampling {
-
-template <typename T>
-std::optional<T> StructAt(std::string_view bytes, uint64_t offset) {
-  if (offset > bytes.size() || bytes.size() - offset < sizeof(T)) return std::nullopt;
-  T value;
-  std::memcpy(&value, bytes.data() + offset, sizeof(T));
-  return value;
-}
 
 // The size of the cubin that begins with `bytes`.
 std::optional<size_t> CubinSize(std::string_view bytes);

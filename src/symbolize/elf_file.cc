@@ -10,8 +10,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "Cubins are read in the host's order");
 
-constexpr uint8_t kEntrySymbol = 0x10;  // In st_other.
-
 absl::Status DamagedCubin(const char* what) {
   return absl::DataLossError(absl::StrCat("the cubin is cut short or damaged: ", what));
 }

@@ -17,6 +17,8 @@
 
 namespace warpline::symbolize {
 
+inline constexpr uint8_t kEntrySymbol = 0x10;  // In st_other.
+
 // The T at `offset`, if all of it lies within `bytes`.
 template <typename T>
 std::optional<T> ReadAt(std::string_view bytes, uint64_t offset) {
