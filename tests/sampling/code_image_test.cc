@@ -7,8 +7,6 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <fstream>
-#include <sstream>
 #include <string>
 
 #include "tests/sampling/fake/app.h"
@@ -16,12 +14,7 @@
 namespace warpline::sampling {
 namespace {
 
-std::string Image(const std::string& name) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(WARPLINE_BINARY_DIR "/tests/cubins/image_" + name).rdbuf();
-  EXPECT_TRUE(bytes) << name;
-  return bytes.str();
-}
+using fake_cuda::ReadImage;
 
 bool WrappedHasCallees(const std::string& fatbin, int version) {
   const __fatBinC_Wrapper_t wrapper{
@@ -34,17 +27,17 @@ bool WrappedHasCallees(const std::string& fatbin, int version) {
 TEST(CodeImage, ACubinNeedsLinesAndAFunctionInItsOwnSection) {
   EXPECT_TRUE(ImageHasCallees(fake_cuda::CubinWithCallees().data()));
   EXPECT_FALSE(ImageHasCallees(fake_cuda::CubinWithLines().data()));
-  EXPECT_FALSE(ImageHasCallees(Image("cloned.cubin").data()));
-  EXPECT_FALSE(ImageHasCallees(Image("rdc_plain.cubin").data()));
+  EXPECT_FALSE(ImageHasCallees(ReadImage("image_cloned.cubin").data()));
+  EXPECT_FALSE(ImageHasCallees(ReadImage("image_rdc_plain.cubin").data()));
 }
 
 TEST(CodeImage, AFatBinaryNeedsADebugBuildOrLinesAndADeviceLink) {
-  EXPECT_TRUE(ImageHasCallees(Image("debug.fatbin").data()));
-  EXPECT_FALSE(ImageHasCallees(Image("lines.fatbin").data()));
-  EXPECT_TRUE(WrappedHasCallees(Image("debug.fatbin"), FATBINC_VERSION));
-  EXPECT_FALSE(WrappedHasCallees(Image("lines.fatbin"), FATBINC_VERSION));
-  EXPECT_TRUE(WrappedHasCallees(Image("lines.fatbin"), FATBINC_LINK_VERSION));
-  EXPECT_FALSE(WrappedHasCallees(Image("plain.fatbin"), FATBINC_LINK_VERSION));
+  EXPECT_TRUE(ImageHasCallees(ReadImage("image_debug.fatbin").data()));
+  EXPECT_FALSE(ImageHasCallees(ReadImage("image_lines.fatbin").data()));
+  EXPECT_TRUE(WrappedHasCallees(ReadImage("image_debug.fatbin"), FATBINC_VERSION));
+  EXPECT_FALSE(WrappedHasCallees(ReadImage("image_lines.fatbin"), FATBINC_VERSION));
+  EXPECT_TRUE(WrappedHasCallees(ReadImage("image_lines.fatbin"), FATBINC_LINK_VERSION));
+  EXPECT_FALSE(WrappedHasCallees(ReadImage("image_plain.fatbin"), FATBINC_LINK_VERSION));
 }
 
 TEST(CodeImage, NothingIsReadPastTheEndOfMemory) {
@@ -54,7 +47,8 @@ TEST(CodeImage, NothingIsReadPastTheEndOfMemory) {
   ASSERT_NE(pages, MAP_FAILED);
   char* const end = static_cast<char*>(pages) + page;
   munmap(end, page);
-  for (const std::string& whole : {fake_cuda::CubinWithCallees(), Image("debug.fatbin")}) {
+  for (const std::string& whole :
+       {fake_cuda::CubinWithCallees(), ReadImage("image_debug.fatbin")}) {
     for (const size_t size : {0, 4, 20, 63}) {
       whole.copy(end - size, size);
       EXPECT_FALSE(ImageHasCallees(end - size)) << size;

@@ -8,33 +8,30 @@
 #include "tests/sampling/fake/fake_cuda.h"
 
 namespace fake_cuda {
-namespace {
 
-std::string ReadCubin(const std::string& name) {
+std::string ReadImage(const std::string& name) {
   std::ostringstream bytes;
-  bytes << std::ifstream(WARPLINE_CUBINS "/" + name + ".cubin", std::ios::binary).rdbuf();
-  if (!bytes) throw std::runtime_error(name + ".cubin has not been built");
+  bytes << std::ifstream(WARPLINE_CUBINS "/" + name, std::ios::binary).rdbuf();
+  if (!bytes) throw std::runtime_error(name + " has not been built");
   return bytes.str();
 }
-
-}  // namespace
 
 void Must(CUresult result) {
   if (result != CUDA_SUCCESS) throw std::runtime_error("CUDA error " + std::to_string(result));
 }
 
 const std::string& CubinWithLines() {
-  static const std::string cubin = ReadCubin("fake_lines");
+  static const std::string cubin = ReadImage("fake_lines.cubin");
   return cubin;
 }
 
 const std::string& CubinWithoutLines() {
-  static const std::string cubin = ReadCubin("fake_no_lines");
+  static const std::string cubin = ReadImage("fake_no_lines.cubin");
   return cubin;
 }
 
 const std::string& CubinWithCallees() {
-  static const std::string cubin = ReadCubin("fake_callees");
+  static const std::string cubin = ReadImage("fake_callees.cubin");
   return cubin;
 }
 

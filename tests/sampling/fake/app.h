@@ -13,6 +13,9 @@ namespace fake_cuda {
 // Throws unless the call succeeded.
 void Must(CUresult result);
 
+// A cubin or a fat binary that the build has made, by its file's name.
+std::string ReadImage(const std::string& name);
+
 // Cubins with the kernels scale, shift and waiter.
 const std::string& CubinWithLines();
 const std::string& CubinWithoutLines();
