@@ -71,9 +71,10 @@ def test_function_in_its_own_section_has_lines_in_each_recording(gpu):
     check_callee(gpu, second)
 
 
-def test_time_in_a_function_that_cupti_does_not_name_lands_on_no_other_line(gpu):
+@pytest.mark.parametrize("mode", ["timeline", "samples"])
+def test_time_in_a_function_that_cupti_does_not_name_lands_on_no_other_line(gpu, mode):
     flags = ("--start", "manual", "--collect")
-    _, profile = gpu.profile("gpu_rdc after_profiler_start", *flags, "timeline")
+    _, profile = gpu.profile("gpu_rdc after_profiler_start", *flags, mode)
     caller = kernel(profile, "Caller")
     gpu.equal("share with lines", share_with_lines(caller), 0)
     gpu.check("-rdc" in (caller["why_no_lines"] or ""), f"{caller['why_no_lines']}"[:60])
