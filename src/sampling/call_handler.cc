@@ -1,6 +1,7 @@
 #include "sampling/call_handler.h"
 
 #include <string_view>
+#include <utility>
 
 #include "sampling/code_image.h"
 #include "sampling/counting_guard.h"
@@ -27,8 +28,10 @@ bool IsForDeviceLaunch(const CUpti_CallbackData& call) {
 // still makes calls while thread-local objects are being destroyed.
 struct CallHandler::Call {
   Hold hold;
+  Tally* tally = nullptr;  // Of a routine launch that is not timed, which needs nothing else.
   Context* context = nullptr;
   CUcontext created = nullptr;
+  bool loads_early = false;  // While it creates a context.
   uint32_t correlation = 0;
   bool wanted = false;
   bool passed_over = false;  // It matches, and yet is not wanted.
@@ -53,13 +56,44 @@ CallHandler::Call& CallHandler::ThisCall() {
 void CallHandler::OnEnter(CallType type, const CUpti_CallbackData& call) {
   Call& state = ThisCall();
   state.hold = Hold(session_.locks);
+  state.tally = nullptr;
   state.created = nullptr;
   state.correlation = call.correlationId;
   state.wanted = state.last = state.awaits_cubin = false;
   state.hold.EnterGate();
+  if (type.is_launch() && EnterRoutineLaunch(state, type, call)) return;
   if (session_.trace_awaits_context() && call.context != nullptr) session_.BeginTrace(state.hold);
   Enter(state, type, call);
   if (session_.abandoned()) state.hold.ReleaseAll();
+}
+
+// A short cut through EnterLaunch for most launches of a long program: those that repeat the shape
+// of a kernel's last, once counting is done with it. False if this is no such launch.
+bool CallHandler::EnterRoutineLaunch(Call& state, CallType type, const CUpti_CallbackData& call) {
+  if (!session_.steady()) return false;
+  const Launch launch = DecodeLaunch(type, call.functionParams);
+  Kernel* const kernel = session_.kernels.FindRecent(call.context, launch.function);
+  if (kernel == nullptr || !kernel->familiar() || (session_.counts() && !kernel->settled)) {
+    return false;
+  }
+  Tally* const tally = kernel->LatestTally(launch.shape);
+  Context* const context = state.context = session_.contexts.Get(call.context);
+  if (tally == nullptr || context == nullptr || context->state != Context::State::kSampling ||
+      !context->used) {
+    return false;
+  }
+  NoteStream(state, launch.stream);
+  state.timing_probability = MayTime(launch) ? tally->ChooseToTime() : 0;
+  if (state.timing_probability == 0) {
+    state.tally = tally;
+    return true;
+  }
+  state.wanted = state.sampled = true;
+  state.launch = launch;
+  state.handle = {.kernel = kernel};
+  state.step = Counting::Step::kNone;
+  BeginTiming(state);
+  return true;
 }
 
 void CallHandler::Enter(Call& state, CallType type, const CUpti_CallbackData& call) {
@@ -82,6 +116,9 @@ void CallHandler::Enter(Call& state, CallType type, const CUpti_CallbackData& ca
     case CallKind::kGraphEdit:
     case CallKind::kBeginCapture:
       return session_.counting.HoldBackGraph(state.hold);
+    case CallKind::kContextCreate:
+      state.loads_early = session_.BeginEarlyLoad();
+      return;
     case CallKind::kModuleUnload:
     case CallKind::kContextDestroy:
     case CallKind::kPrimaryContextDrop:
@@ -99,7 +136,9 @@ void CallHandler::Enter(Call& state, CallType type, const CUpti_CallbackData& ca
 void CallHandler::OnExit(CallType type, const CUpti_CallbackData& call) {
   Call& state = ThisCall();
   const bool succeeded = *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
-  if (type.kind == CallKind::kLaunch || type.kind == CallKind::kLaunchEx) {
+  if (state.tally != nullptr) {
+    if (succeeded) state.tally->AddSampledLaunch();
+  } else if (type.is_launch()) {
     if (state.wanted) ExitLaunch(state, call, succeeded);
   } else if (type.kind != CallKind::kGated) {
     ExitOther(state, type, call, succeeded);
@@ -215,15 +254,22 @@ void CallHandler::EnterLaunch(Call& state, CallType type, const CUpti_CallbackDa
   state.awaits_cubin = kernel == nullptr && now != Context::State::kNew;
   if (state.awaits_cubin) session_.subscription.WatchLaunchedModules(true);
 
-  // An event between two kernels would undo a programmatic overlap.
   state.ticket.reset();
-  if (!session_.times() || now == Context::State::kCounting || launch.programmatic) return;
+  if (!MayTime(launch) || now == Context::State::kCounting) return;
   state.timing_probability = kernel != nullptr && state.step != Counting::Step::kRehearse
                                  ? session_.kernels.ChooseToTime(*kernel, launch.shape)
                                  : 1;
-  if (state.timing_probability == 0) return;
+  if (state.timing_probability != 0) BeginTiming(state);
+}
+
+// An event between two kernels would undo a programmatic overlap.
+bool CallHandler::MayTime(const Launch& launch) const {
+  return session_.times() && !launch.programmatic;
+}
+
+void CallHandler::BeginTiming(Call& state) const {
   const OwnCalls own(session_.api);
-  state.ticket = context.timer.Begin(launch.stream);
+  state.ticket = state.context->timer.Begin(state.launch.stream);
 }
 
 void CallHandler::ExitLaunch(Call& state, const CUpti_CallbackData& call, bool succeeded) {
@@ -324,6 +370,7 @@ void CallHandler::ExitOther(Call& state, CallType type, const CUpti_CallbackData
       session_.kernels.ForgetHandles();
       return;
     case CallKind::kContextCreate: {
+      if (std::exchange(state.loads_early, false)) session_.EndEarlyLoad();
       Context* context =
           succeeded && !session_.ended() ? session_.contexts.Get(state.created) : nullptr;
       if (context != nullptr) context->used = false;

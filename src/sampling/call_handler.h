@@ -26,8 +26,11 @@ class CallHandler final : public Listener {
   struct Call;
   static Call& ThisCall();
 
+  bool EnterRoutineLaunch(Call& state, CallType type, const CUpti_CallbackData& call);
   void Enter(Call& state, CallType type, const CUpti_CallbackData& call);
   void EnterLaunch(Call& state, CallType type, const CUpti_CallbackData& call);
+  bool MayTime(const Launch& launch) const;
+  void BeginTiming(Call& state) const;
   void ExitLaunch(Call& state, const CUpti_CallbackData& call, bool succeeded);
   void EnterGraphLaunch(Call& state, CallType type, const CUpti_CallbackData& call);
   void EnterTeardown(Call& state, CallType type, const CUpti_CallbackData& call);

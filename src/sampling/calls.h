@@ -37,6 +37,8 @@ enum class CallKind : uint8_t {
 struct CallType {
   CallKind kind = CallKind::kIgnored;
   bool per_thread_stream = false;  // Stream 0 means the thread's own default stream.
+
+  bool is_launch() const { return kind == CallKind::kLaunch || kind == CallKind::kLaunchEx; }
 };
 
 // By name, so that versions of a call that are newer than our headers are covered.

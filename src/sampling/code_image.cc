@@ -37,7 +37,8 @@ struct FatbinEntry {
 
 template <typename T>
 std::optional<T> ReadStruct(const OwnMemory& memory, uintptr_t address) {
-  return symbolize::ReadAt<T>(memory.Read(address, sizeof(T)).value_or(""), 0);
+  const auto bytes = memory.Read(address, sizeof(T));
+  return bytes ? symbolize::ReadAt<T>(*bytes, 0) : std::nullopt;
 }
 
 // Its entries may be compressed, and are all built alike.

@@ -39,10 +39,28 @@ struct RecentHandle {
   uint64_t version = 0;
   std::pair<CUcontext, const void*> key;
   KernelTable::Handle handle;
+
+  bool Holds(std::pair<CUcontext, const void*> wanted, uint64_t current) const {
+    return version == current && key == wanted;
+  }
 };
-constinit thread_local std::array<RecentHandle, 61> recent_handles;
+
+RecentHandle& RecentSlot(const void* handle) {
+  static constinit thread_local std::array<RecentHandle, 61> slots;
+  return slots[reinterpret_cast<uintptr_t>(handle) % slots.size()];
+}
 
 }  // namespace
+
+double Tally::ChooseToTime() const {
+  constexpr uint64_t kFirstOfShape = 2;
+  double probability = timing_probability_;
+  const uint64_t launches = filed_ + unfiled_;
+  if (launches < kFirstOfShape) return 1;
+  if (probability == 0) probability = ProbabilityUntilKnown(launches);
+  thread_local std::minstd_rand random(NowNs());
+  return static_cast<double>(random()) <= probability * std::minstd_rand::max() ? probability : 0;
+}
 
 Kernel::ShapeTotals& Kernel::TotalsOf(const recording::Shape& shape) {
   auto entry = shapes_.find(shape);
@@ -61,13 +79,8 @@ void Kernel::File(const recording::Shape& shape, ShapeTotals& totals, uint64_t c
   if (in_graph) {
     totals.pending.in_graphs += count;
   } else {
-    totals.launches += count;
+    totals.tally.filed_ += count;
   }
-}
-
-Kernel::ShapeTotals* Kernel::LatestTotals(const recording::Shape& shape) const {
-  Shapes::value_type* const latest = latest_.load(std::memory_order_acquire);
-  return latest != nullptr && latest->first == shape ? &latest->second : nullptr;
 }
 
 KernelTable::KernelTable(const Selector& selector) : selector_(selector), version_(NewVersion()) {}
@@ -91,11 +104,8 @@ const KernelTable::Name& KernelTable::NameOf(std::string_view mangled) {
 
 KernelTable::Handle KernelTable::Find(CUcontext context, const void* handle, const char* mangled) {
   const std::pair key(context, handle);
-  RecentHandle& recent =
-      recent_handles[reinterpret_cast<uintptr_t>(handle) % recent_handles.size()];
-  if (recent.version == version_.load(std::memory_order_acquire) && recent.key == key) {
-    return recent.handle;
-  }
+  RecentHandle& recent = RecentSlot(handle);
+  if (recent.Holds(key, version_)) return recent.handle;
   const std::lock_guard lock(mutex_);
   auto known = handles_.find(key);
   if (known == handles_.end()) {
@@ -104,6 +114,11 @@ KernelTable::Handle KernelTable::Find(CUcontext context, const void* handle, con
   }
   recent = {version_, key, known->second};
   return known->second;
+}
+
+Kernel* KernelTable::FindRecent(CUcontext context, const void* handle) const {
+  const RecentHandle& recent = RecentSlot(handle);
+  return recent.Holds({context, handle}, version_) ? recent.handle.kernel : nullptr;
 }
 
 void KernelTable::Bind(CUcontext context, const void* handle, Kernel& kernel) {
@@ -133,20 +148,13 @@ bool KernelTable::IsUnwanted(const std::string& mangled) {
 }
 
 double KernelTable::ChooseToTime(Kernel& kernel, const recording::Shape& shape) {
-  constexpr uint64_t kFirstOfKernel = 9;
-  constexpr uint64_t kFirstOfShape = 2;
-  if (kernel.direct_launches.load(std::memory_order_relaxed) < kFirstOfKernel) return 1;
-  const Kernel::ShapeTotals* totals = kernel.LatestTotals(shape);
-  if (totals == nullptr) {
+  if (!kernel.familiar()) return 1;
+  const Tally* tally = kernel.LatestTally(shape);
+  if (tally == nullptr) {
     const std::lock_guard lock(mutex_);
-    totals = &kernel.TotalsOf(shape);
+    tally = &kernel.TotalsOf(shape).tally;
   }
-  const uint64_t launches = totals->launches + totals->unfiled;
-  if (launches < kFirstOfShape) return 1;
-  double probability = totals->timing_probability;
-  if (probability == 0) probability = ProbabilityUntilKnown(launches);
-  thread_local std::minstd_rand random(NowNs());
-  return static_cast<double>(random()) <= probability * std::minstd_rand::max() ? probability : 0;
+  return tally->ChooseToTime();
 }
 
 void KernelTable::AddLaunches(Kernel& kernel, const recording::Shape& shape, const Batch& batch) {
@@ -158,8 +166,8 @@ void KernelTable::AddLaunches(Kernel& kernel, const recording::Shape& shape, con
 }
 
 void KernelTable::AddLaunch(Kernel& kernel, const recording::Shape& shape, bool sampled) {
-  if (Kernel::ShapeTotals* totals = sampled ? kernel.LatestTotals(shape) : nullptr) {
-    ++totals->unfiled;
+  if (Tally* tally = sampled ? kernel.LatestTally(shape) : nullptr) {
+    tally->AddSampledLaunch();
   } else {
     AddLaunches(kernel, shape, {.unsampled = sampled ? 0U : 1U});
   }
@@ -171,8 +179,8 @@ void KernelTable::AddReading(const Reading& reading) {
   reading.kernel->changed_ = true;
   ++totals.readings;
   totals.readings_ns += reading.ns;
-  totals.timing_probability = TimingProbability(static_cast<double>(totals.readings_ns) /
-                                                static_cast<double>(totals.readings));
+  totals.tally.timing_probability_ = TimingProbability(static_cast<double>(totals.readings_ns) /
+                                                       static_cast<double>(totals.readings));
   if (reading.alone) AddDuration(totals.pending.timed_alone, reading.ns);
   if (reading.rough) return AddDuration(totals.pending.timed_roughly, reading.ns);
   AddDuration(totals.pending.timed, reading.ns);
@@ -186,7 +194,8 @@ void KernelTable::Take(recording::Process& process,
   const std::lock_guard lock(mutex_);
   for (auto& [key, kernel] : kernels_) {
     for (auto& [shape, totals] : kernel.shapes_) {
-      if (totals.unfiled != 0) kernel.File(shape, totals, totals.unfiled.exchange(0), false);
+      std::atomic<uint64_t>& unfiled = totals.tally.unfiled_;
+      if (unfiled != 0) kernel.File(shape, totals, unfiled.exchange(0), false);
     }
     if (!std::exchange(kernel.changed_, false)) continue;
     auto& launches = process.gpus[kernel.gpu].launches[kernel.key];

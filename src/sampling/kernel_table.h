@@ -3,11 +3,13 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -18,6 +20,22 @@
 
 namespace warpline::sampling {
 
+// The direct launches of one kernel with one shape. Safe for any thread, and takes no lock.
+class Tally {
+ public:
+  // Chooses the launches to time: the first few, and then at random, so that events cost long
+  // kernels and short ones the same small share. Gives the probability of the choice, or 0.
+  double ChooseToTime() const;
+  void AddSampledLaunch() { unfiled_.fetch_add(1, std::memory_order_relaxed); }
+
+ private:
+  friend class Kernel;
+  friend class KernelTable;
+  std::atomic<uint64_t> filed_ = 0;
+  std::atomic<uint64_t> unfiled_ = 0;
+  std::atomic<double> timing_probability_ = 0;  // 0 until there is a reading.
+};
+
 // One function of one cubin on one GPU. Lives as long as the table.
 class Kernel {
  public:
@@ -26,9 +44,24 @@ class Kernel {
   const uint32_t gpu;
   const recording::FunctionKey key;
 
+  // Whether it is past its first launches, which are all timed.
+  bool familiar() const {
+    return direct_launches.load(std::memory_order_relaxed) >= kFirstLaunches;
+  }
+
+  // Needs no lock. Null unless `shape` is the one that the table last looked up.
+  Tally* LatestTally(const recording::Shape& shape) const {
+    Shapes::value_type* const latest = latest_.load(std::memory_order_acquire);
+    // Unlike ==, this compiles to a few instructions and no call.
+    static_assert(std::has_unique_object_representations_v<recording::Shape>);
+    return latest != nullptr && std::memcmp(&latest->first, &shape, sizeof(shape)) == 0
+               ? &latest->second.tally
+               : nullptr;
+  }
+
   // For Counting, which changes the plain fields only with the gate closed.
-  std::atomic<uint64_t> direct_launches = 0;
-  std::atomic<bool> settled = false;  // Counted, or given up on.
+  std::atomic<uint64_t> direct_launches = 0;  // But for routine ones.
+  std::atomic<bool> settled = false;          // Counted, or given up on.
   std::atomic<recording::Uncounted> why_uncounted = recording::Uncounted::kTooFewLaunches;
   std::atomic<uint32_t> misses = 0;
   uint64_t rehearsal_ns = 0;  // 0 if there has been none.
@@ -37,22 +70,18 @@ class Kernel {
  private:
   friend class KernelTable;
   struct ShapeTotals {
+    Tally tally;
     recording::Launches pending;
     uint64_t readings = 0;
     uint64_t readings_ns = 0;
-    // These are also used without the table's lock.
-    std::atomic<uint64_t> launches = 0;  // Direct ones, but for `unfiled`.
-    std::atomic<uint64_t> unfiled = 0;   // Sampled direct launches that are not yet in `pending`.
-    std::atomic<double> timing_probability = 0;  // 0 until there is a reading.
   };
   using Shapes = std::map<recording::Shape, ShapeTotals>;
 
+  static constexpr uint64_t kFirstLaunches = 9;
   // Shapes past this many share one entry.
   static constexpr size_t kMaxShapes = 256;
   ShapeTotals& TotalsOf(const recording::Shape& shape);
   void File(const recording::Shape& shape, ShapeTotals& totals, uint64_t count, bool in_graph);
-  // Needs no lock. Null unless `shape` is the one that TotalsOf was last asked for.
-  ShapeTotals* LatestTotals(const recording::Shape& shape) const;
 
   Shapes shapes_;
   std::atomic<Shapes::value_type*> latest_ = nullptr;
@@ -90,6 +119,8 @@ class KernelTable {
 
   // `mangled` is read only if the handle is new.
   Handle Find(CUcontext context, const void* handle, const char* mangled);
+  // The handle's kernel, if this thread has lately found it. Takes no lock.
+  Kernel* FindRecent(CUcontext context, const void* handle) const;
   void Bind(CUcontext context, const void* handle, Kernel& kernel);
   // After an unload, the driver may give the same handle to another function.
   void ForgetHandles();
@@ -100,8 +131,7 @@ class KernelTable {
   bool IsUnwanted(const std::string& mangled);
   bool saw_collective() const { return saw_collective_; }
 
-  // Chooses the launches to time: the first few, and then at random, so that events cost long
-  // kernels and short ones the same small share. Gives the probability of the choice, or 0.
+  // As Tally::ChooseToTime.
   double ChooseToTime(Kernel& kernel, const recording::Shape& shape);
 
   struct Batch {

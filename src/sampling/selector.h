@@ -40,6 +40,9 @@ class Selector {
     return before + count - skip_ >= limit_ ? Admission::kLast : Admission::kYes;
   }
 
+  // Whether Admit would say yes, and need not hear of the launch.
+  bool admits_all() const { return skip_ == 0 && limit_ == 0 && !paused(); }
+
   bool manual() const { return manual_; }
   void SetPaused(bool paused) { paused_ = paused; }
   bool paused() const { return paused_; }

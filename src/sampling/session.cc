@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <filesystem>
 #include <utility>
 
 #include "sampling/errors.h"
@@ -109,6 +110,25 @@ void Session::Arm(Hold& hold) {
     facts.AddSetupTime(setup, "starting warpline");
   }
   hold.ReleaseControl();
+}
+
+// The library fills 125 MB, so this is for where any launch would load it. It is never unloaded, so
+// collection must last as long as the process.
+bool Session::BeginEarlyLoad() {
+  if (!config.inside_driver_init || ended() || selector.paused() || selector.waits_for_launch() ||
+      early_load_begun_.exchange(true)) {
+    return false;
+  }
+  early_load_.Begin(std::filesystem::path(api.cupti_path).replace_filename("libnvperf_host.so"));
+  return true;
+}
+
+void Session::EndEarlyLoad() {
+  const Facts::SetupStart setup = Facts::BeginSetup();
+  constexpr auto kLoadWait = std::chrono::milliseconds(500);  // It takes about 70.
+  early_load_.End(After(kLoadWait));
+  on_enabled_();  // The library has handlers for exit.
+  facts.AddSetupTime(setup, "starting warpline");
 }
 
 void Session::Activate(Hold& hold, Context& context) {

@@ -14,6 +14,7 @@
 #include "sampling/counting.h"
 #include "sampling/cubin_store.h"
 #include "sampling/cuda_api.h"
+#include "sampling/early_load.h"
 #include "sampling/facts.h"
 #include "sampling/graph_table.h"
 #include "sampling/kernel_table.h"
@@ -45,8 +46,19 @@ class Session {
   // program's, so CUPTI can have detached without an error that we saw.
   void CheckCupti();
 
+  // Around the creation of a context, in which CUPTI's slowest library can load at no cost. End is
+  // for the thread to which Begin said true.
+  bool BeginEarlyLoad();
+  void EndEarlyLoad();
+
   // Starts sampling in `context`, and the timeline, for a launch that is wanted.
   void Activate(Hold& hold, Context& context);
+
+  // Whether nothing is going on that a launch would have to take part in.
+  bool steady() const {
+    return active_.load(std::memory_order_relaxed) && !ended() && owned_tracer_ == nullptr &&
+           selector.admits_all() && !captures.any() && !counting.overran();
+  }
 
   // What cudaProfilerStart and cudaProfilerStop do when the start is manual.
   void Resume(Hold& hold);
@@ -97,6 +109,8 @@ class Session {
   const bool counts_;
   const bool times_;
   std::unique_ptr<Tracer> owned_tracer_;
+  EarlyLoad early_load_;
+  std::atomic<bool> early_load_begun_ = false;
   std::atomic<bool> armed_ = false;
   std::atomic<bool> trace_awaits_context_ = false;
   std::atomic<bool> active_ = false;

@@ -1,31 +1,22 @@
 #ifndef WARPLINE_SAMPLING_TICKER_H_
 #define WARPLINE_SAMPLING_TICKER_H_
 
-#include <pthread.h>
-
 #include <condition_variable>
-#include <csignal>
 #include <functional>
 #include <mutex>
 #include <thread>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "sampling/clock.h"
+#include "sampling/own_thread.h"
 
 namespace warpline::sampling {
 
-// A thread that calls a function at intervals, and that none of the program's signals can land on.
+// A thread that calls a function at intervals.
 class Ticker {
  public:
   void Start(Duration interval, std::function<void()> tick) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
-    thread_ = std::thread([this, interval, tick = std::move(tick)] { Run(interval, tick); });
-    pthread_setname_np(thread_.native_handle(), "warpline");
+    thread_ = StartOwnThread([this, interval, tick = std::move(tick)] { Run(interval, tick); });
   }
 
   // False if a tick is still running at the deadline. The Ticker must then not be destroyed.

@@ -30,6 +30,23 @@ def test_parent_that_only_holds_a_context_leaves_the_gpu_to_its_child(gpu):
     gpu.check(samples > 0, f"{samples} samples")
 
 
+MAKES_CONTEXT_IN_DLOPEN = """
+import ctypes, os, sys
+os.environ["PLUGIN_MAKES_CONTEXT"] = "1"
+plugin = ctypes.CDLL(sys.argv[1])
+assert plugin.MadeContext()
+plugin.ProfileInto(b"joined.wlp")
+"""
+
+
+def test_library_may_make_the_context_while_it_is_loaded(gpu):
+    host = [sys.executable, "-c", MAKES_CONTEXT_IN_DLOPEN, *gpu.program("gpu_plugin.so")]
+    _, profile = gpu.profile(host)
+    found = kernel(profile, "PluginKernel")
+    gpu.equal("launches", found["launches"], 10)
+    gpu.check(found["samples"] > 0, f"{found['samples']} samples")
+
+
 def test_second_process_on_a_gpu_says_that_it_cannot_sample(gpu):
     command = gpu.under_warpline("gpu_scenarios interruptible 60", name="first")
     first = gpu.start(command, "first", extra_seconds=15)

@@ -5,4 +5,5 @@ set_target_properties(profiling_plugin PROPERTIES
 target_link_libraries(profiling_plugin PRIVATE warpline)
 
 warpline_test(inject SOURCES inject_test.cc USES warpline_recording util)
-add_dependencies(inject_test fake_cuda_program profiling_plugin warpline_cli warpline_inject)
+add_dependencies(inject_test fake_cuda_program fake_nvperf profiling_plugin warpline_cli
+  warpline_inject)

@@ -15,6 +15,7 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Key;
 using ::testing::Not;
+using ::testing::StartsWith;
 
 // The step `work` launches scale five times and shift twice, at ten samples each.
 constexpr char kOutputOfWork[] = "scale 5 shift 2\n";
@@ -151,6 +152,17 @@ TEST_F(Injecting, TheApiJoinsTheRunAndGetsOnlyItsOwnStretch) {
 TEST_F(Injecting, TheLibraryCanBeLoadedUsedAndClosed) {
   EXPECT_EQ(Sh(std::string("fake_cuda_program") + kPlugin + "work" + kPlugin), 0);
   EXPECT_THAT(out_, ::testing::MatchesRegex("(7 launches, [67]0 samples\n){2}scale 15 shift 6\n"));
+}
+
+TEST_F(Injecting, LoadsCuptisLibraryWithinContextCreationUnlessCollectionMayNeverBegin) {
+  for (const char* flags : {"", "--collect timeline"}) {
+    EXPECT_EQ(Profile("await-nvperf=20000", flags), 0);
+    EXPECT_THAT(out_, StartsWith("nvperf\ncontext\n")) << flags;
+  }
+  for (const char* flags : {"--kernel scale", "--start manual"}) {
+    EXPECT_EQ(Profile("await-nvperf=100", flags), 0);
+    EXPECT_THAT(out_, Not(HasSubstr("nvperf"))) << flags;
+  }
 }
 
 TEST_F(Injecting, ACuptiThatIsAlreadyLoadedIsTheOneThatIsUsed) {

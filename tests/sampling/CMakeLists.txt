@@ -2,10 +2,14 @@ add_subdirectory(fake)
 
 warpline_test(sampling
   SOURCES allocations.cc callees_test.cc code_image_test.cc collector_test.cc counting_test.cc
-    failures_test.cc fixture.cc gate_test.cc graph_test.cc selector_test.cc tracer_test.cc
+    early_load_test.cc failures_test.cc fixture.cc gate_test.cc graph_test.cc routine_test.cc
+    selector_test.cc tracer_test.cc
   USES warpline_sampling fake_app fake_nvml)
 # The sanitizers' dlopen ignores the program's run path, so NVML must be loaded beforehand.
 target_link_options(sampling_test PRIVATE LINKER:--no-as-needed)
+add_dependencies(sampling_test fake_nvperf)
+target_link_options(sampling_test PRIVATE LINKER:--export-dynamic-symbol=OnFakeNvperfLoading)
+target_compile_definitions(sampling_test PRIVATE WARPLINE_FAKE_NVPERF="$<TARGET_FILE:fake_nvperf>")
 
 set(image SOURCE fake/kernels.cu FOR sampling_test)
 warpline_test_cubin(image_plain ${image} FATBIN FLAGS -O3)

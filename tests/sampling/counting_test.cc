@@ -367,6 +367,18 @@ TEST_F(CountingTest, DropsTheCountsOfAWindowThatOtherLaunchesFellInto) {
   EXPECT_EQ(collected.LaunchesOf("scale").unsampled, 1);
 }
 
+TEST_F(CountingTest, ARoutineLaunchOnAnotherGpuClosesAnOverrunWindow) {
+  Start();
+  const App other(1);
+  other.Launch("scale", {.times = 40});
+  const App app(0);
+  Overrun(app);
+  fake_cuda::Release("waiter");
+  app.Synchronize();
+  other.Launch("scale");
+  EXPECT_EQ(fake_cuda::CurrentFootprint().counting_contexts, 0);
+}
+
 TEST_F(CountingTest, SurvivesAFaultInTheCountedLaunch) {
   Start();
   const App app;

@@ -2,11 +2,17 @@
 
 #include <warpline/warpline.h>
 
+#include <cstdlib>
 #include <iostream>
 
 __global__ void PluginKernel(long long cycles) {
   for (const long long start = clock64(); clock64() - start < cycles;) continue;
 }
+
+// While the host is still inside dlopen.
+const bool made_context = std::getenv("PLUGIN_MAKES_CONTEXT") && cudaFree(nullptr) == cudaSuccess;
+
+extern "C" int MadeContext() { return made_context; }
 
 extern "C" void ProfileInto(const char* path) {
   auto profiler = warpline::Profiler::Start({});

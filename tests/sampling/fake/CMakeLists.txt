@@ -13,9 +13,10 @@ add_library(fake_cuda SHARED call.cc cupti_activity.cc cupti_callbacks.cc cupti_
   cupti_sampling.cc driver_contexts.cc driver_graphs.cc driver_launches.cc driver_modules.cc
   driver_streams.cc queue.cc world.cc)
 add_library(fake_nvml SHARED nvml.cc)
+add_library(fake_nvperf SHARED nvperf.cc)
 add_library(fake_app STATIC app.cc)
 add_executable(fake_cuda_program program.cc)
-foreach(target fake_cuda fake_nvml fake_app fake_cuda_program)
+foreach(target fake_cuda fake_nvml fake_nvperf fake_app fake_cuda_program)
   warpline_configure(${target})
 endforeach()
 
@@ -23,6 +24,7 @@ set_target_properties(fake_cuda fake_nvml PROPERTIES CXX_VISIBILITY_PRESET defau
 # Its files share the same large headers.
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml)
+set_target_properties(fake_nvperf PROPERTIES OUTPUT_NAME nvperf_host)
 target_include_directories(fake_cuda PUBLIC ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(fake_cuda PUBLIC warpline_cuda_headers
   PRIVATE absl::function_ref Threads::Threads ${CMAKE_DL_LIBS})
@@ -36,3 +38,4 @@ warpline_test_cubin(fake_callees SOURCE kernels.cu FLAGS -G -DWITH_CALLEE FOR fa
 set_target_properties(fake_cuda_program PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 target_link_libraries(fake_cuda_program PRIVATE fake_app Threads::Threads)
+target_link_options(fake_cuda_program PRIVATE LINKER:--export-dynamic-symbol=OnFakeNvperfLoading)

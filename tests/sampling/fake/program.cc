@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -63,12 +64,38 @@ void WorkInPlugin(const std::string& path) {
   dlclose(library);
 }
 
+std::atomic<bool> nvperf_awaited = false;
+std::atomic<bool> nvperf_loading = false;
+
+extern "C" __attribute__((visibility("default"))) void OnFakeNvperfLoading() {
+  if (!nvperf_awaited) return;
+  nvperf_loading = true;
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  std::puts("nvperf");
+}
+
+// Makes the context, which takes until CUPTI's library begins to load, or `ms` at most.
+void AwaitNvperfInContextCreation(const std::string& ms) {
+  nvperf_awaited = true;
+  Intercept("cuDevicePrimaryCtxRetain", [&] {
+    for (int left = std::stoi(ms); left > 0 && !nvperf_loading; --left) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  });
+  CUcontext context = nullptr;
+  Must(cuInit(0));
+  Must(cuDevicePrimaryCtxRetain(&context, 0));
+  Intercept("cuDevicePrimaryCtxRetain", nullptr);
+  std::puts("context");
+}
+
 Steps AllSteps() {
   using Value = const std::string&;
   return {
       {"work", [](Value gpu) { DoWork(gpu.empty() ? TheApp() : App(std::stoi(gpu))); }},
       {"plugin", WorkInPlugin},
       {"init", [](Value) { TheApp(); }},
+      {"await-nvperf", AwaitNvperfInContextCreation},
       {"launch", [](Value kernel) { TheApp().Launch(kernel); }},
       {"graph",
        [](Value) {
