@@ -375,7 +375,11 @@ TEST_F(CountingTest, ARoutineLaunchOnAnotherGpuClosesAnOverrunWindow) {
   Overrun(app);
   fake_cuda::Release("waiter");
   app.Synchronize();
-  other.Launch("scale");
+  // A launch that meets our own thread at work leaves it to the next.
+  for (int i = 0; i < 20; ++i) {
+    other.Launch("scale");
+    std::this_thread::sleep_for(milliseconds(10));
+  }
   EXPECT_EQ(fake_cuda::CurrentFootprint().counting_contexts, 0);
 }
 
