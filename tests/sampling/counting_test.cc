@@ -373,6 +373,7 @@ TEST_F(CountingTest, ARoutineLaunchOnAnotherGpuClosesAnOverrunWindow) {
   other.Launch("scale", {.times = 40});
   const App app(0);
   Overrun(app);
+  other.Launch("scale");  // A new kernel has made this thread forget the others.
   fake_cuda::Release("waiter");
   app.Synchronize();
   // A launch that meets our own thread at work leaves it to the next.
