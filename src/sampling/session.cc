@@ -112,7 +112,7 @@ void Session::Arm(Hold& hold) {
   hold.ReleaseControl();
 }
 
-// The library fills 125 MB, so this is for where any launch would load it. It is never unloaded, so
+// The library fills 113 MB, so this is for where any launch would load it. It is never unloaded, so
 // collection must last as long as the process.
 bool Session::BeginEarlyLoad() {
   if (!config.inside_driver_init || ended() || selector.paused() || selector.waits_for_launch() ||
