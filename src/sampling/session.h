@@ -46,8 +46,8 @@ class Session {
   // program's, so CUPTI can have detached without an error that we saw.
   void CheckCupti();
 
-  // Around the creation of a context, in which CUPTI's slowest library can load at no cost. End is
-  // for the thread to which Begin said true.
+  // Around the creation of a context, beside which CUPTI's slowest library can load. End is for the
+  // thread to which Begin said true.
   bool BeginEarlyLoad();
   void EndEarlyLoad();
 
