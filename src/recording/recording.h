@@ -72,11 +72,62 @@ struct Shape {
   auto operator<=>(const Shape&) const = default;
 };
 
-// The exact counts of one launch. Merging keeps the first of two.
+// Files store the numbers, so they never change.
+enum class CountSource : uint8_t { kHardware = 0, kEmulated = 1 };
+
+// What emulation could not tell of one instruction, and why. Files store the numbers, so they never
+// change.
+struct UnknownCounts {
+  enum Part : uint8_t {
+    kExecutions = 1,   // How often it ran, and so every metric.
+    kPredication = 2,  // How many threads its guard let through, and its divergent branches.
+    kAccesses = 4,     // Its requests, sectors and wavefronts.
+  };
+  enum class Cause : uint8_t {
+    kDeviceData = 0,     // A value that is loaded from device memory, which could not be read.
+    kSharedData = 1,     // A value in shared or local memory whose writer is not known.
+    kOtherThreads = 2,   // An atomic's result, or a value that another block or the host writes.
+    kWait = 3,           // How long a thread waits, as for an mbarrier.
+    kHardwareState = 4,  // The clock, the number of the SM, or the like.
+    kInstruction = 5,    // The result of an instruction that is not emulated.
+    kCall = 6,           // A call through a pointer, or of a function outside the cubin.
+    kLongLoop = 7,       // A loop that is too long to run, and whose iterations cannot be skipped.
+  };
+  uint8_t parts = 0;
+  Cause cause = Cause::kDeviceData;
+  // The instruction that gave the unknown value, such as the load. Its function is in the same
+  // cubin.
+  std::string origin_function;  // Mangled. Empty for the instruction's own function.
+  uint32_t origin_pc = 0;
+  bool operator==(const UnknownCounts&) const = default;
+};
+
+// How the threads of a warp usually spread their addresses in one global or shared access. It is
+// kept only for accesses that cost more than the ideal.
+struct AccessPattern {
+  uint32_t access_bytes = 0;  // Of one thread.
+  // The distance in bytes from a thread's address to the next thread's, if most have the same.
+  std::optional<int64_t> stride;
+  // For bank conflicts: the threads walk down a column of rows of `row_bytes`, and with rows of
+  // `padded_row_bytes` there would be no conflict. Both are 0 if no such padding was found.
+  uint32_t row_bytes = 0;
+  uint32_t padded_row_bytes = 0;
+  bool operator==(const AccessPattern&) const = default;
+};
+
+// The counts of one launch. The hardware's are exact. Emulated ones are scaled from some of the
+// blocks, and are those of the mean launch if several were emulated.
 struct CountedLaunch {
   Shape shape;
+  CountSource source = CountSource::kHardware;
+  // How many launches it is the mean of. Emulate leaves this to its caller.
+  uint64_t launches = 1;
+  bool used_device_data = false;  // Some of the counts depend on what was in device memory.
   std::set<std::string> metrics;  // Those collected. Any other is unknown, not zero.
   std::map<FunctionKey, FunctionCounts> functions;  // The kernel and what it called.
+  // By function and the instruction's offset. Both are empty for the hardware's counts.
+  std::map<FunctionKey, std::map<uint32_t, UnknownCounts>> unknown;
+  std::map<FunctionKey, std::map<uint32_t, AccessPattern>> patterns;
   bool operator==(const CountedLaunch&) const = default;
 };
 

@@ -25,7 +25,14 @@ struct Jump {
   uint32_t to = 0;
 };
 
-// These two read `.nv.info.<function>`.
+// A parameter of a kernel, within the bytes of all its arguments.
+struct Parameter {
+  uint32_t offset = 0;
+  uint32_t bytes = 0;
+  bool operator==(const Parameter&) const = default;
+};
+
+// These read `.nv.info.<function>`.
 std::vector<uint32_t> ReadSpillPcs(std::string_view section);  // Sorted.
 std::vector<Jump> ReadIndirectJumps(std::string_view section);
 
