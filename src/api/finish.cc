@@ -20,9 +20,12 @@ std::map<recording::CubinId, std::set<std::string>> FunctionsInUse(
     for (const auto& entry : by_function) used[entry.first.cubin].insert(entry.first.name);
   };
   add_keys(recording.samples);
-  add_keys(recording.counts);
   add_keys(recording.uncounted);
-  for (const auto& [kernel, launch] : recording.counts) add_keys(launch.functions);
+  for (const auto& [key, launch] : recording.counts) {
+    used[key.kernel.cubin].insert(key.kernel.name);
+    add_keys(launch.functions);
+    add_keys(launch.unknown);
+  }
   for (const auto& [id, process] : recording.processes) {
     for (const auto& [ordinal, gpu] : process.gpus) {
       add_keys(gpu.busy);

@@ -31,8 +31,8 @@ class Gatherer {
 
   KernelsByKey Gather() && {
     for (const auto& [key, samples] : recording_.samples) NoteName(key);
-    for (const auto& [kernel, counted] : recording_.counts) {
-      NoteName(kernel);
+    for (const auto& [counted_key, counted] : recording_.counts) {
+      NoteName(counted_key.kernel);
       for (const auto& [key, counts] : counted.functions) NoteName(key);
     }
     ForEachGpu([&](Place, const recording::Gpu& gpu) {
@@ -41,7 +41,7 @@ class Gatherer {
     ForEachGpu([&](Place place, const recording::Gpu& gpu) { AddLaunches(place, gpu); });
     AddSamples();
     for (const auto& [key, counted] : recording_.counts) {
-      if (KernelFacts* kernel = FindKernel(key)) kernel->counted = &counted;
+      if (KernelFacts* kernel = FindKernel(key.kernel)) kernel->counted = &counted;
     }
     for (const auto& [key, reason] : recording_.uncounted) {
       if (KernelFacts* kernel = FindKernel(key)) kernel->uncounted = reason;
@@ -150,9 +150,9 @@ class Gatherer {
   }
 
   void AddSamples() {
-    for (const auto& [kernel, counted] : recording_.counts) {
+    for (const auto& [counted_key, counted] : recording_.counts) {
       for (const auto& [key, counts] : counted.functions) {
-        if (key.name != kernel.name) counted_callees_.insert(key);
+        if (key.name != counted_key.kernel.name) counted_callees_.insert(key);
       }
     }
     for (const auto& [key, samples] : recording_.samples) OwnerOfSamples(key).samples = &samples;

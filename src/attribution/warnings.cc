@@ -47,6 +47,15 @@ const char* Explain(recording::Uncounted reason) {
       return "CUPTI refused to count it. `warpline doctor` checks the set-up.";
     case Uncounted::kSwitchedOff:
       return "Counting was switched off. Leave out --count none, or use --rerun.";
+    case Uncounted::kArgumentsUnseen:
+      return "Its arguments were not seen: it ran in a graph that was built before profiling "
+             "began, or was launched from the GPU. Start profiling before the graph is built.";
+    case Uncounted::kNoCubin:
+      return "Its code was not recorded, so it could not be emulated. Use --rerun.";
+    case Uncounted::kUnknownArchitecture:
+      return "This release cannot emulate this GPU's instructions. Use --rerun.";
+    case Uncounted::kNotEmulated:
+      return "Its code could not be read, or is too large or too slow to emulate. Use --rerun.";
   }
   return "The reason is one that this release does not know.";
 }

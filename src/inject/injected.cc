@@ -109,7 +109,7 @@ bool Injected::Leave(const char* path) {
     process.info.complete = true;
   }
   std::erase_if(stretch->counts, [&](const auto& counted) {
-    return !stretch->uncounted.contains(counted.first);  // That lists each kernel that ran.
+    return !stretch->uncounted.contains(counted.first.kernel);  // That lists each kernel that ran.
   });
   return recording::Save(*stretch, path).ok();
 }

@@ -39,6 +39,10 @@ void Add(Launches& into, const Launches& later) {
   Add(into.timed_alone, later.timed_alone);
 }
 
+void Add(CountedLaunch& into, CountedLaunch& later) {
+  if (later.launches >= into.launches) into = std::move(later);
+}
+
 void Add(Gpu& into, Gpu& later);
 void Add(Process& into, Process& later);
 
@@ -74,11 +78,18 @@ void Merge(Recording& into, Recording later) {
   Add(into.processes, later.processes);
   into.cubins.merge(later.cubins);
   Add(into.samples, later.samples);
-  into.counts.merge(later.counts);
+  Add(into.counts, later.counts);
   for (const auto& [kernel, reason] : later.uncounted) into.uncounted[kernel] = reason;
   into.sources.merge(later.sources);
   Add(into.losses, later.losses);
   into.problems.merge(later.problems);
+}
+
+void MergeCounts(Recording& into, const FunctionKey& kernel, CountedLaunch later) {
+  CountKey key{kernel, later.source, later.shape};
+  std::map<CountKey, CountedLaunch> one;
+  one.emplace(std::move(key), std::move(later));
+  Add(into.counts, one);
 }
 
 }  // namespace warpline::recording

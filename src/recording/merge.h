@@ -9,6 +9,9 @@ namespace warpline::recording {
 // process id add up too, so the same file must not be merged twice.
 void Merge(Recording& into, Recording later);
 
+// Adds one counted launch of `kernel` under its own source and shape, as Merge would.
+void MergeCounts(Recording& into, const FunctionKey& kernel, CountedLaunch later);
+
 }  // namespace warpline::recording
 
 #endif  // WARPLINE_RECORDING_MERGE_H_

@@ -25,6 +25,7 @@ class TableReader {
     ReadSamples();
     ReadCountedLaunches();
     ReadCounts();
+    ReadUnknownCountsAndPatterns();
     ReadCubins();
     ReadSources();
     ReadTroubles();
@@ -32,6 +33,8 @@ class TableReader {
   }
 
  private:
+  using LaunchId = std::tuple<int64_t, int64_t>;  // The columns `kernel` and `launch`.
+
   Statement Select(Table table) { return {db_, SelectSql(table, version_)}; }
 
   // The entry that a row refers to. If there is none the file is damaged, and reading soon stops.
@@ -46,6 +49,12 @@ class TableReader {
     const FunctionKey& function = Referred(functions_, id);
     db_.Charge(function.name.size());
     return function;
+  }
+
+  // Users may delete a row of counted_launches. The rows that refer to it are then ignored.
+  CountedLaunch& LaunchOf(const LaunchId& id) {
+    const auto found = counted_.find(id);
+    return found == counted_.end() ? ignored_ : *found->second;
   }
 
   Gpu& GpuOf(uint64_t process, uint32_t ordinal) {
@@ -116,36 +125,57 @@ class TableReader {
   }
 
   void ReadCountedLaunches() {
-    int64_t kernel = 0;
+    LaunchId id;
     Statement launches = Select(Table::kCountedLaunches);
-    for (Shape shape; launches.Next(kernel, ShapeColumns(shape));) {
-      recording_.counts[FunctionOf(kernel)].shape = shape;
+    for (CountedLaunch launch; launches.Next(id, ShapeColumns(launch.shape), launch.source,
+                                             launch.launches, launch.used_device_data);) {
+      if (launch.source > CountSource::kEmulated) db_.Damaged("an unknown source of counts");
+      const auto [entry, is_new] = recording_.counts.emplace(
+          CountKey{FunctionOf(std::get<0>(id)), launch.source, launch.shape}, launch);
+      if (!is_new) db_.Damaged("a launch is counted twice");
+      counted_[id] = &entry->second;
     }
     Statement metrics = Select(Table::kCountedMetrics);
-    for (std::string name; metrics.Next(kernel, name);) {
-      Referred(recording_.counts, FunctionOf(kernel)).metrics.insert(name);
-    }
+    for (std::string name; metrics.Next(id, name);) LaunchOf(id).metrics.insert(name);
+
     Statement uncounted = Select(Table::kUncounted);
+    int64_t kernel = 0;
     for (Uncounted why{}; uncounted.Next(kernel, why);) {
-      if (why > Uncounted::kSwitchedOff) db_.Damaged("an unknown reason for missing counts");
+      if (why > Uncounted::kNotEmulated) db_.Damaged("an unknown reason for missing counts");
       recording_.uncounted[FunctionOf(kernel)] = why;
     }
   }
 
   void ReadCounts() {
     Statement rows = Select(Table::kCounts);
-    std::tuple<int64_t, int64_t, std::string> run;
-    std::tuple<int64_t, int64_t, std::string> key;
+    std::tuple<LaunchId, int64_t, std::string> run;
+    std::tuple<LaunchId, int64_t, std::string> key;
     std::map<uint32_t, uint64_t>* by_pc = nullptr;
     uint32_t pc = 0;
     for (uint64_t value = 0; rows.Next(key, pc, value);) {
       if (by_pc == nullptr || key != run) {
         run = key;
-        const auto& [kernel, function, name] = key;
-        CountedLaunch& launch = Referred(recording_.counts, FunctionOf(kernel));
-        by_pc = &launch.functions[FunctionOf(function)][name];
+        const auto& [launch, function, name] = key;
+        by_pc = &LaunchOf(launch).functions[FunctionOf(function)][name];
       }
       by_pc->emplace_hint(by_pc->end(), pc, value);
+    }
+  }
+
+  void ReadUnknownCountsAndPatterns() {
+    LaunchId launch;
+    int64_t function = 0;
+    uint32_t pc = 0;
+    Statement unknowns = Select(Table::kUnknownCounts);
+    for (UnknownCounts unknown; unknowns.Next(launch, function, pc, UnknownColumns(unknown));) {
+      if (unknown.cause > UnknownCounts::Cause::kLongLoop) {
+        db_.Damaged("an unknown reason for missing counts");
+      }
+      LaunchOf(launch).unknown[FunctionOf(function)][pc] = unknown;
+    }
+    Statement patterns = Select(Table::kPatterns);
+    for (AccessPattern pattern; patterns.Next(launch, function, pc, PatternColumns(pattern));) {
+      LaunchOf(launch).patterns[FunctionOf(function)][pc] = pattern;
     }
   }
 
@@ -194,6 +224,8 @@ class TableReader {
   uint32_t version_;
   Recording recording_;
   absl::flat_hash_map<int64_t, FunctionKey> functions_;
+  absl::flat_hash_map<LaunchId, CountedLaunch*> counted_;
+  CountedLaunch ignored_;
 };
 
 }  // namespace

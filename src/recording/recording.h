@@ -131,18 +131,33 @@ struct CountedLaunch {
   bool operator==(const CountedLaunch&) const = default;
 };
 
+// A kernel has at most one CountedLaunch for each source and shape. The entry repeats both.
+struct CountKey {
+  FunctionKey kernel;
+  CountSource source = CountSource::kHardware;
+  Shape shape;
+  auto operator<=>(const CountKey&) const = default;
+};
+
 // Why a kernel has no counts. Files store the numbers, so they never change.
 enum class Uncounted : uint8_t {
-  kTooFewLaunches = 0,  // It was not launched directly often enough.
+  kTooFewLaunches = 0,  // The launch that was to be counted never came.
   kNoLineTable = 1,
+  // These six concern the hardware's counts.
   kOnlyInGraphs = 2,
   kDeviceBusy = 3,  // Other work did not end in time, or another thread would not yield.
   kTooLong = 4,     // Slowed by counting, it would not fit the time budget, or it did not end.
-  kBudgetSpent = 5,
   kStreamCapture = 6,
   kPeerAccess = 7,  // NCCL or peer access is in use: a kernel may wait for another GPU.
   kFailed = 8,      // CUPTI refused; `problems` says why.
+
+  kBudgetSpent = 5,
   kSwitchedOff = 9,
+  // It ran only in a graph that was built before profiling began, or was launched from the GPU.
+  kArgumentsUnseen = 10,
+  kNoCubin = 11,
+  kUnknownArchitecture = 12,
+  kNotEmulated = 13,  // Its code could not be read, or is past a limit.
 };
 
 struct Durations {
@@ -320,8 +335,9 @@ struct Recording {
   // ELF images. A large one without a line table may be trimmed or absent. Merging keeps the first.
   std::map<CubinId, std::string> cubins;
   std::map<FunctionKey, FunctionSamples> samples;  // Over all processes and GPUs.
-  std::map<FunctionKey, CountedLaunch> counts;     // By kernel.
-  // By kernel; void where `counts` has it. Merging keeps the later of two.
+  // Of two entries, merging keeps the one with more `launches`, and the later if they are level.
+  std::map<CountKey, CountedLaunch> counts;
+  // By kernel. Reports ignore this reason if the kernel has counts. Merging keeps the later of two.
   std::map<FunctionKey, Uncounted> uncounted;
   std::map<SourceKey, Source> sources;
   std::map<std::string, uint64_t> losses;  // By LossInfo::code (see loss.h).

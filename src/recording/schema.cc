@@ -25,6 +25,9 @@ struct Column {
   const char* absent = "0";
 };
 
+// Tells a kernel's counted launches apart. Before version 3 a kernel had only one.
+constexpr Column kLaunch = {"launch", kKey, kInteger, 3};
+
 struct Layout {
   const char* name;
   std::vector<Column> columns;
@@ -75,15 +78,25 @@ Layout LayoutOf(Table table) {
           {"not_issued", kSum}}};
     case Table::kCountedLaunches:
       return {"counted_launches", {
-          {"kernel", kKey}, {"grid_x", kFirst}, {"grid_y", kFirst}, {"grid_z", kFirst},
+          {"kernel", kKey}, kLaunch, {"grid_x", kFirst}, {"grid_y", kFirst}, {"grid_z", kFirst},
           {"block_x", kFirst}, {"block_y", kFirst}, {"block_z", kFirst},
-          {"dynamic_shared_bytes", kFirst}}};
+          {"dynamic_shared_bytes", kFirst}, {"source", kFirst, kInteger, 3},
+          {"launches", kFirst, kInteger, 3, "1"}, {"used_device_data", kFirst, kInteger, 3}}};
     case Table::kCountedMetrics:
-      return {"counted_metrics", {{"kernel", kKey}, {"metric", kKey, kText}}};
+      return {"counted_metrics", {{"kernel", kKey}, kLaunch, {"metric", kKey, kText}}};
     case Table::kCounts:
       return {"counts", {
-          {"kernel", kKey}, {"function", kKey}, {"metric", kKey, kText}, {"pc", kKey},
+          {"kernel", kKey}, kLaunch, {"function", kKey}, {"metric", kKey, kText}, {"pc", kKey},
           {"value", kFirst}}};
+    case Table::kUnknownCounts:
+      return {"unknown_counts", {
+          {"kernel", kKey}, kLaunch, {"function", kKey}, {"pc", kKey}, {"parts", kFirst},
+          {"cause", kFirst}, {"origin_function", kFirst, kText}, {"origin_pc", kFirst}}, true, 3};
+    case Table::kPatterns:
+      return {"patterns", {
+          {"kernel", kKey}, kLaunch, {"function", kKey}, {"pc", kKey}, {"access_bytes", kFirst},
+          {"stride", kFirst, "INTEGER"}, {"row_bytes", kFirst}, {"padded_row_bytes", kFirst}},
+          true, 3};
     case Table::kUncounted:
       return {"uncounted", {{"kernel", kKey}, {"reason", kLast}}};
     case Table::kNames:
@@ -201,6 +214,10 @@ std::string SelectSql(Table table, uint32_t version) {
   }
   return absl::StrCat("SELECT ", absl::StrJoin(values, ", "), " FROM ", layout.name,
                       " NOT INDEXED");
+}
+
+std::string DeleteLaunchSql(Table table) {
+  return absl::StrCat("DELETE FROM ", LayoutOf(table).name, " WHERE kernel = ? AND launch = ?");
 }
 
 }  // namespace warpline::recording

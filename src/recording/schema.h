@@ -18,7 +18,7 @@
 namespace warpline::recording {
 
 inline constexpr uint32_t kApplicationId = 0x574c5046;  // "WLPF"
-inline constexpr uint32_t kFormatVersion = 2;
+inline constexpr uint32_t kFormatVersion = 3;
 
 enum class Table : uint8_t {
   kProcesses,
@@ -30,6 +30,8 @@ enum class Table : uint8_t {
   kCountedLaunches,
   kCountedMetrics,
   kCounts,
+  kUnknownCounts,
+  kPatterns,
   kUncounted,
   kNames,
   kActivities,
@@ -50,6 +52,9 @@ void CheckSchema(Database& db, uint32_t version);
 std::string AppendSql(Table table);
 // All rows, in the order in which they are stored.
 std::string SelectSql(Table table, uint32_t version);
+// Removes the rows of one counted launch from a table that has them. The parameters are the kernel
+// and the launch.
+std::string DeleteLaunchSql(Table table);
 
 // The fields of a struct, const or not, in the order of their columns.
 
@@ -75,6 +80,15 @@ auto GpuColumns(auto& gpu) {
 auto ShapeColumns(auto& shape) {
   return std::tie(shape.grid[0], shape.grid[1], shape.grid[2], shape.block[0], shape.block[1],
                   shape.block[2], shape.dynamic_shared_bytes);
+}
+
+auto UnknownColumns(auto& unknown) {
+  return std::tie(unknown.parts, unknown.cause, unknown.origin_function, unknown.origin_pc);
+}
+
+auto PatternColumns(auto& pattern) {
+  return std::tie(pattern.access_bytes, pattern.stride, pattern.row_bytes,
+                  pattern.padded_row_bytes);
 }
 
 auto LaunchColumns(auto& l) {

@@ -35,7 +35,7 @@ absl::Status TableWriter::Append(const Recording& later) {
   db_.Execute("BEGIN");
   for (const auto& [id, process] : later.processes) WriteProcess(id, process);
   for (const auto& [function, samples] : later.samples) WriteSamples(function, samples);
-  for (const auto& [kernel, launch] : later.counts) WriteCounts(kernel, launch);
+  for (const auto& [key, launch] : later.counts) WriteCounts(key, launch);
   for (const auto& [kernel, why] : later.uncounted) Into(Table::kUncounted).Run(IdOf(kernel), why);
   for (const auto& [id, image] : later.cubins) WriteCubin(id, image);
   for (const auto& [key, source] : later.sources) {
@@ -47,11 +47,14 @@ absl::Status TableWriter::Append(const Recording& later) {
   db_.Execute("COMMIT");
 
   absl::Status status = db_.status();
-  if (!status.ok()) {
+  if (status.ok()) {
+    for (const auto& [key, stored] : counted_now_) counted_[key] = stored;
+  } else {
     for (auto& statement : statements_) statement.reset();  // Some were never prepared.
     db_.RollBack();
     std::erase_if(function_ids_, [&](const auto& entry) { return entry.second > known_functions; });
   }
+  counted_now_.clear();
   return status;
 }
 
@@ -97,18 +100,45 @@ void TableWriter::WriteSamples(const FunctionKey& function, const FunctionSample
   }
 }
 
-void TableWriter::WriteCounts(const FunctionKey& kernel, const CountedLaunch& launch) {
-  const int64_t kernel_id = IdOf(kernel);
-  const bool is_first = Into(Table::kCountedLaunches).Run(kernel_id, ShapeColumns(launch.shape));
-  if (!is_first) return;
-  for (const std::string& name : launch.metrics) Into(Table::kCountedMetrics).Run(kernel_id, name);
+void TableWriter::WriteCounts(const CountKey& key, const CountedLaunch& launch) {
+  const int64_t kernel = IdOf(key.kernel);
+  const int64_t id = ++last_launch_id_;
+  if (const auto stored = counted_.find(key); stored != counted_.end()) {
+    if (stored->second.launches > launch.launches) return;
+    DeleteCounts(kernel, stored->second.id);
+  }
+  counted_now_[key] = {id, launch.launches};
+
+  Into(Table::kCountedLaunches)
+      .Run(kernel, id, ShapeColumns(key.shape), key.source, launch.launches,
+           launch.used_device_data);
+  for (const std::string& name : launch.metrics) Into(Table::kCountedMetrics).Run(kernel, id, name);
   for (const auto& [function, counts] : launch.functions) {
     const int64_t function_id = IdOf(function);
     for (const auto& [name, by_pc] : counts) {
       for (const auto& [pc, value] : by_pc) {
-        Into(Table::kCounts).Run(kernel_id, function_id, name, pc, value);
+        Into(Table::kCounts).Run(kernel, id, function_id, name, pc, value);
       }
     }
+  }
+  for (const auto& [function, by_pc] : launch.unknown) {
+    const int64_t function_id = IdOf(function);
+    for (const auto& [pc, unknown] : by_pc) {
+      Into(Table::kUnknownCounts).Run(kernel, id, function_id, pc, UnknownColumns(unknown));
+    }
+  }
+  for (const auto& [function, by_pc] : launch.patterns) {
+    const int64_t function_id = IdOf(function);
+    for (const auto& [pc, pattern] : by_pc) {
+      Into(Table::kPatterns).Run(kernel, id, function_id, pc, PatternColumns(pattern));
+    }
+  }
+}
+
+void TableWriter::DeleteCounts(int64_t kernel_id, int64_t launch_id) {
+  for (const Table table : {Table::kCountedLaunches, Table::kCountedMetrics, Table::kCounts,
+                            Table::kUnknownCounts, Table::kPatterns}) {
+    Statement(db_, DeleteLaunchSql(table)).Run(kernel_id, launch_id);
   }
 }
 

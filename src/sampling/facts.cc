@@ -79,7 +79,7 @@ void Facts::AddCubin(recording::CubinId id, std::string image) {
 
 void Facts::AddCounts(const recording::FunctionKey& kernel, recording::CountedLaunch counts) {
   const std::lock_guard lock(mutex_);
-  pending_.counts.emplace(kernel, std::move(counts));
+  recording::MergeCounts(pending_, kernel, std::move(counts));
 }
 
 void Facts::AddActivity(recording::Activity activity, std::string_view name) {

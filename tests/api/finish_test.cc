@@ -129,7 +129,7 @@ TEST_F(Finishing, DropsOnlyTheCubinsThatNothingRefersTo) {
   for (recording::CubinId id = 1; id <= 5; ++id) recording_.cubins[id] = "not ELF";
   recording_.samples[{1, "k"}]["wait"][0].samples = 1;
   recording_.processes[1].gpus[0].launches[{2, "k"}][{}].count = 1;
-  recording_.counts[{1, "k"}].functions[{4, "callee"}];
+  recording_.counts[{{1, "k"}}].functions[{4, "callee"}];
   Finish(recording_, {});
   EXPECT_THAT(recording_.cubins, ElementsAre(Key(1), Key(2), Key(4)));
   EXPECT_EQ(recording_.cubins[1], "not ELF");

@@ -45,7 +45,8 @@ TEST_F(TwoLoads, GiveMostOfItToTheUncoalescedOne) {
   const uint32_t strided = Load("second_fetch");
   Count("Inlined", "Inlined", neat, 1);
   Count("Inlined", "Inlined", strided, 1);
-  recording::FunctionCounts& counts = recording.counts[Key("Inlined")].functions[Key("Inlined")];
+  recording::FunctionCounts& counts =
+      recording.counts[{Key("Inlined"), {}, kFullGrid}].functions[Key("Inlined")];
   counts[recording::metric::kGlobalSectors] = {{neat, 4}, {strided, 32}};
   counts[recording::metric::kGlobalSectorsIdeal] = {{neat, 4}, {strided, 4}};
   EXPECT_EQ(CostOf(Outer(), "second_fetch").caused_ns, 8000);
@@ -78,7 +79,8 @@ TEST(Waits, OfExitedWarpsGoMostlyToTheScatteredStore) {
   const uint32_t scattered = scene.Pc("Divides", Operation::kGlobalStore, "second_division");
   scene.Count("Divides", "Divides", neat, 1);
   scene.Count("Divides", "Divides", scattered, 1);
-  auto& counts = scene.recording.counts[scene.Key("Divides")].functions[scene.Key("Divides")];
+  auto& counts =
+      scene.recording.counts[{scene.Key("Divides"), {}, kFullGrid}].functions[scene.Key("Divides")];
   counts[recording::metric::kGlobalSectors] = {{neat, 4}, {scattered, 32}};
   counts[recording::metric::kGlobalSectorsIdeal] = {{neat, 4}, {scattered, 4}};
   EXPECT_EQ(CostOf(scene.Analyze(), "second_division").caused_ns, 8000);

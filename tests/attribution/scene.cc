@@ -129,7 +129,7 @@ void Scene::Sample(const std::string& function, uint32_t pc, uint64_t samples,
 void Scene::Count(const std::string& kernel, const std::string& function, uint32_t pc,
                   uint64_t executions) {
   namespace metric = recording::metric;
-  recording::CountedLaunch& counted = recording.counts[Key(kernel)];
+  recording::CountedLaunch& counted = recording.counts[{Key(kernel), {}, kFullGrid}];
   counted.shape = kFullGrid;
   counted.metrics = {metric::kInstructions, metric::kThreads, metric::kThreadsPredicatedOn,
                      metric::kGlobalSectors, metric::kGlobalSectorsIdeal};

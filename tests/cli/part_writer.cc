@@ -40,7 +40,7 @@ class Part {
   void Do(const std::string& verb, const std::string& value) {
     recording::Recording facts;
     if (verb == "work" && request_.counts_only) {
-      facts.counts[kernel_].functions[kernel_][recording::metric::kInstructions][0] = 7;
+      facts.counts[{kernel_}].functions[kernel_][recording::metric::kInstructions][0] = 7;
     } else if (verb == "work") {
       const uint64_t samples = std::stoull(value);
       facts.samples[kernel_]["wait"][0].samples = samples;

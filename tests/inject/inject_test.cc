@@ -44,7 +44,7 @@ class Injecting : public cli::InShell {
 
   std::vector<std::string> CountedKernels() const {
     std::vector<std::string> names;
-    for (const auto& [kernel, launch] : Saved().counts) names.push_back(kernel.name);
+    for (const auto& [key, launch] : Saved().counts) names.push_back(key.kernel.name);
     return names;
   }
 

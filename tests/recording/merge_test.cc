@@ -30,12 +30,11 @@ TEST(Merge, AnEmptyRecordingChangesNothing) {
   }
 }
 
-TEST(Merge, AddsTotalsAndKeepsTheFirstCountsAndTheLastInfo) {
+TEST(Merge, AddsTotalsAndKeepsTheLastInfo) {
   const FunctionKey kernel{1, "k"};
   const auto make = [&](uint32_t n, const char* device) {
     Recording r;
     r.samples[kernel]["wait"][16] = {10 * uint64_t{n}, n};
-    r.counts[kernel].shape.grid[0] = n;
     r.cubins[1] = device;
     Process& process = r.processes[9];
     process.info.end_ns = n;
@@ -48,7 +47,6 @@ TEST(Merge, AddsTotalsAndKeepsTheFirstCountsAndTheLastInfo) {
   Recording sum = Merged(make(1, "first"), make(2, ""));
 
   EXPECT_EQ(sum.samples[kernel]["wait"][16], (SampleCount{30, 3}));
-  EXPECT_EQ(sum.counts[kernel].shape.grid[0], 1U);
   EXPECT_EQ(sum.cubins[1], "first");
   Process& process = sum.processes[9];
   EXPECT_EQ(process.info.end_ns, 2U);
@@ -56,6 +54,26 @@ TEST(Merge, AddsTotalsAndKeepsTheFirstCountsAndTheLastInfo) {
   EXPECT_EQ(process.gpus[0].device.name, "first");
   EXPECT_EQ(process.gpus[0].period, 19U);
   EXPECT_EQ(process.gpus[0].launches[kernel][Shape{}], (Launches{.count = 3, .traced = {3, 3, 1}}));
+}
+
+TEST(Merge, KeepsWholeTheCountsOfMoreLaunchesForEachSourceAndShape) {
+  const FunctionKey kernel{1, "k"};
+  const Shape wide{.grid = {9, 1, 1}};
+  Recording sum;
+  const auto add = [&](CountSource source, Shape shape, uint64_t launches, const char* metric) {
+    MergeCounts(sum, kernel,
+                {.shape = shape, .source = source, .launches = launches, .metrics = {metric}});
+  };
+  add(CountSource::kEmulated, wide, 1, "first");
+  add(CountSource::kEmulated, wide, 4, "more");
+  add(CountSource::kEmulated, wide, 4, "level and later");
+  add(CountSource::kEmulated, wide, 2, "fewer");
+  add(CountSource::kEmulated, {}, 1, "other shape");
+  add(CountSource::kHardware, wide, 1, "other source");
+
+  EXPECT_EQ(sum.counts.size(), 3);
+  EXPECT_EQ(sum.counts.at({kernel, CountSource::kEmulated, wide}).metrics,
+            std::set<std::string>{"level and later"});
 }
 
 }  // namespace

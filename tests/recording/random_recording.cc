@@ -17,8 +17,11 @@ class Generator {
     for (int i = Some(); i > 0; --i) r.processes[Id()] = MakeProcess();
     for (int i = Some(); i > 0; --i) r.cubins[Id()] = Image();
     for (int i = 4 * Some(); i > 0; --i) r.samples[Function()][Text()][Pc()] = {Large(), Large()};
-    for (int i = Some(); i > 0; --i) r.counts[Function()] = MakeCounts();
-    for (int i = Some(); i > 0; --i) r.uncounted[Function()] = static_cast<Uncounted>(Below(10));
+    for (int i = 6 * Some(); i > 0; --i) {
+      const CountedLaunch launch = MakeCounts();
+      r.counts[{Function(), launch.source, launch.shape}] = launch;
+    }
+    for (int i = Some(); i > 0; --i) r.uncounted[Function()] = static_cast<Uncounted>(Below(14));
     for (int i = Some(); i > 0; --i) r.sources[{Text(), Id(), 7, Id()}] = {Image(), Below(2) == 0};
     for (int i = Some(); i > 0; --i) r.losses[Text()] = Large();
     for (int i = Some(); i > 0; --i) r.problems.insert({Text(), Text()});
@@ -49,9 +52,19 @@ class Generator {
   }
 
   CountedLaunch MakeCounts() {
-    CountedLaunch launch{MakeShape()};
+    CountedLaunch launch{MakeShape(), static_cast<CountSource>(Below(2)), Below(3), Below(2) == 0};
     for (int i = Some(); i > 0; --i) launch.metrics.insert(Text());
     for (int i = Some(); i > 0; --i) launch.functions[Function()][Text()][Pc()] = Large();
+    for (int i = Some(); i > 0; --i) {
+      launch.unknown[Function()][Pc()] = {static_cast<uint8_t>(Below(8)),
+                                          static_cast<UnknownCounts::Cause>(Below(8)), Text(),
+                                          Pc()};
+    }
+    for (int i = Some(); i > 0; --i) {
+      AccessPattern& pattern = launch.patterns[Function()][Pc()];
+      pattern = {Word(), std::nullopt, Word(), Word()};
+      if (Below(2) == 0) pattern.stride = static_cast<int64_t>(Large());
+    }
     return launch;
   }
 

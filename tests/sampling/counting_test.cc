@@ -30,7 +30,7 @@ TEST_F(CountingTest, CountsTheThirdLaunchInPlaceOfSamplingIt) {
   for (const unsigned blocks : {1, 2, 3, 4, 5}) app.Launch("scale", {.blocks = blocks});
   const Collected collected = Stop();
 
-  const recording::CountedLaunch& counted = collected.counts.at(KeyOf("scale"));
+  const recording::CountedLaunch& counted = collected.CountsOf("scale");
   const recording::FunctionCounts expected{
       {"inst_executed", {{0x40, 12}, {0x50, 12}}},
       {"thread_inst_executed", {{0x40, 384}, {0x50, 384}}},
@@ -67,7 +67,7 @@ TEST_F(CountingTest, CountsTheLaunchThatIsAskedFor) {
     Start({.count_launch = number});
     const App app;
     for (const unsigned blocks : {1, 2, 3, 4, 5, 6}) app.Launch("scale", {.blocks = blocks});
-    EXPECT_EQ(Stop().counts.at(KeyOf("scale")).shape.grid[0], number);
+    EXPECT_EQ(Stop().CountsOf("scale").shape.grid[0], number);
   }
 }
 
@@ -79,7 +79,7 @@ TEST_F(CountingTest, KeepsTheCountsOfKernelsApartOnEachGpu) {
   const Collected collected = Stop();
   uint64_t instructions = 0;
   for (const char* kernel : {"scale", "shift", "waiter"}) {
-    const auto& functions = collected.counts.at(KeyOf(kernel)).functions;
+    const auto functions = collected.CountsOf(kernel).functions;
     EXPECT_EQ(functions.size(), 1);
     EXPECT_EQ(functions.at(KeyOf(kernel)).at("inst_executed").at(0x40), instructions += 4);
   }
@@ -89,7 +89,7 @@ TEST_F(CountingTest, DoesNotClaimAMetricThatTheChipLacks) {
   BeginAnew({.missing_metrics = {recording::metric::kLocalSectors}});
   Start();
   App().Launch("scale", {.times = 3});
-  const std::set<std::string> metrics = Stop().counts.at(KeyOf("scale")).metrics;
+  const std::set<std::string> metrics = Stop().CountsOf("scale").metrics;
   EXPECT_FALSE(metrics.contains(recording::metric::kLocalSectors));
   EXPECT_TRUE(metrics.contains(recording::metric::kGlobalSectors));
 }
@@ -103,7 +103,7 @@ TEST_F(CountingTest, TheSecondRunOfAPairCountsFirstLaunchesAndNothingElse) {
   app.Launch("scale", {.blocks = 7});
   app.Launch("scale", {.times = 3});
   const Collected collected = Stop();
-  EXPECT_EQ(collected.counts.at(KeyOf("scale")).shape.grid[0], 7);
+  EXPECT_EQ(collected.CountsOf("scale").shape.grid[0], 7);
   EXPECT_THAT(windows, ElementsAre(true, false));
   EXPECT_TRUE(collected.samples.empty());
   EXPECT_TRUE(collected.process().gpus.empty());

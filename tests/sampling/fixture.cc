@@ -56,14 +56,22 @@ recording::Launches Collected::LaunchesOf(const std::string& kernel) const {
 
 bool Collected::Counted(const std::string& kernel) const {
   for (const auto& [key, launch] : counts) {
-    if (key.name == kernel) return true;
+    if (key.kernel.name == kernel) return true;
   }
   return false;
 }
 
+recording::CountedLaunch Collected::CountsOf(const std::string& kernel) const {
+  for (const auto& [key, launch] : counts) {
+    if (key.kernel.name == kernel) return launch;
+  }
+  ADD_FAILURE() << kernel << " was not counted";
+  return {};
+}
+
 std::optional<recording::Uncounted> Collected::WhyUncounted(const std::string& kernel) const {
   for (const auto& [key, why] : uncounted) {
-    if (key.name == kernel && !counts.contains(key)) return why;
+    if (key.name == kernel && !Counted(kernel)) return why;
   }
   return std::nullopt;
 }

@@ -39,6 +39,7 @@ struct Collected : recording::Recording {
   uint64_t SamplesOf(const std::string& kernel) const;
   recording::Launches LaunchesOf(const std::string& kernel) const;
   bool Counted(const std::string& kernel) const;
+  recording::CountedLaunch CountsOf(const std::string& kernel) const;
   // Nothing if it was counted, or if no reason is given.
   std::optional<recording::Uncounted> WhyUncounted(const std::string& kernel) const;
   uint64_t Lost(const recording::LossInfo& loss) const;
