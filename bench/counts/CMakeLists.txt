@@ -1,0 +1,1 @@
+warpline_cuda_program(counting_rules SOURCES rules.cu)
