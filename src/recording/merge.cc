@@ -37,6 +37,7 @@ void Add(Launches& into, const Launches& later) {
   into.stand_in_ns += later.stand_in_ns;
   Add(into.timed_roughly, later.timed_roughly);
   Add(into.timed_alone, later.timed_alone);
+  Add(into.timed_in_front, later.timed_in_front);
 }
 
 void Add(CountedLaunch& into, CountedLaunch& later) {

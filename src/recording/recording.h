@@ -184,9 +184,11 @@ struct Launches {
   double stand_in_ns = 0;
   // Readings that a delay on the host may have distorted, less that delay. Not part of `timed`.
   Durations timed_roughly;
-  // Those of `timed` and `timed_roughly` that began on an idle GPU. Other launches were held back
-  // for as long as a rehearsal may take.
+  // Those of `timed` and `timed_roughly` that had the GPU to themselves.
   Durations timed_alone;
+  // Those that overlapped a timed launch of another stream, each counted from the end of the last
+  // launch that was ahead of it.
+  Durations timed_in_front;
 
   bool operator==(const Launches&) const = default;
 };

@@ -71,7 +71,9 @@ Layout LayoutOf(Table table) {
           {"stand_in_weight", kRealSum, kReal}, {"stand_in_ns", kRealSum, kReal},
           {"rough", kSum}, {"rough_ns", kSum}, {"rough_squared_ns", kRealSum, kReal},
           {"alone", kSum, kInteger, 2}, {"alone_ns", kSum, kInteger, 2},
-          {"alone_squared_ns", kRealSum, kReal, 2, "0.0"}}};
+          {"alone_squared_ns", kRealSum, kReal, 2, "0.0"},
+          {"in_front", kSum, kInteger, 3}, {"in_front_ns", kSum, kInteger, 3},
+          {"in_front_squared_ns", kRealSum, kReal, 3, "0.0"}}};
     case Table::kSamples:
       return {"samples", {
           {"function", kKey}, {"reason", kKey, kText}, {"pc", kKey}, {"samples", kSum},

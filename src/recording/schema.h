@@ -96,7 +96,8 @@ auto LaunchColumns(auto& l) {
                   l.traced.total_squared_ns, l.timed.count, l.timed.total_ns,
                   l.timed.total_squared_ns, l.stand_in_weight, l.stand_in_ns, l.timed_roughly.count,
                   l.timed_roughly.total_ns, l.timed_roughly.total_squared_ns, l.timed_alone.count,
-                  l.timed_alone.total_ns, l.timed_alone.total_squared_ns);
+                  l.timed_alone.total_ns, l.timed_alone.total_squared_ns, l.timed_in_front.count,
+                  l.timed_in_front.total_ns, l.timed_in_front.total_squared_ns);
 }
 
 auto ActivityColumns(auto& a) {
