@@ -98,28 +98,62 @@ class TimeModel {
     return Total();
   }
 
-  // Events also time a launch's wait for SMs that other streams hold. A launch that ran alone tells
-  // the kernel's own share of `time`. That launch may have been a light one, and a straggler has
-  // few samples, so the readings give way only if both kinds of evidence agree.
+  // Events also time a launch's wait for SMs that other streams hold. Launches that ran alone tell
+  // the kernel's own share of `time`, and so does the rest of a launch once those ahead of it had
+  // ended. Those launches may have been light ones, and a straggler has few samples, so the
+  // readings give way only if both kinds of evidence agree.
   RunTime WithoutWaiting(RunTime time) {
-    const auto shape = std::find_if(shapes_.begin(), shapes_.end(), [&](const ShapeTime& each) {
-      return each.facts->launches.timed_alone.count > 0 &&
-             each.count * each.each_ns > time.total_ns() / 2;
-    });
     time.sharing = Sharing::kPossible;
+    const auto shape = std::find_if(shapes_.begin(), shapes_.end(), [&](const ShapeTime& each) {
+      return each.count * each.each_ns > time.total_ns() / 2;
+    });
     if (shape == shapes_.end() || time.grid_cycles == 0) return time;
-    const double reading_ns = Readings(shape->facts->launches.timed_alone).mean;
-    const double most = (reading_ns - kEventBiasNs) / shape->each_ns;
-    const double least = (reading_ns - kIdleBiasNs) / shape->each_ns;
-    const double by_samples = run_.sm_cycles / time.grid_cycles;
-    if (most >= kAgreement) {
+    const Readings alone(shape->facts->launches.timed_alone);
+    const Readings in_front(shape->facts->launches.timed_in_front);
+    if (alone.count > 0 && alone.mean - kEventBiasNs >= kAgreement * shape->each_ns) {
       time.sharing = Sharing::kNone;
-    } else if (run_.samples_complete && run_.samples >= kEnoughSamples &&
-               by_samples >= kAgreement * least && kAgreement * by_samples <= most) {
-      time = Scaled(std::max(least, by_samples), kSameShapeError);
-      time.sharing = Sharing::kTakenOut;
+      return time;
     }
+    std::optional<double> share = OwnShare(alone, *shape, time);
+    if (!share) {
+      share = OwnShare(in_front, *shape, time);
+      if (!share || IdleNsInFront() > (1 - *share) * time.total_ns() / 2) return time;
+    }
+    time = Scaled(*share, kSameShapeError);
+    time.sharing = Sharing::kTakenOut;
     return time;
+  }
+
+  // The share of `time` that is the kernel's own, if `own` are clearly shorter than the usual
+  // readings of `shape`, and the samples give the same.
+  std::optional<double> OwnShare(const Readings& own, const ShapeTime& shape,
+                                 const RunTime& time) const {
+    const double most = (own.mean - kEventBiasNs) / shape.each_ns;
+    const double least = (own.mean - kIdleBiasNs) / shape.each_ns;
+    const double by_samples = run_.sm_cycles / time.grid_cycles;
+    if (own.count == 0 || most >= kAgreement || !run_.samples_complete ||
+        run_.samples < kEnoughSamples || by_samples < kAgreement * least ||
+        kAgreement * by_samples > most) {
+      return std::nullopt;
+    }
+    return std::max(least, by_samples);
+  }
+
+  // How long the GPU's SMs had no work while some kernel was in front of others. A launch that is
+  // behind a straggler or a small grid does not wait for it, but runs beside it.
+  double IdleNsInFront() const {
+    double idle_ns = 0;
+    for (const auto& [kernel, by_shape] : run_.gpu->launches) {
+      double ns = 0;
+      for (const auto& [shape, launches] : by_shape) {
+        ns += static_cast<double>(launches.count) * Readings(launches.timed_in_front).mean;
+      }
+      if (const auto busy = run_.gpu->busy.find(kernel); busy != run_.gpu->busy.end()) {
+        ns -= static_cast<double>(busy->second.sm_cycles) / sm_count_ / cycles_per_ns_;
+      }
+      idle_ns += std::max(0.0, ns);
+    }
+    return idle_ns;
   }
 
   ShapeTime Describe(const ShapeLaunches& facts) const {

@@ -85,6 +85,7 @@ bool CallHandler::EnterRoutineLaunch(Call& state, CallType type, const CUpti_Cal
   NoteStream(state, launch.stream);
   state.timing_probability = MayTime(launch) ? tally->ChooseToTime() : 0;
   if (state.timing_probability == 0) {
+    context->timer.NoteUntimed(launch.stream);
     state.tally = tally;
     return true;
   }
@@ -246,7 +247,7 @@ void CallHandler::EnterLaunch(Call& state, CallType type, const CUpti_CallbackDa
   // From here to the exit, nobody else changes the context's state.
   if (session_.counting.overran()) session_.counting.NoteLaunchInOverrun();
   TellTracer(state, kernel, launch.programmatic);
-  if (!state.wanted) return;
+  if (!state.wanted) return context.timer.NoteUntimed(launch.stream);
 
   const Context::State now = context.state;
   state.sampled = now == Context::State::kSampling;
@@ -285,6 +286,7 @@ void CallHandler::ExitLaunch(Call& state, const CUpti_CallbackData& call, bool s
                                       .probability = state.timing_probability,
                                       .alone = state.step == Counting::Step::kRehearse});
   }
+  if (!state.ticket) context.timer.NoteUntimed(launch.stream);
   if (state.awaits_cubin) {
     state.awaits_cubin = false;
     session_.subscription.WatchLaunchedModules(false);
@@ -307,6 +309,7 @@ void CallHandler::EnterGraphLaunch(Call& state, CallType type, const CUpti_Callb
                       : session_.contexts.Get(call.context);
   if (state.context != nullptr) {
     NoteStream(state, stream);
+    state.context->timer.NoteUntimed(stream);
     // A kernel that runs in a graph before sampling is enabled may never be attributed.
     session_.Arm(state.hold);
     Admit(state, session_.graphs.MatchingKernels(Argument<CUgraphExec>(call.functionParams)));

@@ -182,6 +182,7 @@ void KernelTable::AddReading(const Reading& reading) {
   totals.tally.timing_probability_ = TimingProbability(static_cast<double>(totals.readings_ns) /
                                                        static_cast<double>(totals.readings));
   if (reading.alone) AddDuration(totals.pending.timed_alone, reading.ns);
+  if (reading.in_front_ns) AddDuration(totals.pending.timed_in_front, *reading.in_front_ns);
   if (reading.rough) return AddDuration(totals.pending.timed_roughly, reading.ns);
   AddDuration(totals.pending.timed, reading.ns);
   const double weight = 1 / reading.probability - 1;

@@ -113,6 +113,7 @@ class KernelTable {
     bool alone = false;      // It had the GPU to itself.
     uint64_t ns = 0;
     bool rough = false;
+    std::optional<uint64_t> in_front_ns;  // As in recording::Launches::timed_in_front.
   };
 
   explicit KernelTable(const Selector& selector);

@@ -1,5 +1,6 @@
 #include "sampling/launch_timer.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "sampling/clock.h"
@@ -10,7 +11,25 @@ namespace {
 // A launch and an event take the host this long at most, unless something got in its way.
 constexpr uint64_t kUsualHostNs = 20'000;
 
+int64_t Nanoseconds(float ms) { return std::llround(static_cast<double>(ms) * 1e6); }
+
 }  // namespace
+
+void LaunchTimer::NoteUntimedStream(const void* stream) {
+  const std::lock_guard lock(mutex_);
+  const auto now_ns = static_cast<int64_t>(NowNs());
+  if (first_untimed_stream_ == nullptr) {
+    first_untimed_stream_ = stream;
+    first_untimed_ns_ = now_ns;
+  } else if (first_untimed_stream_ != stream && second_untimed_ns_ == kNever) {
+    second_untimed_ns_ = now_ns;
+  }
+}
+
+int64_t LaunchTimer::FirstUntimedBeside(const void* stream) {
+  const std::lock_guard lock(mutex_);
+  return stream == first_untimed_stream_ ? second_untimed_ns_.load() : first_untimed_ns_;
+}
 
 std::optional<LaunchTimer::Events> LaunchTimer::TakeEvents() {
   {
@@ -55,7 +74,7 @@ void LaunchTimer::End(const Ticket& ticket, const KernelTable::Reading& reading)
     return Recycle(ticket.events);
   }
   const uint64_t ended_ns = NowNs();
-  Pending pending{ticket.events, reading};
+  Pending pending{ticket.events, reading, IdOf(ticket.stream), ticket.begin_ns};
   if (ended_ns - ticket.begin_ns > kUsualHostNs &&
       api_.cuEventQuery(ticket.events.start) == CUDA_SUCCESS) {
     pending.launch_delay_ns = launched_ns - ticket.begin_ns;
@@ -78,22 +97,88 @@ bool LaunchTimer::Correct(const Pending& pending, KernelTable::Reading& reading)
   return true;
 }
 
+std::optional<int64_t> LaunchTimer::TimeOf(CUevent event) const {
+  if (!anchor_) return std::nullopt;
+  float ms = 0;
+  if (api_.cuEventElapsedTime(&ms, anchor_->end, event) != CUDA_SUCCESS) return std::nullopt;
+  return anchor_ns_ + Nanoseconds(ms);
+}
+
+// Reads the launches that have ended, and makes the first of them the anchor.
+std::vector<LaunchTimer::Ended> LaunchTimer::TakeEnded() {
+  std::vector<Ended> ended;
+  std::erase_if(harvesting_, [&](const Pending& pending) {
+    float ms = 0;
+    const CUresult result = api_.cuEventElapsedTime(&ms, pending.events.start, pending.events.end);
+    if (result == CUDA_ERROR_NOT_READY) return false;
+    if (result != CUDA_SUCCESS || ms < 0) {
+      Recycle(pending.events);
+      return true;
+    }
+    Ended& launch = ended.emplace_back(Ended{pending.reading, pending.stream});
+    const int64_t ns = Nanoseconds(ms);
+    launch.reading.ns = ns;
+    if (!Correct(pending, launch.reading)) launch.reading.kernel = nullptr;
+
+    const std::optional<int64_t> end_ns = anchor_ ? TimeOf(pending.events.end) : 0;
+    if (end_ns) {
+      launch.interval = {*end_ns - static_cast<int64_t>(launch.reading.ns), *end_ns};
+      host_offset_ns_ =
+          std::max(host_offset_ns_, static_cast<int64_t>(pending.begin_ns) - (*end_ns - ns));
+    }
+    if (end_ns && ended.size() == 1) {
+      if (anchor_) Recycle(*anchor_);
+      anchor_ = pending.events;
+      anchor_ns_ = *end_ns;
+    } else {
+      Recycle(pending.events);
+    }
+    return true;
+  });
+  return ended;
+}
+
+void LaunchTimer::FindOverlaps(std::vector<Ended>& ended) {
+  // More than the kernels of other streams that usually end during one launch.
+  constexpr size_t kRecentLaunches = 64;
+
+  std::vector<Interval> intervals = std::move(recent_);
+  size_t next = intervals.size();
+  for (const Ended& launch : ended) {
+    if (launch.interval) intervals.push_back(*launch.interval);
+  }
+  recent_ = intervals;
+  for (const Pending& running : harvesting_) {
+    if (const auto start_ns = TimeOf(running.events.start))
+      intervals.push_back({*start_ns, kNever});
+  }
+
+  const std::vector<std::optional<int64_t>> in_front = TimesInFront(intervals);
+  for (Ended& launch : ended) {
+    if (!launch.interval) continue;
+    launch.reading.in_front_ns = in_front[next++];
+    launch.reading.alone =
+        !launch.reading.in_front_ns &&
+        launch.interval->end_ns + host_offset_ns_ < FirstUntimedBeside(launch.stream);
+  }
+
+  std::sort(recent_.begin(), recent_.end(),
+            [](const Interval& a, const Interval& b) { return a.end_ns > b.end_ns; });
+  recent_.resize(std::min(recent_.size(), kRecentLaunches));
+}
+
 void LaunchTimer::Harvest(KernelTable& kernels) {
   {
     const std::lock_guard lock(mutex_);
     harvesting_.insert(harvesting_.end(), pending_.begin(), pending_.end());
     pending_.clear();
   }
-  std::erase_if(harvesting_, [&](const Pending& pending) {
-    float ms = 0;
-    const CUresult result = api_.cuEventElapsedTime(&ms, pending.events.start, pending.events.end);
-    if (result == CUDA_ERROR_NOT_READY) return false;
-    KernelTable::Reading reading = pending.reading;
-    reading.ns = std::llround(static_cast<double>(ms) * 1e6);
-    if (result == CUDA_SUCCESS && ms >= 0 && Correct(pending, reading)) kernels.AddReading(reading);
-    Recycle(pending.events);
-    return true;
-  });
+  std::vector<Ended> ended = TakeEnded();
+  if (ended.empty()) return;
+  FindOverlaps(ended);
+  for (const Ended& launch : ended) {
+    if (launch.reading.kernel != nullptr) kernels.AddReading(launch.reading);
+  }
 }
 
 void LaunchTimer::Release() {
@@ -102,6 +187,10 @@ void LaunchTimer::Release() {
     for (const Pending& pending : *list) free_.push_back(pending.events);
     list->clear();
   }
+  if (anchor_) free_.push_back(*anchor_);
+  anchor_.reset();
+  recent_.clear();
+  host_offset_ns_ = std::numeric_limits<int64_t>::min();
   for (const Events& events : free_) {
     api_.cuEventDestroy(events.start);
     api_.cuEventDestroy(events.end);

@@ -71,7 +71,7 @@ TEST_F(SharedKernelTime, KeepsReadingsOfLaunchesThatDidMoreThanTheOneAlone) {
   EXPECT_FALSE(Only().shared_gpu);
 }
 
-TEST_F(SharedKernelTime, KeepsAStragglersReadingsIfItsRehearsalWasLight) {
+TEST_F(SharedKernelTime, KeepsAStragglersReadingsIfItsLaunchAloneWasLight) {
   Busy(900'000, 100);
   for (const uint64_t light_ns : {12'000, 400'000}) {
     launches_.timed_alone = DurationsOf({light_ns});
@@ -80,7 +80,7 @@ TEST_F(SharedKernelTime, KeepsAStragglersReadingsIfItsRehearsalWasLight) {
   }
 }
 
-TEST_F(SharedKernelTime, DoesNotGoByTheRehearsalOfAMinorShape) {
+TEST_F(SharedKernelTime, DoesNotGoByTheReadingsOfAMinorShape) {
   recording::Launches& warm_up = Launch("Left", 3, kOneBlock);
   warm_up.timed = DurationsOf({204'000});
   warm_up.timed_alone = DurationsOf({30'000});
@@ -101,6 +101,47 @@ TEST_F(SharedKernelTime, IsOnlyMarkedIfNoLaunchRanAlone) {
   EXPECT_EQ(Only().cost.time_ns, 8'000'000);
   EXPECT_TRUE(Only().shared_gpu);
   EXPECT_FALSE(Only().unbalanced);
+}
+
+class QueuedKernelTime : public SharedKernelTime {
+ protected:
+  // Each launch of Left took 100 us once Right had ended, and its samples say the same.
+  QueuedKernelTime() {
+    launches_.timed_in_front = DurationsOf({104'000, 104'000});
+    Busy(1'024'000, 100);
+    ahead_.timed = DurationsOf({804'000, 804'000});
+    ahead_.timed_in_front = DurationsOf({704'000, 704'000});
+  }
+  Kernel Left() const { return KernelNamed(Analyze(), "Left"); }
+  recording::Launches& ahead_ = Launch("Right", 10);
+};
+
+TEST_F(QueuedKernelTime, LeavesOutTheWaitBehindAKernelThatFilledTheGpu) {
+  Sample("Right", 0, 7'000'000 * 100 / 1024);
+  const Kernel kernel = Left();
+  EXPECT_EQ(kernel.cost.time_ns, 1'024'000);
+  EXPECT_EQ(kernel.time_source, TimeSource::kEstimate);
+  EXPECT_TRUE(kernel.shared_gpu);
+}
+
+TEST_F(QueuedKernelTime, KeepsTheReadingsOfAStragglerThatEndsSoonAfterAnother) {
+  Sample("Right", 0, 1'000'000 * 100 / 1024);
+  EXPECT_EQ(Left().cost.time_ns, 8'000'000);
+  EXPECT_EQ(KernelNamed(Analyze(), "Right").cost.time_ns, 8'000'000);
+}
+
+TEST_F(QueuedKernelTime, KeepsTheReadingsOfAStragglerThatWasAsLongAlone) {
+  Sample("Right", 0, 7'000'000 * 100 / 1024);
+  launches_.timed_alone = DurationsOf({794'000});
+  EXPECT_EQ(Left().cost.time_ns, 8'000'000);
+  EXPECT_TRUE(Left().unbalanced);
+}
+
+TEST_F(QueuedKernelTime, KeepsReadingsIfTheSamplesDisagreeWithTheTimeInFront) {
+  Sample("Right", 0, 7'000'000 * 100 / 1024);
+  launches_.timed_in_front = DurationsOf({304'000});
+  EXPECT_EQ(Left().cost.time_ns, 8'000'000);
+  EXPECT_TRUE(Left().shared_gpu);
 }
 
 TEST_F(KernelTime, TracedKernelIsNoStragglerWhereOthersRanInAnotherStream) {

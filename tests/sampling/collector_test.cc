@@ -235,18 +235,6 @@ TEST_F(CollectorTest, LinesModeTimesLaunchesWithEvents) {
   EXPECT_EQ(launches.traced.count, 0);
 }
 
-TEST_F(CollectorTest, KeepsTheReadingOfTheRehearsalApartHoweverLateItComes) {
-  Start({.count_launch = 1000});
-  fake_cuda::Define("scale", {.duration = std::chrono::microseconds(1)});
-  const App app;
-  app.Launch("scale", {.times = 998});
-  fake_cuda::Define("scale", {.duration = milliseconds(200)});
-  app.Launch("scale");
-  const recording::Durations alone = Stop().LaunchesOf("scale").timed_alone;
-  EXPECT_EQ(alone.count, 1);
-  EXPECT_GT(alone.total_ns, 100'000'000);
-}
-
 TEST_F(CollectorTest, NotesWhetherKernelsWentToSeveralStreams) {
   const App app;
   CUgraphExec graph = app.Instantiate(app.Capture({"shift"}));

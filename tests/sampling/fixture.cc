@@ -48,6 +48,7 @@ recording::Launches Collected::LaunchesOf(const std::string& kernel) const {
         AddDurations(total.timed, launches.timed);
         AddDurations(total.timed_roughly, launches.timed_roughly);
         AddDurations(total.timed_alone, launches.timed_alone);
+        AddDurations(total.timed_in_front, launches.timed_in_front);
       }
     }
   }
