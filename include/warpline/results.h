@@ -17,12 +17,12 @@ struct Stall {
   uint64_t not_issued = 0;  // Those of `samples` that no other warp's work hid.
 };
 
-// Exact counts for one launch: Kernel::counted_shape.
+// Counts for one launch of Kernel::counted_shape. Kernel::counts_source says where they are from.
 struct Counts {
   uint64_t instructions = 0;           // Executed by warps.
   uint64_t threads = 0;                // Summed over those instructions.
   uint64_t threads_predicated_on = 0;  // Divided by `instructions`: active threads a warp.
-  // A chip may lack the rest.
+  // A chip may lack these, and emulation may be unable to tell them.
   std::optional<uint64_t> global_requests;
   std::optional<uint64_t> global_sectors;  // Of 32 bytes.
   std::optional<uint64_t> global_sectors_ideal;
@@ -30,6 +30,13 @@ struct Counts {
   std::optional<uint64_t> shared_wavefronts_ideal;
   std::optional<uint64_t> local_sectors;
   std::optional<uint64_t> divergent_branches;
+  // If false, emulation could not tell `threads_predicated_on`, which then holds 0.
+  bool predication_known = true;
+};
+
+enum class CountsSource {
+  kHardware,  // The GPU counted one launch exactly.
+  kEmulated,  // Some of the blocks were run on the CPU, and their counts scaled to the grid.
 };
 
 // What a piece of code cost, over all launches. Parts add up to their whole exactly.
@@ -37,8 +44,8 @@ struct Cost {
   uint64_t time_ns = 0;    // Spent here.
   uint64_t caused_ns = 0;  // With each wait moved to the instruction that was waited for.
   uint64_t samples = 0;
-  std::vector<Stall> stalls;  // By falling samples.
-  std::optional<Counts> counts;
+  std::vector<Stall> stalls;     // By falling samples.
+  std::optional<Counts> counts;  // Unknown for a whole if they are unknown for any part of it.
 };
 
 struct SourceFile {
@@ -62,23 +69,6 @@ struct Location {
 struct Wait {
   uint32_t producer = 0;  // Index into the list that holds the waiter.
   uint64_t time_ns = 0;
-};
-
-struct Line {
-  std::optional<Location> location;  // Empty for code without a line.
-  std::string function;  // Short name of the function that the line (or such code) is in.
-  Cost cost;
-  std::vector<Wait> waits_for;  // Other lines, by falling time.
-  bool hidden = false;          // Its work is hidden behind other waits: removing it gains nothing.
-};
-
-// A node of a kernel's tree of calls, inlined or not: a line of a function, reached through
-// `parent`.
-struct CallSite {
-  std::optional<uint32_t> parent;  // Index into Kernel::call_sites; parents come first.
-  std::string function;            // Short name.
-  std::optional<Location> location;
-  Cost cost;  // With its children's.
 };
 
 // What an instruction does, as far as it matters for speed.
@@ -107,6 +97,46 @@ enum class Operation : uint8_t {
   kBranch,
   kCall,
   kExit,
+};
+
+// How a warp's threads usually spread their addresses, in an access that costs more than the ideal.
+struct AccessPattern {
+  Operation operation = Operation::kOther;
+  uint32_t access_bytes = 0;  // Per thread.
+  // From one thread's address to the next thread's, if most have the same distance.
+  std::optional<int64_t> stride_bytes;
+  // For bank conflicts: the threads walk down a column of rows of `row_bytes`, and rows of
+  // `padded_row_bytes` would have no conflict. Both are 0 if no such padding was found.
+  uint32_t row_bytes = 0;
+  uint32_t padded_row_bytes = 0;
+  std::string text;  // Such as "neighbouring threads are 16,384 bytes apart".
+};
+
+// What emulation would have to know to tell all of a line's counts.
+struct Dependence {
+  std::string kind;                  // Stable, such as "device_data".
+  std::optional<Location> location;  // Where the unknown value comes from.
+  std::string text;                  // Such as "the data loaded on line 12".
+};
+
+struct Line {
+  std::optional<Location> location;  // Empty for code without a line.
+  std::string function;  // Short name of the function that the line (or such code) is in.
+  Cost cost;
+  std::vector<Wait> waits_for;  // Other lines, by falling time.
+  bool hidden = false;          // Its work is hidden behind other waits: removing it gains nothing.
+  std::optional<Dependence> depends_on;  // Set if emulation left some of its counts unknown.
+  // For each kind of access, the pattern of the instruction that wastes most. The worst is first.
+  std::vector<AccessPattern> patterns;
+};
+
+// A node of a kernel's tree of calls, inlined or not: a line of a function, reached through
+// `parent`.
+struct CallSite {
+  std::optional<uint32_t> parent;  // Index into Kernel::call_sites; parents come first.
+  std::string function;            // Short name.
+  std::optional<Location> location;
+  Cost cost;  // With its children's.
 };
 
 // An instruction that was sampled, counted or waited for. One in a routine that is called from
@@ -163,6 +193,8 @@ struct Finding {
   double estimated_total_speedup = 1;  // Of all kernel time.
   std::string message;                 // What is wrong.
   std::string fix;                     // What usually mends it.
+  // If false, the finding rests on counts alone. Its worth is unknown, and both speed-ups hold 1.
+  bool has_estimate = true;
 };
 
 struct Kernel {
@@ -190,13 +222,19 @@ struct Kernel {
   std::string why_uncounted;  // With the remedy. Empty if it was counted.
   std::string why_no_lines;   // With the remedy. Empty if some time has a line.
 
-  std::vector<Line> lines;  // By falling time.
+  // By falling time. In a kernel without samples, by falling memory traffic and instructions.
+  std::vector<Line> lines;
   std::vector<CallSite> call_sites;
   std::vector<Function> functions;        // The kernel's own first.
   std::vector<Instruction> instructions;  // By function and pc.
 
   Verdict verdict;
   std::vector<Finding> findings;  // By falling speed-up.
+
+  // Set whenever `counted_shape` is, even if some lines, and so `cost`, have no counts.
+  std::optional<CountsSource> counts_source;
+  uint64_t counted_launches = 0;         // How many launches the counts are the mean of.
+  bool counts_used_device_data = false;  // Emulation read values that other launches may not share.
 };
 
 // A model of GPU. Zero is unknown.

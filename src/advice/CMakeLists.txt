@@ -17,6 +17,7 @@ warpline_part(advice
     rules/low_occupancy.cc
     rules/small_launch.cc
     rules/stragglers.cc
+    rules/waste.cc
     verdict.cc
     workload.cc
   USES absl::strings absl::str_format)

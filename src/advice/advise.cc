@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "advice/model.h"
 #include "advice/rules/rules.h"
+#include "advice/rules/waste.h"
 #include "advice/verdict.h"
 #include "advice/workload.h"
 
@@ -22,7 +23,7 @@ constexpr double kLeastSpeedup = 1.03;
 void MarkHiddenLines(const Model& model, std::vector<Line>& lines) {
   const Workload& workload = model.workload();
   // Without counts the model assumes that memory is at its limit, which would hide everything.
-  if (!workload.counted || workload.asynchronous_tensor) return;
+  if (!workload.counted || !workload.shared_counted || workload.asynchronous_tensor) return;
   for (const auto& [line, steps] : workload.ByLine([](const Step&) { return true; })) {
     const Load load = TotalLoad(steps);
     const bool arithmetic = std::all_of(steps.begin(), steps.end(), [](const Step* step) {
@@ -51,24 +52,38 @@ Findings RankedFindings(const Model& model, double share) {
   return findings;
 }
 
+// Where the model cannot say what they are worth, large wastes are reported without an estimate.
+void AddUnestimatedFindings(Kernel& kernel) {
+  for (Finding& waste : FindWasteInCounts(kernel)) {
+    const auto same = [&](const Finding& each) {
+      return each.kind == waste.kind && each.line == waste.line;
+    };
+    if (std::ranges::none_of(kernel.findings, same)) kernel.findings.push_back(std::move(waste));
+  }
+}
+
 void AdviseKernel(const Device& device, double share, Kernel& kernel) {
   if (std::optional<Verdict> verdict = LaunchCostVerdict(kernel)) {
     kernel.verdict = *std::move(verdict);
     return;
   }
-  if (kernel.cost.samples < kFewestSamples) {
+  if (kernel.cost.samples == 0) {
+    // Kernel::why_no_lines has the cause and the remedy.
+    kernel.verdict.evidence = {"A verdict needs samples, and it has none."};
+  } else if (kernel.cost.samples < kFewestSamples) {
     kernel.verdict.evidence = {
         absl::StrFormat("A verdict needs %d samples, and it has %d. Run it for longer, or with a "
                         "smaller --period.",
                         kFewestSamples, kernel.cost.samples)};
-    return;
   }
   const std::optional<Workload> workload = WorkloadOf(kernel, device);
-  if (!workload) return;
-  const Model model(*workload);
-  kernel.verdict = VerdictOf(model);
-  kernel.findings = RankedFindings(model, share);
-  MarkHiddenLines(model, kernel.lines);
+  if (workload) {
+    const Model model(*workload);
+    kernel.verdict = VerdictOf(model);
+    kernel.findings = RankedFindings(model, share);
+    MarkHiddenLines(model, kernel.lines);
+  }
+  if (!workload || !workload->counted) AddUnestimatedFindings(kernel);
 }
 
 }  // namespace

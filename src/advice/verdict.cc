@@ -80,7 +80,7 @@ Verdict L1Verdict(const Model& model) {
     return BoundBy(
         "shared_memory", "shared memory",
         absl::StrFormat("Shared memory is busy in %s%.0f%% of cycles.",
-                        workload.counted ? "" : "at least ", 100 * std::min(1.0, shared)));
+                        workload.shared_counted ? "" : "at least ", 100 * std::min(1.0, shared)));
   }
   return WasteVerdict(workload.load)
       .value_or(BoundBy("memory_requests", "memory requests",

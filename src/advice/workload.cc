@@ -8,16 +8,15 @@
 
 #include "absl/strings/match.h"
 #include "attribution/stall_samples.h"
+#include "attribution/work.h"
 
 namespace warpline::advice {
 namespace {
 
+using attribution::Excess;
+
 double SelectedSamples(const Cost& cost) {
   return static_cast<double>(attribution::StallSamples(cost, "selected"));
-}
-
-double Excess(std::optional<uint64_t> actual, std::optional<uint64_t> ideal) {
-  return actual && ideal && *actual > *ideal ? static_cast<double>(*actual - *ideal) : 0;
 }
 
 // The packing conversions and those between 32-bit integers and floats that end in P run on the
@@ -97,17 +96,36 @@ double ResidentWarps(const Workload& workload, double issued, double selected) {
   return std::min(most, kSchedulers * std::max(1.0, issued / selected));
 }
 
-// What turns the counts of the counted launch into those of the average one, which issued about
-// `issued` instructions. Exact counts are kept unless the samples contradict them. Samples
-// overstate `issued`, by up to twice, so it takes more to overrule a launch of the usual shape.
-double CountScale(const Kernel& kernel, double issued, double issued_samples) {
-  const double scale = issued / static_cast<double>(kernel.cost.counts->instructions);
+// What turns the counts of the counted launch into those of the average one. By the samples, that
+// is about `scale`. The counts are kept unless the samples contradict them. Samples overstate the
+// instructions issued, by up to twice, so it takes more to overrule a launch of the usual shape.
+double CountScale(const Kernel& kernel, double scale, double issued_samples) {
   const double tolerance = 0.25 + 3 / std::sqrt(std::max(1.0, issued_samples));
   const bool usual = kernel.shape && kernel.counted_shape &&
                      kernel.shape->grid == kernel.counted_shape->grid &&
                      kernel.shape->block == kernel.counted_shape->block;
   const bool agree = scale >= 1 - tolerance && scale <= (usual ? 2 : 1) + tolerance;
   return kernel.launches && agree ? 1 : scale;
+}
+
+// Whether next to all the accesses that `selects` picks have the count `traffic`. They are weighed
+// by executions, and by the time that they cause, since few executions may draw no sample.
+bool TrafficIsKnown(const Workload& workload, bool (*selects)(Operation),
+                    std::optional<uint64_t> Counts::*traffic) {
+  constexpr double kNegligible = 0.05;
+  double executed = 0;
+  double unknown_executed = 0;
+  double unknown_ns = 0;
+  for (const Step& step : workload.steps) {
+    if (!selects(step.operation())) continue;
+    executed += step.executed();
+    const Cost& cost = step.instruction->cost;
+    if (cost.counts && *cost.counts.*traffic) continue;
+    unknown_executed += step.executed();
+    unknown_ns += static_cast<double>(cost.caused_ns);
+  }
+  return unknown_executed <= kNegligible * executed &&
+         unknown_ns <= kNegligible * static_cast<double>(workload.kernel->cost.time_ns);
 }
 
 }  // namespace
@@ -133,17 +151,29 @@ std::optional<Workload> WorkloadOf(const Kernel& kernel, const Device& device) {
   workload.sms = BusySms(workload);
   workload.warps = ResidentWarps(workload, issued_samples, selected);
   workload.issue_share = issued_samples / samples;
-  workload.counted = kernel.cost.counts && kernel.cost.counts->instructions > 0 &&
-                     kernel.cost.counts->global_sectors;
 
   const double issued =
       workload.issue_share * std::min(kSchedulers, workload.warps) * workload.sms * workload.cycles;
-  const double scale = workload.counted ? CountScale(kernel, issued, issued_samples) : 0;
+  double counted_executions = 0;
+  double uncounted_selected = 0;
+  for (const Instruction& instruction : kernel.instructions) {
+    const Cost& cost = instruction.cost;
+    if (cost.counts) {
+      counted_executions += static_cast<double>(cost.counts->instructions);
+    } else {
+      uncounted_selected += SelectedSamples(cost);
+    }
+  }
+  const bool has_counts = counted_executions > 0;
+  const double counted_share = 1 - Share(uncounted_selected, selected);
+  const double scale = has_counts ? CountScale(kernel, counted_share * issued / counted_executions,
+                                               counted_share * issued_samples)
+                                  : 0;
   workload.steps.reserve(kernel.instructions.size());
   for (const Instruction& instruction : kernel.instructions) {
     Step& step = workload.steps.emplace_back(Step{.instruction = &instruction});
-    if (workload.counted) {
-      ReadCounts(instruction.cost.counts.value_or(Counts{}), scale, step);
+    if (has_counts && instruction.cost.counts) {
+      ReadCounts(*instruction.cost.counts, scale, step);
     } else {
       step.load = LoadOf(PipeOperation(instruction),
                          issued * Share(SelectedSamples(instruction.cost), selected));
@@ -158,6 +188,21 @@ std::optional<Workload> WorkloadOf(const Kernel& kernel, const Device& device) {
   }
   MarkTrips(workload.steps);
   for (const Step& step : workload.steps) workload.load.Add(step.load);
+  workload.counted = has_counts && TrafficIsKnown(workload, IsGlobal, &Counts::global_sectors) &&
+                     TrafficIsKnown(workload, IsLocal, &Counts::local_sectors);
+  workload.shared_counted =
+      has_counts && TrafficIsKnown(workload, IsShared, &Counts::shared_wavefronts);
+  return workload;
+}
+
+Workload WorkloadOfCounts(const Kernel& kernel) {
+  Workload workload{.kernel = &kernel};
+  for (const Instruction& instruction : kernel.instructions) {
+    if (!instruction.cost.counts) continue;
+    Step& step = workload.steps.emplace_back(Step{.instruction = &instruction});
+    ReadCounts(*instruction.cost.counts, 1, step);
+    workload.load.Add(step.load);
+  }
   return workload;
 }
 

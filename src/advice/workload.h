@@ -44,9 +44,10 @@ struct Workload {
   double sms = 0;          // Busy, on average.
   double warps = 0;        // On each of those, on average.
   double issue_share = 0;  // Of a scheduler's cycles, those in which it issued.
-  // If not, instructions are estimated from the samples at which they issued, and memory traffic is
-  // unknown.
+  // Whether next to all of its traffic is known: that to global and local memory, and that to
+  // shared memory. Instructions without counts are estimated from the samples at which they issued.
   bool counted = false;
+  bool shared_counted = false;
   // Tensor instructions that run beside the warps. Samples do not show how busy they keep the SM.
   bool asynchronous_tensor = false;
 
@@ -75,6 +76,10 @@ struct Workload {
 // Empty if there are too few samples, or too little is known of the device. The arguments must
 // outlive the result.
 std::optional<Workload> WorkloadOf(const Kernel& kernel, const Device& device);
+
+// For a kernel with too few samples: only `kernel`, `steps` and `load` are filled in, from the
+// counts that are known. No Model can be made of it.
+Workload WorkloadOfCounts(const Kernel& kernel);
 
 Load TotalLoad(const std::vector<const Step*>& steps);
 

@@ -7,8 +7,11 @@
 #include "absl/strings/str_cat.h"
 #include "attribution/apportion.h"
 #include "attribution/breakdown.h"
+#include "attribution/cost.h"
+#include "attribution/dependence.h"
 #include "attribution/kernel_facts.h"
 #include "attribution/kernel_time.h"
+#include "attribution/patterns.h"
 #include "attribution/source_files.h"
 #include "attribution/symbols.h"
 #include "attribution/warnings.h"
@@ -150,14 +153,37 @@ void TimeKernel(const KernelFacts& facts, const DeviceIndex& devices, Kernel& ke
   JudgeUtilization(sum, busy_cycles, trace_cycles, kernel);
 }
 
-// The mode that best explains why a kernel has no counts.
-recording::Collect ModeOfCounting(const recording::Recording& recording) {
-  recording::Collect mode = recording::Collect::kSamples;
-  for (const auto& [id, process] : recording.processes) {
-    if (process.info.collect == recording::Collect::kCounts) return recording::Collect::kCounts;
-    if (process.info.collect == recording::Collect::kLines) mode = recording::Collect::kLines;
+// Whether some process collected in a mode that has counts.
+bool CollectsCounts(const recording::Recording& recording) {
+  return std::ranges::any_of(recording.processes, [](const auto& entry) {
+    return entry.second.info.collect != recording::Collect::kSamples;
+  });
+}
+
+// Fills in all of a kernel that follows from its code, its samples and its counts.
+void DescribeCode(const recording::FunctionKey& key, const KernelFacts& facts, InlineView view,
+                  Symbols& symbols, SourceFiles& files, Kernel& kernel) {
+  BreakDown(key, facts, view, symbols, files, kernel);
+  const Symbol symbol = symbols.Find(key);
+  if (symbol.function != nullptr) kernel.resources = symbol.function->resources;
+  if (facts.counted == nullptr || !ZeroCounts(facts.counted->metrics)) return;
+  const recording::CountedLaunch& counted = *facts.counted;
+  kernel.counted_shape = ToLaunchShape(counted.shape);
+  kernel.counts_source = counted.source == recording::CountSource::kEmulated
+                             ? CountsSource::kEmulated
+                             : CountsSource::kHardware;
+  kernel.counted_launches = counted.launches;
+  kernel.counts_used_device_data = counted.used_device_data;
+}
+
+// Loads the source files, and finishes the texts that need them.
+void AddSources(const SourceFiles& files, const recording::Recording& recording,
+                const AnalysisOptions& options, Results& results) {
+  files.Load(recording, options, results);
+  for (Kernel& kernel : results.kernels) {
+    NamePlacesOfDependences(results.files, kernel);
+    DescribePatterns(results.files, kernel);
   }
-  return mode;
 }
 
 void RankKernels(Results& results) {
@@ -226,7 +252,7 @@ absl::StatusOr<Results> Attribute(const recording::Recording& recording,
     return each.code == recording::kRunUnfinished;
   });
   const DeviceIndex devices = ListDevices(processes, results);
-  const recording::Collect mode = ModeOfCounting(recording);
+  const bool collects_counts = CollectsCounts(recording);
 
   results.warnings = CollectionWarnings(recording);
   Symbols symbols(recording);
@@ -239,11 +265,8 @@ absl::StatusOr<Results> Attribute(const recording::Recording& recording,
       results.filtered_out_ns += kernel.cost.time_ns;
       continue;
     }
-    BreakDown(key, facts, options.inline_view, symbols, files, kernel);
-    const Symbol symbol = symbols.Find(key);
-    if (symbol.function != nullptr) kernel.resources = symbol.function->resources;
-    if (kernel.cost.counts) kernel.counted_shape = ToLaunchShape(facts.counted->shape);
-    kernel.why_uncounted = WhyUncounted(kernel, facts, mode);
+    DescribeCode(key, facts, options.inline_view, symbols, files, kernel);
+    kernel.why_uncounted = WhyUncounted(kernel, facts, collects_counts);
     kernel.why_no_lines = WhyNoLines(kernel, facts, symbols);
     WarnOfUnnamedCallees(kernel, facts, results.warnings);
     results.kernels.push_back(std::move(kernel));
@@ -256,7 +279,28 @@ absl::StatusOr<Results> Attribute(const recording::Recording& recording,
   }
   results.blame = symbols.decoded_any();
   AddAnalysisWarnings(options.kernel, symbols, results);
-  files.Load(recording, options, results);
+  AddSources(files, recording, options, results);
+  return results;
+}
+
+Results AttributeCounts(const recording::Recording& recording, const AnalysisOptions& options) {
+  Results results{.devices = {Device{}}};
+  Symbols symbols(recording);
+  SourceFiles files;
+  for (const auto& [key, launch] : recording.counts) {
+    const std::string& name = key.kernel.name;
+    Kernel kernel{
+        .name = symbolize::Demangle(name), .mangled_name = name, .shape = ToLaunchShape(key.shape)};
+    DescribeCode(key.kernel, {.counted = &launch, .emulated = &launch}, options.inline_view,
+                 symbols, files, kernel);
+    kernel.why_no_lines = WhyNoLinesWithCounts(kernel);
+    if (const symbolize::Cubin* cubin = symbols.Open(key.kernel.cubin)) {
+      results.devices[0].sm_version = cubin->sm_version();
+    }
+    results.kernels.push_back(std::move(kernel));
+  }
+  RankKernels(results);
+  AddSources(files, recording, options, results);
   return results;
 }
 

@@ -16,6 +16,10 @@ namespace warpline::attribution {
 absl::StatusOr<Results> Attribute(const recording::Recording& recording,
                                   const AnalysisOptions& options);
 
+// The same for launches that were emulated and never ran: one kernel for each of the recording's
+// counts, with no time and no samples. `options.kernel` is ignored.
+Results AttributeCounts(const recording::Recording& recording, const AnalysisOptions& options);
+
 // Those of Results::processes, in its order: all but the second runs that only counted.
 std::vector<const recording::Process*> TimedProcesses(const recording::Recording& recording);
 

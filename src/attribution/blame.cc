@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "attribution/apportion.h"
+#include "attribution/cost.h"
 #include "attribution/stall_samples.h"
 
 namespace warpline::attribution {
@@ -38,7 +39,7 @@ int Fit(Operation operation, bool long_wait) {
 
 // Executions, each weighed by how many times more traffic it made than it had to.
 uint64_t Burden(const Cost* cost) {
-  if (cost == nullptr || !cost->counts || cost->counts->threads_predicated_on == 0) return 0;
+  if (cost == nullptr || !cost->counts || EffectiveExecutions(*cost) == 0) return 0;
   const Counts& counts = *cost->counts;
   const uint64_t actual = counts.global_sectors.value_or(0) + counts.shared_wavefronts.value_or(0);
   const uint64_t ideal =
@@ -61,17 +62,40 @@ std::vector<uint32_t> FittingProducers(const Section& section, uint32_t pc, bool
   return producers;
 }
 
+// By burden. If one of them has unknown counts among others that have counts, all those that may
+// have run weigh the same, as all producers do in a kernel that was not counted.
+std::vector<uint64_t> WeighProducers(const Section& section,
+                                     const std::vector<uint32_t>& producers) {
+  const auto unknown = [&](uint32_t pc) {
+    return section.unknown.contains(pc) && !section.CostAt(pc)->counts;
+  };
+  const bool any_unknown = std::any_of(producers.begin(), producers.end(), unknown);
+  std::vector<uint64_t> weights;
+  weights.reserve(producers.size());
+  for (const uint32_t pc : producers) {
+    const uint64_t burden = Burden(section.CostAt(pc));
+    weights.push_back(any_unknown ? uint64_t{burden > 0 || unknown(pc)} : burden);
+  }
+  return weights;
+}
+
 uint64_t Issues(const Instruction& instruction) {
   return StallSamples(instruction.cost, "selected");
 }
 
-// Without counts, every store that is known to have run has the same weight.
+bool IsGlobalWrite(const Instruction& instruction) {
+  return instruction.operation == Operation::kGlobalStore ||
+         instruction.operation == Operation::kGlobalAtomic;
+}
+
 uint64_t Writes(const Instruction& instruction) {
-  if (instruction.operation != Operation::kGlobalStore &&
-      instruction.operation != Operation::kGlobalAtomic) {
-    return 0;
-  }
-  return instruction.cost.counts ? Burden(&instruction.cost) : instruction.cost.samples > 0;
+  return IsGlobalWrite(instruction) ? Burden(&instruction.cost) : 0;
+}
+
+// Unless all have counts, every store that is known to have run has the same weight.
+uint64_t HasWritten(const Instruction& instruction) {
+  const Cost& cost = instruction.cost;
+  return IsGlobalWrite(instruction) && (cost.counts ? Burden(&cost) : cost.samples) > 0 ? 1 : 0;
 }
 
 // One operation stands for all that share a pipe.
@@ -123,9 +147,7 @@ std::vector<Blame> BlameWaits(const Section& section, uint32_t pc, const Cost& c
     const bool long_wait = stall.reason == "long_scoreboard";
     if (!long_wait && stall.reason != "short_scoreboard") continue;
     const std::vector<uint32_t> producers = FittingProducers(section, pc, long_wait);
-    std::vector<uint64_t> weights;
-    weights.reserve(producers.size());
-    for (const uint32_t producer : producers) weights.push_back(Burden(section.CostAt(producer)));
+    const std::vector<uint64_t> weights = WeighProducers(section, producers);
     const std::vector<uint64_t> shares =
         Apportion(std::min(left_ns, Scale(cost.time_ns, stall.samples, cost.samples)), weights);
     for (size_t i = 0; i < producers.size(); ++i) {
@@ -139,7 +161,10 @@ std::vector<Blame> BlameWaits(const Section& section, uint32_t pc, const Cost& c
 
 void BlamePooledWaits(std::span<Instruction> instructions) {
   const auto all = [](const Instruction&) { return true; };
-  Pool(instructions, "drain", all, Writes);
+  const bool writes_counted = std::ranges::none_of(instructions, [](const Instruction& each) {
+    return !each.cost.counts && HasWritten(each) > 0;
+  });
+  Pool(instructions, "drain", all, writes_counted ? Writes : HasWritten);
   // Schedulers favour old warps, so new ones queue at a busy kernel's first instructions.
   Pool(instructions, "not_selected", all, Issues);
   for (const Operation pipe : {Operation::kFloat32, Operation::kInteger, Operation::kFloat64,

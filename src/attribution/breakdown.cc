@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 #include <tuple>
 
 #include "attribution/apportion.h"
@@ -10,6 +11,10 @@
 #include "attribution/call_graph.h"
 #include "attribution/call_tree.h"
 #include "attribution/cost.h"
+#include "attribution/dependence.h"
+#include "attribution/patterns.h"
+#include "attribution/sample_check.h"
+#include "attribution/work.h"
 
 namespace warpline::attribution {
 namespace {
@@ -18,6 +23,8 @@ namespace {
 // once a kernel's instructions have been repeated this often.
 constexpr size_t kMaxContexts = 256;
 constexpr size_t kMaxRepeats = size_t{1} << 20;
+// A context with a smaller share of its routine is reached only by calls that were never made.
+constexpr double kShareOfUnusedContext = 1e-8;
 
 // Sorts `items` by key(item), and returns the new index of each.
 template <typename T, typename Key>
@@ -59,9 +66,12 @@ class Breakdown {
     ReadSections(key, facts);
     routines_ = FindRoutines(sections_, symbols_);
     for (uint32_t routine = 0; routine < routines_.size(); ++routine) PlaceRoutine(routine);
+    FindDependences(sections_, kernel_);
+    WithholdContradictedCounts(facts);
     ShareTime();
     FollowWaits();
     Finish();
+    if (zero_ && facts.emulated != nullptr) FindPatterns(*facts.emulated, kernel_);
   }
 
  private:
@@ -74,24 +84,45 @@ class Breakdown {
 
   void ReadSections(const recording::FunctionKey& key, const KernelFacts& facts) {
     if (facts.counted != nullptr) zero_ = ZeroCounts(facts.counted->metrics);
-    using Facts = std::pair<const recording::FunctionSamples*, const recording::FunctionCounts*>;
-    std::map<recording::FunctionKey, Facts> callees;
-    Facts own{facts.samples, nullptr};
-    for (const auto& [callee, samples] : facts.callee_samples) callees[callee].first = &samples;
+    std::map<recording::FunctionKey, FunctionFacts> callees;
+    FunctionFacts own{.samples = facts.samples};
+    for (const auto& [callee, samples] : facts.callee_samples) callees[callee].samples = &samples;
     if (zero_) {
       for (const auto& [function, counts] : facts.counted->functions) {
-        (function.name == key.name ? own : callees[function]).second = &counts;
+        (function.name == key.name ? own : callees[function]).counts = &counts;
+      }
+      for (const auto& [function, unknown] : facts.counted->unknown) {
+        (function.name == key.name ? own : callees[function]).unknown = &unknown;
       }
     }
-    const auto add = [&](const recording::FunctionKey& function, const Facts& of) {
+    const auto add = [&](const recording::FunctionKey& function, const FunctionFacts& of) {
       const Symbol symbol = symbols_.Find(function);
-      std::vector<Instruction> rows = CostsByPc(of.first, of.second, zero_);
+      std::vector<Instruction> rows = CostsByPc(of, zero_);
       const symbolize::Code* code =
           rows.empty() && callees.empty() ? nullptr : symbols_.Decode(symbol);
-      sections_.push_back({&symbols_.Keep(function), symbol, code, std::move(rows)});
+      Section& section = sections_.emplace_back(Section{.key = &symbols_.Keep(function),
+                                                        .symbol = symbol,
+                                                        .code = code,
+                                                        .rows = std::move(rows)});
+      if (of.unknown == nullptr) return;
+      for (const auto& [pc, unknown] : *of.unknown) section.MarkUnknown(pc, unknown);
     };
     add(key, own);
     for (const auto& [callee, of] : callees) add(callee, of);
+  }
+
+  // If it is unknown how often one of the calls to a routine is made, so is how often it runs.
+  void InheritUnknownCalls(const Routine& routine) {
+    for (const Routine::Call& call : routine.calls) {
+      const Section& caller = sections_[routines_[call.caller].section];
+      if (!caller.HasUnknownEffect(call.pc)) continue;
+      recording::UnknownCounts unknown = caller.unknown.at(call.pc);
+      unknown.parts = recording::UnknownCounts::kExecutions;
+      if (unknown.origin_function.empty()) unknown.origin_function = caller.key->name;
+      Section& section = sections_[routine.section];
+      for (const uint32_t row : routine.rows) section.MarkUnknown(section.rows[row].pc, unknown);
+      return;
+    }
   }
 
   std::vector<Context> ContextsOf(uint32_t routine) {
@@ -125,6 +156,7 @@ class Breakdown {
 
   // Lists a routine's instructions once for each of its contexts.
   void PlaceRoutine(uint32_t routine) {
+    InheritUnknownCalls(routines_[routine]);
     std::vector<double> shares;
     for (const Context& context : ContextsOf(routine)) {
       contexts_.push_back(context);
@@ -132,15 +164,31 @@ class Breakdown {
     }
     first_context_.push_back(contexts_.size());
     std::vector<Portion> portions = PortionsInTurn(shares);
+    const Section& section = sections_[routines_[routine].section];
     for (const uint32_t index : routines_[routine].rows) {
-      const Instruction& row = sections_[routines_[routine].section].rows[index];
+      const Instruction& row = section.rows[index];
+      // Every context that may have run an instruction shares what is unknown of it.
+      const bool unknown = section.unknown.contains(row.pc);
       Cost left = row.cost;
-      for (size_t i = 0; i < portions.size() && !IsEmpty(left); ++i) {
+      for (size_t i = 0; i < portions.size() && (unknown || !IsEmpty(left)); ++i) {
         Cost cost = TakeCost(left, portions[i]);
-        if (IsEmpty(cost)) continue;
+        if (IsEmpty(cost) && !(unknown && shares[i] > kShareOfUnusedContext)) continue;
         const uint32_t at = InstructionAt(first_context_[routine] + i, row.pc);
         kernel_.instructions[at].cost = std::move(cost);
       }
+    }
+  }
+
+  void WithholdContradictedCounts(const KernelFacts& facts) {
+    if (!zero_ || facts.counted->source != recording::CountSource::kEmulated) return;
+    const std::set<uint32_t> lines = ContradictedLines(kernel_.instructions, facts);
+    for (Instruction& instruction : kernel_.instructions) {
+      if (!lines.contains(instruction.line)) continue;
+      instruction.cost.counts.reset();
+      kernel_.lines[instruction.line].depends_on = DependenceOnOtherBlocks();
+      // Blame weighs producers by the section's rows.
+      sections_[instruction.function].MarkUnknown(instruction.pc,
+                                                  {.parts = recording::UnknownCounts::kExecutions});
     }
   }
 
@@ -175,7 +223,10 @@ class Breakdown {
     const auto [entry, is_new] = line_index_.try_emplace(
         std::tuple(location.file, location.line, node.location ? nullptr : node.function),
         kernel_.lines.size());
-    if (is_new) kernel_.lines.push_back({.location = node.location, .function = *node.function});
+    if (is_new) {
+      kernel_.lines.push_back(
+          {.location = node.location, .function = *node.function, .cost = {.counts = zero_}});
+    }
     return entry->second;
   }
 
@@ -221,7 +272,7 @@ class Breakdown {
       AddCost(kernel_.lines[line].cost, cost);
       node_costs.resize(tree_.nodes().size());
       std::optional<Cost>& into = node_costs[node];
-      AddCost(into ? *into : into.emplace(), cost);
+      AddCost(into ? *into : into.emplace(Cost{.counts = zero_}), cost);
     };
     for (const Instruction& instruction : kernel_.instructions) {
       charge(instruction.line, instruction.call_site, instruction.cost);
@@ -232,7 +283,7 @@ class Breakdown {
         }
       }
     }
-    if (!sampled_) {
+    if (!sampled_ && (time_ns > 0 || kernel_.lines.empty())) {
       // Nothing says where the time went, so it stays with the kernel's name.
       const uint32_t node = tree_.AddFunction(std::nullopt, sections_[0].key->name, false);
       charge(LineAt(node), node, {.time_ns = time_ns, .caused_ns = time_ns, .counts = zero_});
@@ -250,7 +301,7 @@ class Breakdown {
       const std::optional<uint32_t> parent = nodes[i].parent;
       if (!cost || !parent) continue;
       std::optional<Cost>& into = costs[*parent];
-      AddCost(into ? *into : into.emplace(), *cost);
+      AddCost(into ? *into : into.emplace(Cost{.counts = zero_}), *cost);
     }
     std::vector<uint32_t> listed_as(costs.size());
     for (size_t i = 0; i < costs.size(); ++i) {
@@ -284,9 +335,15 @@ class Breakdown {
   }
 
   void SortLinesAndInstructions() {
-    const std::vector<uint32_t> new_line = SortAndTrack(kernel_.lines, [](const Line& line) {
+    // Summed from the instructions, so that a line whose counts are partly unknown has some.
+    std::vector<double> work(kernel_.lines.size());
+    for (const Instruction& instruction : kernel_.instructions) {
+      if (!sampled_) work[instruction.line] += WorkOf(instruction.cost);
+    }
+    const std::vector<uint32_t> new_line = SortAndTrack(kernel_.lines, [&](const Line& line) {
       const Location location = line.location.value_or(Location{});
-      return std::tuple(~line.cost.time_ns, ~line.cost.caused_ns, location.file, location.line);
+      return std::tuple(~line.cost.time_ns, ~line.cost.caused_ns,
+                        -work[&line - kernel_.lines.data()], location.file, location.line);
     });
     for (Line& line : kernel_.lines) {
       RankWaits(line.waits_for, new_line);

@@ -5,10 +5,14 @@
 #include <optional>
 #include <utility>
 
+#include "attribution/cost.h"
+
 namespace warpline::attribution {
 namespace {
 
 using symbolize::kInstructionBytes;
+
+constexpr double kWeightOfUnmadeCall = 1e-9;
 
 class RoutineFinder {
  public:
@@ -137,18 +141,21 @@ class RoutineFinder {
     }
   }
 
-  // By executions; without counts, by the samples at the call and next to it.
+  // By executions. Unless those of all calls are known, by the samples at the call and next to it.
   void WeighCalls(const std::vector<Routine>& routines, std::vector<Routine::Call>& calls) const {
     const auto executions = [&](const Routine::Call& call) {
       const Cost* cost = sections_[routines[call.caller].section].CostAt(call.pc);
-      if (cost == nullptr || !cost->counts || cost->counts->threads_predicated_on == 0) return 0.0;
-      return static_cast<double>(cost->counts->instructions);
+      return static_cast<double>(cost == nullptr ? 0 : EffectiveExecutions(*cost).value_or(0));
     };
+    const auto unknown = [&](const Routine::Call& call) {
+      return sections_[routines[call.caller].section].HasUnknownEffect(call.pc);
+    };
+    const bool any_unknown = std::any_of(calls.begin(), calls.end(), unknown);
     const bool counted = std::any_of(calls.begin(), calls.end(),
                                      [&](const auto& call) { return executions(call) > 0; });
     for (Routine::Call& call : calls) {
-      if (counted) {
-        call.weight = std::max(executions(call), 1e-9);
+      if (any_unknown ? !unknown(call) && executions(call) == 0 : counted) {
+        call.weight = std::max(executions(call), kWeightOfUnmadeCall);
         continue;
       }
       call.weight = 1.0 / static_cast<double>(calls.size());
@@ -170,10 +177,24 @@ class RoutineFinder {
 
 }  // namespace
 
+void Section::MarkUnknown(uint32_t pc, const recording::UnknownCounts& why) {
+  const auto row = std::ranges::lower_bound(rows, pc, {}, &Instruction::pc);
+  if (row == rows.end() || row->pc != pc || !row->cost.counts || why.parts == 0) return;
+  Forget(why.parts, DecodedAt(pc), row->cost);
+  unknown[pc] = why;
+}
+
 const Cost* Section::CostAt(uint64_t pc) const {
   const auto row = std::partition_point(rows.begin(), rows.end(),
                                         [&](const Instruction& row) { return row.pc < pc; });
   return row != rows.end() && row->pc == pc ? &row->cost : nullptr;
+}
+
+bool Section::HasUnknownEffect(uint32_t pc) const {
+  using recording::UnknownCounts;
+  const auto found = unknown.find(pc);
+  return found != unknown.end() &&
+         (found->second.parts & (UnknownCounts::kExecutions | UnknownCounts::kPredication)) != 0;
 }
 
 const symbolize::DecodedInstruction* Section::DecodedAt(uint32_t pc) const {

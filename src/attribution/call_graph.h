@@ -2,6 +2,7 @@
 #define WARPLINE_ATTRIBUTION_CALL_GRAPH_H_
 
 #include <cstdint>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -17,9 +18,15 @@ struct Section {
   Symbol symbol;
   const symbolize::Code* code = nullptr;
   std::vector<Instruction> rows;  // With `pc` and `cost`, by pc.
+  // Why some of the rows lack counts, by pc. Each of these has a row.
+  std::map<uint32_t, recording::UnknownCounts> unknown;
 
+  // Makes the counts that `why` names unknown. An instruction without a row is left alone.
+  void MarkUnknown(uint32_t pc, const recording::UnknownCounts& why);
   // Null if that instruction has no cost.
   const Cost* CostAt(uint64_t pc) const;
+  // Whether it is unknown how often the instruction took effect, although the kernel was counted.
+  bool HasUnknownEffect(uint32_t pc) const;
   // Null if it is unknown.
   const symbolize::DecodedInstruction* DecodedAt(uint32_t pc) const;
   // Null for the function's own body.

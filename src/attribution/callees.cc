@@ -6,6 +6,7 @@
 #include <set>
 
 #include "attribution/apportion.h"
+#include "attribution/counted_launch.h"
 
 namespace warpline::attribution {
 namespace {
@@ -58,13 +59,15 @@ std::set<recording::FunctionKey> CalledBy(const Caller& caller, Symbols& symbols
   }
   if (caller.facts->counted != nullptr) {
     for (const auto& [key, counts] : caller.facts->counted->functions) called.insert(key);
+    for (const auto& [key, unknown] : caller.facts->counted->unknown) called.insert(key);
   }
   return called;
 }
 
-// The instructions that all of a kernel's sampled launches executed in `callee`, if it was counted.
+// The instructions that all of a kernel's sampled launches executed in `callee`, if that is known.
 std::optional<double> ExecutedIn(const recording::FunctionKey& callee, const Caller& caller) {
   if (caller.facts->counted == nullptr || caller.counted_launches == 0) return std::nullopt;
+  if (HasUnknownPaths(*caller.facts->counted)) return std::nullopt;
   const auto& functions = caller.facts->counted->functions;
   const auto counts = functions.find(callee);
   if (counts == functions.end()) return 0;

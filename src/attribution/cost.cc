@@ -49,6 +49,41 @@ void AppendPcs(const ByNameAndPc* facts, std::vector<uint32_t>& pcs) {
   }
 }
 
+void AddCounts(Counts& into, const Counts& part) {
+  for (const auto& [name, field] : kOptionalMetrics) {
+    if (!(part.*field)) (into.*field).reset();
+  }
+  ForEachMetric(into, part, [](uint64_t& a, uint64_t b) { a += b; });
+  into.predication_known &= part.predication_known;
+  if (!into.predication_known) into.threads_predicated_on = 0;
+}
+
+struct Spaces {
+  bool global = true;
+  bool shared = true;
+  bool local = true;
+};
+
+// The memory that an instruction may reach. A generic access may reach any.
+Spaces SpacesOf(const symbolize::DecodedInstruction& instruction) {
+  switch (instruction.operation) {
+    case Operation::kSharedLoad:
+    case Operation::kSharedStore:
+    case Operation::kSharedAtomic:
+      return {.global = false, .local = false};
+    case Operation::kLocalLoad:
+    case Operation::kLocalStore:
+      return {.global = false, .shared = false};
+    default:
+      break;
+  }
+  if (instruction.opcode == "LDGSTS") return {.local = false};
+  constexpr std::array kGlobalOnly{"LDG", "STG", "ATOMG", "RED", "REDG"};
+  const bool global_only =
+      std::find(kGlobalOnly.begin(), kGlobalOnly.end(), instruction.opcode) != kGlobalOnly.end();
+  return {.shared = !global_only, .local = !global_only};
+}
+
 }  // namespace
 
 std::optional<Counts> ZeroCounts(const std::set<std::string>& metrics) {
@@ -62,12 +97,15 @@ std::optional<Counts> ZeroCounts(const std::set<std::string>& metrics) {
   return zero;
 }
 
-std::vector<Instruction> CostsByPc(const recording::FunctionSamples* samples,
-                                   const recording::FunctionCounts* counts,
-                                   const std::optional<Counts>& zero) {
+std::vector<Instruction> CostsByPc(const FunctionFacts& facts, const std::optional<Counts>& zero) {
+  const recording::FunctionSamples* samples = facts.samples;
+  const recording::FunctionCounts* counts = facts.counts;
   std::vector<uint32_t> pcs;
   AppendPcs(samples, pcs);
   AppendPcs(counts, pcs);
+  if (facts.unknown != nullptr) {
+    for (const auto& [pc, unknown] : *facts.unknown) pcs.push_back(pc);
+  }
   std::sort(pcs.begin(), pcs.end());
   pcs.erase(std::unique(pcs.begin(), pcs.end()), pcs.end());
 
@@ -106,6 +144,31 @@ std::vector<Instruction> CostsByPc(const recording::FunctionSamples* samples,
   return rows;
 }
 
+void Forget(uint8_t parts, const symbolize::DecodedInstruction* decoded, Cost& cost) {
+  using recording::UnknownCounts;
+  if ((parts & UnknownCounts::kExecutions) != 0) cost.counts.reset();
+  if (!cost.counts) return;
+  Counts& counts = *cost.counts;
+  if ((parts & UnknownCounts::kPredication) != 0) {
+    counts.predication_known = false;
+    counts.threads_predicated_on = 0;
+    counts.divergent_branches.reset();
+  }
+  if ((parts & UnknownCounts::kAccesses) == 0) return;
+  const Spaces spaces = decoded != nullptr ? SpacesOf(*decoded) : Spaces{};
+  if (spaces.global) {
+    counts.global_requests = counts.global_sectors = counts.global_sectors_ideal = std::nullopt;
+  }
+  if (spaces.shared) counts.shared_wavefronts = counts.shared_wavefronts_ideal = std::nullopt;
+  if (spaces.local) counts.local_sectors.reset();
+}
+
+std::optional<uint64_t> EffectiveExecutions(const Cost& cost) {
+  if (!cost.counts) return std::nullopt;
+  const bool all_off = cost.counts->predication_known && cost.counts->threads_predicated_on == 0;
+  return all_off ? 0 : cost.counts->instructions;
+}
+
 void AddCost(Cost& into, const Cost& part) {
   into.time_ns += part.time_ns;
   into.caused_ns += part.caused_ns;
@@ -121,10 +184,10 @@ void AddCost(Cost& into, const Cost& part) {
       at->not_issued += stall.not_issued;
     }
   }
-  if (!into.counts) {
-    into.counts = part.counts;
-  } else if (part.counts) {
-    ForEachMetric(*into.counts, *part.counts, [](uint64_t& a, uint64_t b) { a += b; });
+  if (!part.counts) {
+    into.counts.reset();
+  } else if (into.counts) {
+    AddCounts(*into.counts, *part.counts);
   }
 }
 

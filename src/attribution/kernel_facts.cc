@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "attribution/callees.h"
+#include "attribution/counted_launch.h"
 #include "attribution/unnamed_callees.h"
 #include "recording/loss.h"
 
@@ -41,15 +42,17 @@ class Gatherer {
     ForEachGpu([&](Place place, const recording::Gpu& gpu) { AddLaunches(place, gpu); });
     AddSamples();
     for (const auto& [key, counted] : recording_.counts) {
-      if (KernelFacts* kernel = FindKernel(key.kernel)) kernel->counted = &counted;
+      if (KernelFacts* kernel = FindKernel(key.kernel)) kernel->candidates.push_back(&counted);
     }
     for (const auto& [key, reason] : recording_.uncounted) {
       if (KernelFacts* kernel = FindKernel(key)) kernel->uncounted = reason;
     }
     MarkIncompleteRuns();
     ShareForeignSamples();
+    ChooseCountedLaunches();
     ShareCallees(std::move(callees_), symbols_, kernels_);
     AllowForUnnamedCallees(ForeignSamples(), symbols_, kernels_);
+    ChooseCountedLaunches();  // The callees' samples may have changed the times of the shapes.
     return std::move(kernels_);
   }
 
@@ -59,6 +62,10 @@ class Gatherer {
     for (uint32_t i = 0; i < processes_.size(); ++i) {
       for (const auto& [ordinal, gpu] : processes_[i]->gpus) visit(Place{i, ordinal}, gpu);
     }
+  }
+
+  void ChooseCountedLaunches() {
+    for (auto& [key, kernel] : kernels_) ChooseCountedLaunch(kernel);
   }
 
   void NoteName(const FunctionKey& key) {

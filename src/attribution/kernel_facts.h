@@ -24,7 +24,10 @@ struct KernelFacts {
   std::map<recording::FunctionKey, recording::FunctionSamples> callee_samples;
   // The most of its samples that may lie unnamed in such functions. 0 if that changes little.
   double unnamed_share = 0;
-  const recording::CountedLaunch* counted = nullptr;
+  std::vector<const recording::CountedLaunch*> candidates;  // All that were counted.
+  const recording::CountedLaunch* counted = nullptr;  // The one that gives the kernel's counts.
+  // The one that gives its access patterns. It has the shape of `counted`, and may be the same.
+  const recording::CountedLaunch* emulated = nullptr;
   std::optional<recording::Uncounted> uncounted;
 };
 

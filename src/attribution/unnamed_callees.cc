@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "attribution/counted_launch.h"
+
 namespace warpline::attribution {
 namespace {
 
@@ -21,7 +23,10 @@ double SamplesIn(const recording::FunctionSamples& samples) {
 
 bool CallsOtherSections(const recording::FunctionKey& key, const KernelFacts& facts,
                         Symbols& symbols) {
-  if (facts.counted != nullptr) return facts.counted->functions.size() > 1;
+  if (facts.counted != nullptr) {
+    if (facts.counted->functions.size() > 1) return true;
+    if (!HasUnknownPaths(*facts.counted)) return false;
+  }
   const symbolize::Function* function = symbols.Find(key).function;
   return function != nullptr && !function->callees.empty();
 }

@@ -15,38 +15,41 @@ constexpr char kLineInfoRemedy[] =
     "Compile with -lineinfo, which does not slow the code (libraries such as cuBLAS have none).";
 constexpr char kUnnamedCalleesRemedy[] =
     "Under -rdc or -G, CUPTI names their samples only if profiling began before their code was "
-    "loaded, or once the kernel has been counted. Use `warpline run` without --kernel, --skip and "
-    "--start, or compile with -lineinfo alone.";
+    "loaded. Use `warpline run` without --kernel, --skip and --start, or compile with -lineinfo "
+    "alone. After a late start, --rerun gives the hardware's counts of their lines, but no times.";
 
-const char* Explain(recording::Uncounted reason) {
+// Older recordings have these reasons from the profiled run itself, and newer ones from the second
+// run of --rerun. The remedy must suit both.
+std::string NotByHardware(const char* why) {
+  return absl::StrCat(why, " A new run without --rerun emulates it, or says why it cannot.");
+}
+
+std::string Explain(recording::Uncounted reason) {
   using recording::Uncounted;
   switch (reason) {
     case Uncounted::kTooFewLaunches:
-      return "It was launched too few times. --count-launch 2 counts the second launch, and "
-             "--rerun the first.";
+      return "The launch that was to be counted never came. Run again without --count-launch: one "
+             "launch is then enough, with or without --rerun.";
     case Uncounted::kNoLineTable:
       return "It has no line table. Compile with -lineinfo, or use --count all.";
     case Uncounted::kOnlyInGraphs:
-      return "It ran only in graphs, which cannot be counted. Launch it directly once, and use "
-             "--rerun.";
+      return NotByHardware("It ran only in graphs, where the hardware cannot count.");
     case Uncounted::kDeviceBusy:
-      return "Other work kept the GPU busy. Choose a quieter launch with --count-launch N, or use "
-             "--rerun.";
+      return NotByHardware(
+          "Other work kept the GPU too busy to count, and --count-launch N chooses another "
+          "launch.");
     case Uncounted::kTooLong:
-      return "Slowed by counting, it would have taken too long. Raise --count-budget, or use "
-             "--rerun.";
+      return NotByHardware("Counting by the hardware would have outlasted --count-budget.");
     case Uncounted::kBudgetSpent:
-      return "Other kernels used up the time for counting. Raise --count-budget, or choose it with "
-             "--kernel.";
+      return "The time for counting was used up. Raise --count-budget, or choose it with --kernel.";
     case Uncounted::kStreamCapture:
-      return "A stream was being captured. Choose another launch with --count-launch N.";
+      return NotByHardware("The hardware cannot count while a stream is being captured.");
     case Uncounted::kPeerAccess:
-      return "NCCL or peer access is in use, so it may wait for another GPU. If it does not, use "
-             "--count all with --kernel.";
+      return NotByHardware("NCCL or peer access is in use, so counting it on the GPU could hang.");
     case Uncounted::kFailed:
       return "CUPTI refused to count it. `warpline doctor` checks the set-up.";
     case Uncounted::kSwitchedOff:
-      return "Counting was switched off. Leave out --count none, or use --rerun.";
+      return "Counting was switched off. Leave out --count none.";
     case Uncounted::kArgumentsUnseen:
       return "Its arguments were not seen: it ran in a graph that was built before profiling "
              "began, or was launched from the GPU. Start profiling before the graph is built.";
@@ -55,7 +58,7 @@ const char* Explain(recording::Uncounted reason) {
     case Uncounted::kUnknownArchitecture:
       return "This release cannot emulate this GPU's instructions. Use --rerun.";
     case Uncounted::kNotEmulated:
-      return "Its code could not be read, or is too large or too slow to emulate. Use --rerun.";
+      return "Its code could not be read, or is past a limit of emulation. Use --rerun.";
   }
   return "The reason is one that this release does not know.";
 }
@@ -100,6 +103,7 @@ void WarnOfKernels(Symbols& symbols, Results& results) {
   }
 }
 
+// Only recordings of versions 1 and 2 have counting windows in a timed process.
 void NoteCountingWindows(Results& results) {
   const auto most = std::max_element(
       results.processes.begin(), results.processes.end(),
@@ -109,7 +113,7 @@ void NoteCountingWindows(Results& results) {
       {"counting_windows",
        absl::StrFormat(
            "Counting %d %s took %.0f ms, which the program's own timers include and the "
-           "kernel times here do not. `--count none` leaves it out.",
+           "kernel times here do not. This release no longer counts in the profiled run.",
            most->counting_windows, most->counting_windows == 1 ? "launch" : "launches",
            std::max(1.0, static_cast<double>(most->counting_ns) / 1e6)),
        true});
@@ -124,19 +128,20 @@ std::string ListSome(const std::vector<std::string>& items) {
                       items.size() - kMost, " more");
 }
 
-std::string WhyUncounted(const Kernel& kernel, const KernelFacts& facts,
-                         recording::Collect collect) {
-  if (kernel.cost.counts) return "";
+std::string WhyUncounted(const Kernel& kernel, const KernelFacts& facts, bool collects_counts) {
+  if (kernel.counts_source) return "";
   if (facts.counted != nullptr) return "This GPU does not count instructions and threads.";
   if (facts.uncounted) return Explain(*facts.uncounted);
-  if (collect == recording::Collect::kCounts) {
-    return "The counting run did not launch it directly, or compiled it differently.";
-  }
-  if (collect != recording::Collect::kLines) {
-    return "This mode collects no counts. Use `--collect lines`, or --rerun.";
-  }
-  return Explain(kernel.launches ? recording::Uncounted::kTooFewLaunches
-                                 : recording::Uncounted::kOnlyInGraphs);
+  if (!collects_counts) return "This mode collects no counts. Use `--collect lines`, or --rerun.";
+  if (!kernel.launches) return Explain(recording::Uncounted::kArgumentsUnseen);
+  return "The recording ended before it was counted, or is a timeline from an older release. Run "
+         "again, or use --rerun.";
+}
+
+std::string WhyNoLinesWithCounts(const Kernel& kernel) {
+  const bool has_lines =
+      std::ranges::any_of(kernel.lines, [](const Line& line) { return line.location.has_value(); });
+  return has_lines ? "" : absl::StrCat("It has no line table. ", kLineInfoRemedy);
 }
 
 std::string WhyNoLines(const Kernel& kernel, const KernelFacts& facts, Symbols& symbols) {

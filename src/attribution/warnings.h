@@ -17,8 +17,7 @@ namespace warpline::attribution {
 std::string ListSome(const std::vector<std::string>& items);
 
 // Each is empty if `kernel`, already broken down, lacks nothing.
-std::string WhyUncounted(const Kernel& kernel, const KernelFacts& facts,
-                         recording::Collect collect);
+std::string WhyUncounted(const Kernel& kernel, const KernelFacts& facts, bool collects_counts);
 std::string WhyNoLines(const Kernel& kernel, const KernelFacts& facts, Symbols& symbols);
 
 // Adds a warning if the kernel's lines lack samples of the functions that it calls.
@@ -30,6 +29,9 @@ std::vector<Warning> CollectionWarnings(const recording::Recording& recording);
 
 // Adds those that follow from the finished results. `filter` is the pattern that chose the kernels.
 void AddAnalysisWarnings(const std::string& filter, Symbols& symbols, Results& results);
+
+// WhyNoLines for a kernel that was only emulated.
+std::string WhyNoLinesWithCounts(const Kernel& kernel);
 
 }  // namespace warpline::attribution
 

@@ -3,6 +3,7 @@ add_executable(warpline_cli
   child.cc
   command.cc
   completion_command.cc
+  cubin_file.cc
   diff_command.cc
   disassemble.cc
   dispatch.cc

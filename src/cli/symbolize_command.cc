@@ -1,10 +1,9 @@
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
 #include <memory>
 
 #include "absl/strings/str_format.h"
 #include "cli/commands.h"
+#include "cli/cubin_file.h"
 #include "cli/output.h"
 #include "report/json_writer.h"
 #include "report/text.h"
@@ -22,20 +21,6 @@ struct SymbolizeArgs {
   std::string format;
   std::string output;
 };
-
-absl::StatusOr<std::unique_ptr<Cubin>> OpenCubinFile(const std::string& path) {
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) return absl::NotFoundError(error.message());
-  if (size > symbolize::kMaxCubinBytes) {
-    return absl::OutOfRangeError(
-        absl::StrFormat("a cubin may have %d MiB at most", symbolize::kMaxCubinBytes >> 20));
-  }
-  std::string image(size, '\0');
-  std::ifstream file(path, std::ios::binary);
-  if (!file.read(image.data(), std::ssize(image))) return absl::ErrnoToStatus(errno, "cannot read");
-  return Cubin::Open(image);
-}
 
 void WriteFramesJson(std::ostream& out, const Cubin& cubin) {
   report::JsonWriter json(out);
@@ -81,12 +66,12 @@ void WriteFramesText(std::ostream& out, const Cubin& cubin) {
 }
 
 int RunSymbolize(const SymbolizeArgs& args) {
-  const auto cubin = OpenCubinFile(args.cubin);
-  if (!cubin.ok()) return Fail(args.cubin + ": " + std::string(cubin.status().message()));
-  if (!(*cubin)->has_lines()) Warn(args.cubin + " has no line table. Build it with -lineinfo.");
+  const absl::StatusOr<CubinFile> file = OpenCubinFile(args.cubin);
+  if (!file.ok()) return ExitStatus(file.status());
+  if (!file->cubin->has_lines()) Warn(args.cubin + " has no line table. Build it with -lineinfo.");
   const std::string format = OutputFormat(args.format, args.output, {"json"});
   return ExitStatus(WriteOutput(args.output, {args.cubin}, [&](std::ostream& out, bool /*color*/) {
-    (format == "json" ? WriteFramesJson : WriteFramesText)(out, **cubin);
+    (format == "json" ? WriteFramesJson : WriteFramesText)(out, *file->cubin);
   }));
 }
 

@@ -17,9 +17,11 @@ set_source_files_properties(${page_template} PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 warpline_part(report
   SOURCES
     call_tree.cc
+    count_table.cc
     csv.cc
     diff_json.cc
     diff_text.cc
+    emulated.cc
     fields.cc
     figures.cc
     folded.cc
@@ -27,6 +29,7 @@ warpline_part(report
     html.cc
     json.cc
     json_writer.cc
+    line_labels.cc
     listing.cc
     numbers.cc
     page_comparison.cc

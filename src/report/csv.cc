@@ -59,7 +59,7 @@ void WriteCsv(std::ostream& out, const Results& results, const ReportOptions& op
          "samples,"
       << absl::StrJoin(kCountNames, ",");
   for (const std::string& reason : reasons) out << ',' << CsvText("stall_" + reason);
-  out << '\n';
+  out << ",counts_source,depends_on\n";
 
   Sources sources(results.files);
   for (const Kernel& kernel : Top(results.kernels, options.top)) {
@@ -72,6 +72,8 @@ void WriteCsv(std::ostream& out, const Results& results, const ReportOptions& op
                  {at ? CsvText(results.files[at->file].path) : "", at ? CsvNumber(at->line) : "",
                   CsvText(line.function), at ? CsvText(sources.Unindented(*at)) : ""});
       AppendCsvCost(row, kernel, line.cost, reasons);
+      row.emplace_back(NameOf(kernel.counts_source).value_or(""));
+      row.push_back(line.depends_on ? CsvText(line.depends_on->text) : "");
       out << absl::StrJoin(row, ",") << '\n';
     };
     if (kernel.lines.empty()) write({.cost = kernel.cost});

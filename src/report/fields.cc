@@ -4,16 +4,28 @@ namespace warpline::report {
 
 CountValues ValuesOf(const std::optional<Counts>& counts) {
   if (!counts) return {};
-  return {counts->instructions,          counts->threads,
-          counts->threads_predicated_on, counts->global_requests,
-          counts->global_sectors,        counts->global_sectors_ideal,
-          counts->shared_wavefronts,     counts->shared_wavefronts_ideal,
-          counts->local_sectors,         counts->divergent_branches};
+  const std::optional<uint64_t> predicated_on =
+      counts->predication_known ? std::optional(counts->threads_predicated_on) : std::nullopt;
+  return {counts->instructions,
+          counts->threads,
+          predicated_on,
+          counts->global_requests,
+          counts->global_sectors,
+          counts->global_sectors_ideal,
+          counts->shared_wavefronts,
+          counts->shared_wavefronts_ideal,
+          counts->local_sectors,
+          counts->divergent_branches};
 }
 
 const char* NameOf(TimeSource source) {
   if (source == TimeSource::kEstimate) return "estimate";
   return source == TimeSource::kTrace ? "trace" : "events";
+}
+
+std::optional<const char*> NameOf(std::optional<CountsSource> source) {
+  if (!source) return std::nullopt;
+  return source == CountsSource::kEmulated ? "emulated" : "hardware";
 }
 
 const char* NameOf(SourceFile::Text state) {

@@ -22,6 +22,7 @@ using CountValues = std::array<std::optional<uint64_t>, kCountNames.size()>;
 CountValues ValuesOf(const std::optional<Counts>& counts);
 
 const char* NameOf(TimeSource source);
+std::optional<const char*> NameOf(std::optional<CountsSource> source);
 const char* NameOf(Operation operation);
 const char* NameOf(SourceFile::Text state);
 

@@ -17,7 +17,7 @@ std::optional<double> KnownRatio(std::optional<uint64_t> part, std::optional<uin
 }  // namespace
 
 std::optional<double> ActiveThreads(const Cost& cost) {
-  if (!cost.counts) return std::nullopt;
+  if (!cost.counts || !cost.counts->predication_known) return std::nullopt;
   return Fraction(cost.counts->threads_predicated_on, cost.counts->instructions);
 }
 
@@ -31,6 +31,14 @@ std::optional<double> Coalescing(const Cost& cost) {
 std::optional<double> BankConflicts(const Cost& cost) {
   if (!cost.counts) return std::nullopt;
   return KnownRatio(cost.counts->shared_wavefronts, cost.counts->shared_wavefronts_ideal);
+}
+
+std::optional<double> SpeedupOf(const Finding& finding) {
+  return finding.has_estimate ? std::optional(finding.estimated_speedup) : std::nullopt;
+}
+
+std::optional<double> TotalSpeedupOf(const Finding& finding) {
+  return finding.has_estimate ? std::optional(finding.estimated_total_speedup) : std::nullopt;
 }
 
 double ShareMargin(double share, uint64_t samples) {
@@ -75,6 +83,22 @@ bool IsEstimated(const Results& results) {
 bool HasLines(const Kernel& kernel) {
   return std::any_of(kernel.lines.begin(), kernel.lines.end(),
                      [](const Line& line) { return line.location.has_value(); });
+}
+
+bool HasOnlyCounts(const Kernel& kernel) {
+  return kernel.cost.samples == 0 && kernel.counted_shape && !kernel.instructions.empty();
+}
+
+bool HasCountsToShow(const Line& line) {
+  return !line.cost.counts || line.cost.counts->instructions > 0;
+}
+
+std::optional<uint64_t> InstructionsOf(const Cost& cost) {
+  return cost.counts ? std::optional(cost.counts->instructions) : std::nullopt;
+}
+
+std::optional<uint64_t> GlobalSectorsOf(const Cost& cost) {
+  return cost.counts ? cost.counts->global_sectors : std::nullopt;
 }
 
 std::optional<Imbalance> ImbalanceOf(const Results& results, std::span<const uint64_t> times) {

@@ -21,6 +21,10 @@ std::optional<double> ActiveThreads(const Cost& cost);  // A warp, up to 32.
 std::optional<double> Coalescing(const Cost& cost);     // Ideal global sectors against the real.
 std::optional<double> BankConflicts(const Cost& cost);  // Real shared wavefronts against the ideal.
 
+// Each is empty if the finding has no estimate.
+std::optional<double> SpeedupOf(const Finding& finding);
+std::optional<double> TotalSpeedupOf(const Finding& finding);
+
 // The farther end of the 95% interval (Wilson's) around a share of `samples`, as a distance.
 double ShareMargin(double share, uint64_t samples);
 
@@ -39,6 +43,15 @@ bool IsEstimated(const Results& results);
 
 // Whether any of its code has a source line.
 bool HasLines(const Kernel& kernel);
+
+// Whether it has counts and no samples. Views then show its lines' counts in place of their times.
+bool HasOnlyCounts(const Kernel& kernel);
+// In such a kernel, whether the line ran or may have. The one that holds the kernel's time did not.
+bool HasCountsToShow(const Line& line);
+
+// Each is empty if unknown.
+std::optional<uint64_t> InstructionsOf(const Cost& cost);
+std::optional<uint64_t> GlobalSectorsOf(const Cost& cost);
 
 // How a time differs between the processes that are ranks or used the GPU.
 struct Imbalance {

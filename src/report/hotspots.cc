@@ -3,7 +3,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "report/count_table.h"
 #include "report/figures.h"
+#include "report/line_labels.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
 #include "report/report.h"
@@ -30,10 +32,8 @@ class HotspotTable {
       const bool wanted =
           top == 0 ? rows_.size() < kDefaultLines && Share(line.cost.caused_ns) >= kLeastShare
                    : rows_.size() < top;
-      if (!file_ && line.location) file_ = line.location->file;
       if (wanted || rows_.empty()) {
         rows_.push_back(index);
-        if (line.location) digits_ = std::max(digits_, absl::StrCat(line.location->line).size());
       } else if (line.cost.caused_ns > 0) {
         ++other_lines_;
         other_ns_ += line.cost.caused_ns;
@@ -48,9 +48,14 @@ class HotspotTable {
                      AlignLeft("waiting on", kWaitingWidth - 2), "threads  coalesced",
                      conflicts_ ? "  conflicts  " : "  ");
     const size_t room = view_.width() - Width(titles);
-    const std::string file = Printable(BaseName(results.files[*file_].path));
-    view_.WriteRow(view_.Painted(titles + ClipStart(file, room), Style::kDim));
-    for (const uint32_t index : rows_) view_.WriteRow(Figures(index) + Clip(Place(index), room));
+    std::vector<const Line*> lines;
+    lines.reserve(rows_.size());
+    for (const uint32_t index : rows_) lines.push_back(&kernel_.lines[index]);
+    const LineLabels labels(view_, lines);
+    view_.WriteRow(view_.Painted(titles + ClipStart(labels.FileName(), room), Style::kDim));
+    for (const uint32_t index : rows_) {
+      view_.WriteRow(Figures(index) + Clip(labels.Of(kernel_.lines[index]), room));
+    }
     if (other_lines_ > 0) {
       view_.WriteRow(view_.Painted(
           absl::StrCat("  ", AlignRight(KernelTime(kernel_, other_ns_), kTimeWidth),
@@ -91,24 +96,11 @@ class HotspotTable {
                         conflicts_ ? view_.ConflictsCell(line.cost, 11) : "", "  ");
   }
 
-  std::string Place(uint32_t index) {
-    const Line& line = kernel_.lines[index];
-    if (!line.location) return Printable(line.function) + " (no line)";
-    const std::string place = line.location->file == file_
-                                  ? AlignRight(absl::StrCat(line.location->line), digits_)
-                                  : ClipStart(Printable(LineName(view_.results(), line)), 28);
-    std::string text = view_.sources().Unindented(*line.location);
-    if (text.empty() && !line.function.empty()) text = "(in " + Printable(line.function) + ")";
-    return place + "  " + text;
-  }
-
   TextView& view_;
   const Kernel& kernel_;
   const std::vector<LineWaiting> waiting_;
   const bool conflicts_;
   std::vector<uint32_t> rows_;
-  std::optional<uint32_t> file_;  // That of the hottest line. Its name heads the table.
-  size_t digits_ = 0;
   size_t other_lines_ = 0;
   uint64_t other_ns_ = 0;
 };
@@ -121,7 +113,9 @@ void WriteHotspots(std::ostream& out, const Results& results, const ReportOption
   const auto kernels = Top(results.kernels, options.top == 0 ? kDefaultKernels : options.top);
   for (const Kernel& kernel : kernels) {
     view.WriteKernelHeading(kernel);
-    if (HasLines(kernel)) {
+    if (HasLines(kernel) && HasOnlyCounts(kernel)) {
+      WriteBusiestLines(view, kernel, options.top == 0 ? kDefaultLines : options.top);
+    } else if (HasLines(kernel)) {
       HotspotTable(view, kernel, options.top).Write();
     } else {
       view.WriteKernelWhole(kernel);

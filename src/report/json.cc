@@ -100,6 +100,9 @@ class ResultsJson {
     json_.Field("shared_gpu", kernel.shared_gpu);
     ShapeField("shape", kernel.shape);
     ShapeField("counted_shape", kernel.counted_shape);
+    json_.Field("counts_source", NameOf(kernel.counts_source));
+    json_.Field("counted_launches", IfSet(kernel.counted_launches));
+    json_.Field("counts_used_device_data", kernel.counts_used_device_data);
     json_.Key("resources").Object(kernel.resources, [&](const Resources& resources) {
       json_.Field("registers", resources.registers);
       json_.Field("static_shared_bytes", resources.static_shared_bytes);
@@ -130,8 +133,8 @@ class ResultsJson {
   void FindingFields(const Kernel& kernel, const Finding& finding) {
     json_.Field("kind", finding.kind);
     LocationFields(finding.line ? kernel.lines[*finding.line].location : std::nullopt);
-    json_.Field("estimated_speedup", finding.estimated_speedup);
-    json_.Field("estimated_total_speedup", finding.estimated_total_speedup);
+    json_.Field("estimated_speedup", SpeedupOf(finding));
+    json_.Field("estimated_total_speedup", TotalSpeedupOf(finding));
     json_.Field("message", finding.message);
     json_.Field("fix", finding.fix);
   }
@@ -144,6 +147,19 @@ class ResultsJson {
     json_.Key("waits_for").Objects(line.waits_for, [&](const Wait& wait) {
       LocationFields(kernel.lines[wait.producer].location);
       json_.Field("time_ns", wait.time_ns);
+    });
+    json_.Key("depends_on").Object(line.depends_on, [&](const Dependence& dependence) {
+      json_.Field("kind", dependence.kind);
+      LocationFields(dependence.location);
+      json_.Field("text", dependence.text);
+    });
+    json_.Key("patterns").Objects(line.patterns, [&](const AccessPattern& pattern) {
+      json_.Field("operation", NameOf(pattern.operation));
+      json_.Field("access_bytes", pattern.access_bytes);
+      json_.Field("stride_bytes", pattern.stride_bytes);
+      json_.Field("row_bytes", IfSet(pattern.row_bytes));
+      json_.Field("padded_row_bytes", IfSet(pattern.padded_row_bytes));
+      json_.Field("text", IfSet(pattern.text));
     });
   }
 

@@ -32,6 +32,7 @@ class KernelListing {
         sass_(sass),
         waiting_(WaitingByLine(kernel)),
         conflicts_(HasBankConflicts(kernel)),
+        only_counts_(HasOnlyCounts(kernel)),
         instructions_(kernel.lines.size()) {
     for (const Finding& finding : kernel.findings) {
       if (finding.line) flagged_.insert(*finding.line);
@@ -48,6 +49,7 @@ class KernelListing {
     std::vector<uint32_t> unplaced;
     for (const uint32_t index : LinesByCausedTime(kernel_)) {
       const std::optional<Location>& location = kernel_.lines[index].location;
+      if (only_counts_ && !HasCountsToShow(kernel_.lines[index])) continue;
       if (!location) {
         unplaced.push_back(index);
         continue;
@@ -68,7 +70,7 @@ class KernelListing {
 
  private:
   void ExplainColumns() {
-    if (results_.blame) {
+    if (results_.blame && !only_counts_) {
       view_.Explain("spent", "the time that warps spent at a line");
       view_.Explain("caused", "the same, with each wait moved to the line that was waited for");
     }
@@ -111,8 +113,10 @@ class KernelListing {
     const std::string times =
         results_.blame ? Times(AlignRight("caused", kTimeWidth), AlignRight("spent", kTimeWidth))
                        : AlignRight("time", kTimeWidth);
-    const std::string titles = absl::StrCat(times, "  ", AlignLeft("waiting on", kWaitingWidth - 3),
-                                            "threads coal.", conflicts_ ? " banks" : "");
+    const std::string titles =
+        absl::StrCat(only_counts_ ? std::string(kWorkTitles) + "  "
+                                  : times + "  " + AlignLeft("waiting on", kWaitingWidth - 3),
+                     "threads coal.", conflicts_ ? " banks" : "");
     margin_ = Width(titles);
     view_.WriteRow(view_.Painted(titles, Style::kDim));
   }
@@ -180,11 +184,13 @@ class KernelListing {
     return results_.blame ? caused + " " + spent : spent;
   }
 
-  std::string Margin(const Cost& cost, const std::string& waiting) const {
-    return absl::StrCat(
-        Times(view_.TimeCell(kernel_, cost.caused_ns), view_.TimeCell(kernel_, cost.time_ns)), "  ",
-        waiting, view_.ThreadsCell(cost, 4), view_.CoalescedCell(cost, 6),
-        conflicts_ ? view_.ConflictsCell(cost, 6) : "");
+  std::string Margin(const Cost& cost, const std::string& waiting) {
+    const std::string lead = only_counts_ ? view_.WorkCells(cost) + "     "
+                                          : Times(view_.TimeCell(kernel_, cost.caused_ns),
+                                                  view_.TimeCell(kernel_, cost.time_ns)) +
+                                                "  " + waiting;
+    return absl::StrCat(lead, view_.ThreadsCell(cost, 4), view_.CoalescedCell(cost, 6),
+                        conflicts_ ? view_.ConflictsCell(cost, 6) : "");
   }
 
   // "waits for line 41", if that is much of what the line does.
@@ -251,6 +257,7 @@ class KernelListing {
   const Disassembly* const sass_;
   const std::vector<LineWaiting> waiting_;
   const bool conflicts_;
+  const bool only_counts_;
   std::vector<std::vector<const Instruction*>> instructions_;  // By line; empty without `sass_`.
   std::set<uint32_t> flagged_;                                 // Lines that have a finding.
   size_t margin_ = 0;
@@ -274,7 +281,7 @@ void WriteListing(std::ostream& out, const Results& results, const ReportOptions
     WriteKernelFacts(view, kernel);
     const bool listed = HasLines(kernel) || (sass != nullptr && !kernel.instructions.empty());
     if (!listed) view.WriteKernelWhole(kernel);
-    view.WriteKernelNotes(kernel, kernel.findings.size());
+    view.WriteKernelNotes(kernel, 0);
     if (listed) KernelListing(view, kernel, sass).Write();
   }
   view.WriteFooter(kernels.size());

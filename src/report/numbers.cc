@@ -20,10 +20,12 @@ std::string Duration(double ns) {
   return absl::StrFormat("%.*f %s", decimals, value, unit);
 }
 
-std::string Grouped(uint64_t number) {
-  std::string digits = absl::StrCat(number);
-  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
-  return digits;
+std::string Abbreviated(uint64_t number) {
+  if (number < 1000) return std::to_string(number);
+  double value = static_cast<double>(number) / 1000;
+  const char* prefix = "kMGTPE";
+  for (; value >= 999.5; ++prefix) value /= 1000;
+  return absl::StrFormat("%.*f%c", value < 9.995 ? 2 : value < 99.95 ? 1 : 0, value, *prefix);
 }
 
 std::string Counted(uint64_t number, const std::string& singular, const std::string& plural) {

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string>
 
+#include "attribution/grouped.h"
+
 namespace warpline::report {
 
 inline constexpr char kZero[] = "·";
@@ -15,8 +17,10 @@ inline constexpr char kEstimateMark[] = "~";  // Stands before a time that was n
 // Three significant digits and a unit: "870 ns", "12.4 µs", "6.10 ms", "2.00 s".
 std::string Duration(double ns);
 
-// "49,120".
-std::string Grouped(uint64_t number);
+using attribution::Grouped;
+
+// At most three significant digits: "512", "4.10k", "16.8M".
+std::string Abbreviated(uint64_t number);
 
 // "1 launch", "1,200 launches". An empty `plural` is `singular` with an s.
 std::string Counted(uint64_t number, const std::string& singular, const std::string& plural = "");

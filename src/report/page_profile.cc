@@ -65,12 +65,21 @@ void WriteKernelSummary(JsonWriter& json, const Results& results, const Kernel& 
   json.Key("facts").Values(KernelFacts(kernel));
   std::vector<std::string> remarks = KernelRemarks(results, kernel);
   if (!kernel.why_uncounted.empty()) remarks.push_back("Not counted: " + kernel.why_uncounted);
+  const std::string why_no_lines =
+      kernel.why_no_lines.empty() ? ""
+                                  : absl::StrCat(LackOfLines(kernel), ": ", kernel.why_no_lines);
+  // The view of such a kernel opens on its source, and not on the code without a line.
+  if (HasOnlyCounts(kernel) && HasLines(kernel) && !why_no_lines.empty())
+    remarks.push_back(why_no_lines);
+  for (const std::string& remark : DependenceRemarks(results, kernel)) remarks.push_back(remark);
   json.Key("remarks").Values(remarks);
-  json.Field("whyNoLines", kernel.why_no_lines.empty() ? "" : "No lines: " + kernel.why_no_lines);
+  json.Field("whyNoLines", why_no_lines);
+  json.Field("onlyCounts", HasOnlyCounts(kernel));
+  json.Field("emulated", kernel.counts_source == CountsSource::kEmulated);
   json.Key("findings").Objects(kernel.findings, [&](const Finding& finding) {
     json.Field("line", finding.line);
-    json.Field("speedup", finding.estimated_speedup);
-    json.Field("totalSpeedup", finding.estimated_total_speedup);
+    json.Field("speedup", SpeedupOf(finding));
+    json.Field("totalSpeedup", TotalSpeedupOf(finding));
     json.Field("message", finding.message);
     json.Field("fix", finding.fix);
   });
@@ -115,6 +124,16 @@ void WriteKernelDetail(JsonWriter& json, const Kernel& kernel) {
       json.Field("margin", Rounded(ShareMargin(share, kernel.cost.samples)));
     }
     if (line.hidden) json.Field("hidden", true);
+    if (line.depends_on) json.Field("dependsOn", line.depends_on->text);
+    if (!line.patterns.empty()) {
+      json.Key("patterns").Array(line.patterns, [&](const AccessPattern& pattern) {
+        if (!pattern.text.empty()) json.Value(PatternText(pattern));
+      });
+    }
+    if (HasOnlyCounts(kernel)) {
+      json.Field("instructions", InstructionsOf(line.cost));
+      json.Field("sectors", GlobalSectorsOf(line.cost));
+    }
     WriteWaitingField(json, "waiting", waiting[index].spent);
     WriteWaitingField(json, "causedWaiting", waiting[index++].caused);
     json.Key("waits").Array(line.waits_for, [&](const Wait& wait) {

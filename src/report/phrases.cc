@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -12,6 +13,12 @@
 
 namespace warpline::report {
 namespace {
+
+// "a", "a and b", or "a, b and c". `items` is not empty.
+std::string Enumerated(const std::vector<std::string>& items) {
+  if (items.size() == 1) return items.front();
+  return absl::StrJoin(items.begin(), items.end() - 1, ", ") + " and " + items.back();
+}
 
 // "a", "a and b", or "a and 7 others".
 std::string FewNames(const std::set<std::string>& names) {
@@ -27,6 +34,7 @@ std::string LaunchesPhrase(const Results& results) {
 }
 
 std::string SamplesPhrase(const Results& results) {
+  if (results.samples == 0 && results.lost_samples.value_or(0) == 0) return "no samples";
   const std::string samples = Counted(results.samples, "sample");
   if (!results.lost_samples) return samples + ", losses unknown";
   return absl::StrCat(
@@ -67,6 +75,28 @@ std::string ImbalanceRemark(const Results& results, const Imbalance& imbalance,
 std::string Dimensions(const std::array<uint32_t, 3>& size) {
   const int used = size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1;
   return absl::StrJoin(size.begin(), size.begin() + used, "×");
+}
+
+// `kernel` must have a counted shape.
+std::string CountedLaunchText(const Kernel& kernel) {
+  return (kernel.counted_launches > 1 ? "the mean launch (" : "one launch (") +
+         ShapeText(kernel.counted_shape.value_or(LaunchShape{})) + ")";
+}
+
+// "line 7", "lines 7–9 and 12", with the file's name unless it is `usual_file`. `numbers` is not
+// empty.
+std::string LineNumbers(const Results& results, uint32_t file, std::optional<uint32_t> usual_file,
+                        const std::set<uint32_t>& numbers) {
+  std::vector<std::string> runs;
+  for (auto first = numbers.begin(); first != numbers.end();) {
+    auto last = first;
+    while (std::next(last) != numbers.end() && *std::next(last) == *last + 1) ++last;
+    runs.push_back(first == last ? absl::StrCat(*first) : absl::StrCat(*first, "–", *last));
+    first = std::next(last);
+  }
+  return absl::StrCat(
+      numbers.size() == 1 ? "line " : "lines ", Enumerated(runs),
+      file == usual_file ? "" : " of " + std::string(BaseName(results.files[file].path)));
 }
 
 }  // namespace
@@ -136,8 +166,19 @@ std::vector<std::string> KernelRemarks(const Results& results, const Kernel& ker
   }
   if (kernel.shape && kernel.counted_shape &&
       ShapeText(*kernel.shape) != ShapeText(*kernel.counted_shape)) {
-    remarks.push_back("Counts are of one launch (" + ShapeText(*kernel.counted_shape) +
-                      "), but others (" + ShapeText(*kernel.shape) + ") took the most time.");
+    remarks.push_back("Counts are of " + CountedLaunchText(kernel) + ", but others (" +
+                      ShapeText(*kernel.shape) + ") took the most time.");
+  }
+  if (kernel.counts_used_device_data && kernel.launches != 1) {
+    remarks.emplace_back(
+        "Its counts rest on device data that was read once, and other launches may see other "
+        "data.");
+  }
+  // Where all counts are emulated, the legend says so once.
+  if (kernel.counts_source == CountsSource::kEmulated &&
+      std::ranges::count(results.kernels, std::optional(CountsSource::kHardware),
+                         &Kernel::counts_source) > 0) {
+    remarks.emplace_back("Its counts are emulated, not the hardware's.");
   }
   const std::vector<uint64_t>& times = kernel.time_ns_by_process;
   const auto imbalance = ImbalanceOf(results, times);
@@ -169,7 +210,8 @@ std::vector<std::string> KernelFacts(const Kernel& kernel) {
                      : kernel.time_source == TimeSource::kTrace ? "timed by trace"
                                                                 : "timed by events");
   if (kernel.counted_shape) {
-    facts.push_back("counts of one launch (" + ShapeText(*kernel.counted_shape) + ")");
+    const bool emulated = kernel.counts_source == CountsSource::kEmulated;
+    facts.push_back((emulated ? "emulated counts of " : "counts of ") + CountedLaunchText(kernel));
   }
   return facts;
 }
@@ -195,7 +237,55 @@ std::string LineName(const Results& results, const Line& line) {
                       line.location->line);
 }
 
+std::vector<std::string> DependenceRemarks(const Results& results, const Kernel& kernel) {
+  // The lines of one file that depend on the same thing, or all such code without a line.
+  using Group = std::pair<std::string_view, std::optional<uint32_t>>;
+  std::vector<Group> order;
+  std::map<Group, std::set<uint32_t>> numbers;
+  std::optional<uint32_t> usual_file;
+  for (const uint32_t index : LinesByCausedTime(kernel)) {
+    const Line& line = kernel.lines[index];
+    if (!usual_file && line.location) usual_file = line.location->file;
+    if (!line.depends_on) continue;
+    const Group group(line.depends_on->text,
+                      line.location ? std::optional(line.location->file) : std::nullopt);
+    if (!numbers.contains(group)) order.push_back(group);
+    numbers[group].insert(line.location.value_or(Location{}).line);
+  }
+  std::vector<std::string> remarks;
+  remarks.reserve(order.size());
+  for (const Group& group : order) {
+    const auto& [text, file] = group;
+    remarks.push_back(absl::StrCat(
+        "Counts of ",
+        file ? LineNumbers(results, *file, usual_file, numbers[group]) : "code without a line",
+        " depend on ", std::string(text), "."));
+  }
+  return remarks;
+}
+
+const char* LackOfLines(const Kernel& kernel) {
+  return HasOnlyCounts(kernel) && HasLines(kernel) ? "No time by line" : "No lines";
+}
+
+std::string PatternText(const AccessPattern& pattern) {
+  if (pattern.text.empty()) return "";
+  switch (pattern.operation) {
+    case Operation::kGlobalLoad:
+      return "Loads: " + pattern.text;
+    case Operation::kGlobalStore:
+      return "Stores: " + pattern.text;
+    case Operation::kSharedLoad:
+      return "Shared loads: " + pattern.text;
+    case Operation::kSharedStore:
+      return "Shared stores: " + pattern.text;
+    default:
+      return "Accesses: " + pattern.text;
+  }
+}
+
 std::string WorthText(const Finding& finding) {
+  if (!finding.has_estimate) return "";
   const std::string own = Factor(finding.estimated_speedup);
   const std::string total = Factor(finding.estimated_total_speedup);
   return "Worth about " + own + (total == own ? "." : " (" + total + " overall).");

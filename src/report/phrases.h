@@ -40,7 +40,17 @@ std::string ShapeText(const LaunchShape& shape);
 // "transpose.cu:41", or the name of a function without lines.
 std::string LineName(const Results& results, const Line& line);
 
-// "Worth about 3.0x (1.4x overall)."
+// A sentence for each thing that unknown counts depend on, in the order of the lines' caused time:
+// "Counts of lines 13 and 14 depend on the data loaded on line 12."
+std::vector<std::string> DependenceRemarks(const Results& results, const Kernel& kernel);
+
+// "No lines", or "No time by line" if they have counts: what Kernel::why_no_lines explains.
+const char* LackOfLines(const Kernel& kernel);
+
+// "Stores: neighbouring threads are 128 bytes apart". Empty if the pattern has no text.
+std::string PatternText(const AccessPattern& pattern);
+
+// "Worth about 3.0x (1.4x overall)." Empty if the finding has no estimate.
 std::string WorthText(const Finding& finding);
 
 }  // namespace warpline::report

@@ -44,7 +44,12 @@ class PprofBuilder {
     profile_.add_int64(pb::kDefaultSampleType, StringId("time"));
     // The format has no unknown, so a count that no kernel has is left out.
     for (size_t i = 0; i < kCountNames.size(); ++i) {
-      const auto has = [i](const Kernel& kernel) { return ValuesOf(kernel.cost.counts)[i]; };
+      const auto has = [i](const Kernel& kernel) {
+        return ValuesOf(kernel.cost.counts)[i] ||
+               std::ranges::any_of(kernel.call_sites, [i](const CallSite& site) {
+                 return ValuesOf(site.cost.counts)[i].has_value();
+               });
+      };
       if (std::none_of(results.kernels.begin(), results.kernels.end(), has)) continue;
       counts_.push_back(i);
       AddSampleType(kCountNames[i], "count");
@@ -62,6 +67,10 @@ class PprofBuilder {
 
   void AddStack(const Kernel& kernel, const std::vector<StackFrame>& frames, const Cost& cost) {
     const uint64_t location = AddLocation(frames);
+    const CountValues counts = ValuesOf(cost.counts);
+    const bool all_known =
+        std::ranges::all_of(counts_, [&](size_t i) { return counts[i].has_value(); });
+    const char* counted = !cost.counts ? "no" : all_known ? "yes" : "partly";
     uint64_t samples_so_far = 0;
     uint64_t ns_so_far = 0;
     for (const Stall& stall : cost.stalls) {
@@ -70,14 +79,13 @@ class PprofBuilder {
       const auto ns =
           static_cast<uint64_t>(static_cast<__uint128_t>(cost.time_ns) * samples_so_far /
                                 std::max({cost.samples, samples_so_far, uint64_t{1}}));
-      AddSample(kernel, location, stall.reason, {ns - ns_so_far, 0, stall.samples});
+      AddSample(kernel, location, counted, stall.reason, {ns - ns_so_far, 0, stall.samples});
       ns_so_far = ns;
     }
     // Caused time and counts have no stall reason.
     std::vector<uint64_t> values = {cost.time_ns - ns_so_far, cost.caused_ns, 0};
-    const CountValues counts = ValuesOf(cost.counts);
     for (const size_t i : counts_) values.push_back(counts[i].value_or(0));
-    AddSample(kernel, location, "", std::move(values));
+    AddSample(kernel, location, counted, "", std::move(values));
   }
 
   std::string Finish() {
@@ -129,8 +137,8 @@ class PprofBuilder {
     return locations_;
   }
 
-  void AddSample(const Kernel& kernel, uint64_t location, std::string_view stall,
-                 std::vector<uint64_t> values) {
+  void AddSample(const Kernel& kernel, uint64_t location, const char* counted,
+                 std::string_view stall, std::vector<uint64_t> values) {
     if (std::all_of(values.begin(), values.end(), [](uint64_t value) { return value == 0; }))
       return;
     values.resize(sample_types_);
@@ -144,7 +152,8 @@ class PprofBuilder {
     };
     add_label("kernel", kernel.short_name);
     add_label("time_source", NameOf(kernel.time_source));
-    add_label("counted", kernel.cost.counts ? "yes" : "no");
+    add_label("counted", counted);
+    if (const auto source = NameOf(kernel.counts_source)) add_label("counts_source", *source);
     if (!stall.empty()) add_label("stall", stall);
   }
 

@@ -26,6 +26,9 @@ void WriteHotspots(std::ostream& out, const Results& results, const ReportOption
 void WriteListing(std::ostream& out, const Results& results, const ReportOptions& options,
                   const Disassembly* sass = nullptr);
 
+// For kernels that were only emulated: all their lines with counts, in the order of the source.
+void WriteEmulated(std::ostream& out, const Results& results, const ReportOptions& options);
+
 // See docs/json.md.
 void WriteJson(std::ostream& out, const Results& results, const ReportOptions& options);
 

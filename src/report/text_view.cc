@@ -65,16 +65,24 @@ void TextView::WriteKernelWhole(const Kernel& kernel) {
     stall_names_.emplace(waiting.words, waiting.reason);
     parts.push_back(std::string(waiting.words) + " " + Percent(waiting.share));
   }
-  if (parts.empty()) return;
-  std::string text = "waiting on " + absl::StrJoin(parts, ", ");
-  if (kernel.cost.samples < kFewSamples) text += " of " + Counted(kernel.cost.samples, "sample");
+  std::vector<std::string> figures;
+  if (!parts.empty()) {
+    figures.push_back("waiting on " + absl::StrJoin(parts, ", "));
+    if (kernel.cost.samples < kFewSamples) {
+      figures.back() += " of " + Counted(kernel.cost.samples, "sample");
+    }
+  }
   if (const double threads = ActiveThreads(kernel.cost).value_or(0); threads > 0) {
-    absl::StrAppendFormat(&text, " · %.1f threads", threads);
+    figures.push_back(absl::StrFormat("%.1f threads", threads));
   }
   if (const double coalesced = Coalescing(kernel.cost).value_or(0); coalesced > 0) {
-    absl::StrAppend(&text, " · ", Percent(coalesced), " coalesced");
+    figures.push_back(Percent(coalesced) + " coalesced");
   }
-  WriteParagraph("  ", text);
+  if (const double conflicts = BankConflicts(kernel.cost).value_or(0);
+      conflicts >= kNotableConflicts) {
+    figures.push_back(Factor(conflicts) + " bank conflicts");
+  }
+  if (!figures.empty()) WriteParagraph("  ", absl::StrJoin(figures, " · "));
 }
 
 void TextView::WriteFinding(const Kernel& kernel, const Finding& finding) {
@@ -92,12 +100,23 @@ void TextView::WriteLack(const Kernel& kernel, const std::string& what, const st
                  Style::kDim);
 }
 
-void TextView::WriteKernelNotes(const Kernel& kernel, size_t findings) {
-  for (const Finding& finding : Top(kernel.findings, findings)) WriteFinding(kernel, finding);
+void TextView::WriteKernelNotes(const Kernel& kernel, size_t most) {
+  for (const Finding& finding : Top(kernel.findings, most)) WriteFinding(kernel, finding);
+  const std::vector<std::string> dependences = DependenceRemarks(results_, kernel);
+  const std::span<const std::string> shown = Top(dependences, most);
+  for (const std::string& remark : shown) WriteParagraph("  ", remark, Style::kDim);
+  if (shown.size() < dependences.size()) {
+    WriteParagraph("  ", "`warpline annotate` says what the other unknown counts depend on.",
+                   Style::kDim);
+  }
+  if (kernel.counts_source == CountsSource::kEmulated) {
+    Explain("counts",
+            "emulated from some of the blocks; `warpline run --rerun` takes the hardware's");
+  }
   for (const std::string& remark : KernelRemarks(results_, kernel)) {
     WriteParagraph("  ", remark, Style::kDim);
   }
-  WriteLack(kernel, "No lines", kernel.why_no_lines);
+  WriteLack(kernel, LackOfLines(kernel), kernel.why_no_lines);
   WriteLack(kernel, "Not counted", kernel.why_uncounted);
 }
 
@@ -189,9 +208,21 @@ std::string TextView::ConflictsCell(const Cost& cost, size_t width) const {
   return RatioCell(conflicts, text, conflicts >= 2, width);
 }
 
+std::string TextView::WorkCells(const Cost& cost) {
+  Explain("instr.", "the instructions that warps execute in one launch");
+  Explain("sectors", "the 32-byte sectors of global memory that one launch touches");
+  const auto cell = [](std::optional<uint64_t> count, size_t width) {
+    return AlignRight(!count ? kUnknown : *count == 0 ? kZero : Abbreviated(*count), width);
+  };
+  return cell(InstructionsOf(cost), 8) + cell(GlobalSectorsOf(cost), 9);
+}
+
 bool HasBankConflicts(const Kernel& kernel) {
   return std::any_of(kernel.lines.begin(), kernel.lines.end(), [](const Line& line) {
-    return BankConflicts(line.cost) >= kNotableConflicts;
+    // Otherwise a line that depends on something unknown might show no unknown figure at all.
+    const bool unknown =
+        line.depends_on && line.cost.counts && !line.cost.counts->shared_wavefronts;
+    return unknown || BankConflicts(line.cost) >= kNotableConflicts;
   });
 }
 

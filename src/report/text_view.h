@@ -21,6 +21,7 @@ namespace warpline::report {
 
 inline constexpr size_t kTimeWidth = 8;
 inline constexpr size_t kWaitingWidth = 19;
+inline constexpr std::string_view kWorkTitles = "  instr.  sectors";
 
 // Writes the parts that both views have, and remembers which terms were used, for the legend.
 class TextView {
@@ -36,8 +37,9 @@ class TextView {
   void WriteKernelHeading(const Kernel& kernel);
   // For a kernel that has no lines: its stalls and counts as a sentence.
   void WriteKernelWhole(const Kernel& kernel);
-  // The first `findings` findings, and what the kernel lacks.
-  void WriteKernelNotes(const Kernel& kernel, size_t findings);
+  // Findings and what unknown counts depend on, at most `most` of each or all if that is 0, and
+  // what the kernel lacks.
+  void WriteKernelNotes(const Kernel& kernel, size_t most);
   // The kernels past the first `shown`, the warnings and the legend.
   void WriteFooter(size_t shown);
 
@@ -54,6 +56,10 @@ class TextView {
   std::string ThreadsCell(const Cost& cost, size_t width) const;
   std::string CoalescedCell(const Cost& cost, size_t width) const;
   std::string ConflictsCell(const Cost& cost, size_t width) const;
+
+  // The instructions and the global sectors, for a kernel that HasOnlyCounts. kWorkTitles heads
+  // them.
+  std::string WorkCells(const Cost& cost);
 
   // Adds `term` to the legend, unless it is there.
   void Explain(std::string_view term, std::string_view meaning);
@@ -75,7 +81,7 @@ class TextView {
   std::vector<std::pair<std::string, std::string>> legend_;
 };
 
-// Whether a column of bank conflicts would show any.
+// Whether a column of bank conflicts would show any, or a line where only those are unknown.
 bool HasBankConflicts(const Kernel& kernel);
 
 }  // namespace warpline::report

@@ -1,10 +1,11 @@
 #include "absl/strings/str_format.h"
 #include "advice/rules/rules.h"
+#include "advice/rules/waste.h"
 
 namespace warpline::advice {
 
-Findings FindUncoalescedAccesses(const Model& model) {
-  Findings findings;
+std::vector<Waste> ScatteredAccesses(const Workload& workload) {
+  std::vector<Waste> wastes;
   for (const bool stores : {false, true}) {
     const Operation operation = stores ? Operation::kGlobalStore : Operation::kGlobalLoad;
     const Use needed = stores ? Use::kWriteSectors : Use::kReadSectors;
@@ -13,24 +14,29 @@ Findings FindUncoalescedAccesses(const Model& model) {
     const auto scattered = [&](const Step& step) {
       return step.operation() == operation && step.load[excess] > step.executed();
     };
-    for (const auto& [line, steps] : model.workload().ByLine(scattered)) {
+    for (const auto& [line, steps] : workload.ByLine(scattered)) {
       const Load load = TotalLoad(steps);
-      Edit edit = model.Unchanged();
-      edit.load[excess] -= load[excess];
-      findings.push_back({
+      const Finding finding{
           .kind = stores ? "uncoalesced_store" : "uncoalesced_load",
           .line = line,
-          .estimated_speedup = model.Speedup(edit),
-          .message = absl::StrFormat("%s touch %.3g sectors a request where %.3g would do.",
-                                     stores ? "Stores" : "Loads",
-                                     (load[needed] + load[excess]) / load[Use::kInstructions],
-                                     load[needed] / load[Use::kInstructions]),
-          .fix = "Let neighbouring threads use neighbouring addresses: swap the indices, keep each "
-                 "field in an array of its own, or go through a tile in shared memory.",
-      });
+          .message = absl::StrFormat(
+              "%s touch %.3g sectors a request where %.3g would do%s", stores ? "Stores" : "Loads",
+              (load[needed] + load[excess]) / load[Use::kInstructions],
+              load[needed] / load[Use::kInstructions], PatternClause(PatternOf(workload, steps))),
+          .fix =
+              "Let neighbouring threads use neighbouring addresses: swap the indices, keep each "
+              "field in an array of its own, or go through a tile in shared memory.",
+      };
+      wastes.push_back({finding, excess, load[excess]});
     }
   }
-  return findings;
+  return wastes;
+}
+
+Findings FindUncoalescedAccesses(const Model& model) {
+  // What less traffic is worth depends on all the rest of it.
+  if (!model.workload().counted) return {};
+  return EstimateWaste(model, ScatteredAccesses(model.workload()));
 }
 
 }  // namespace warpline::advice

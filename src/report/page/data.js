@@ -43,7 +43,9 @@ export function sourceOf(profile, file) {
   return block(`p${profile.id}-f${file}`) ?? [];
 }
 
+// Without samples, lines come ranked by their counts, apart from one that holds the kernel's time.
 export function hottestLines(kernel) {
+  if (kernel.onlyCounts) return linesOf(kernel).filter((line) => line.instructions !== 0);
   return [...linesOf(kernel)].sort((a, b) => b.caused - a.caused);
 }
 

@@ -44,6 +44,16 @@ export function grouped(number) {
   return number === null ? UNKNOWN : GROUPED.format(number);
 }
 
+// "512", "4.10k", "16.8M".
+export function abbreviated(number) {
+  if (number === null) return UNKNOWN;
+  if (number < 1000) return number === 0 ? ZERO : String(number);
+  let value = number / 1000;
+  let prefix = 0;
+  for (; value >= 999.5; prefix++) value /= 1000;
+  return fixed(value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0) + "kMGTPE"[prefix];
+}
+
 export function fraction(part, whole) {
   return whole ? part / whole : 0;
 }

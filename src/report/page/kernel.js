@@ -25,6 +25,7 @@ function kernelHeading(kernel) {
       {},
       el("select", { onchange, "aria-label": "Kernel" }, profile.kernels.map(option)),
       kernel.verdict && el("span.pill.clip", { tip: HELP.verdict }, kernel.verdict),
+      kernel.emulated && el("span.muted.small", { tip: HELP.emulated }, "emulated counts"),
     ),
     figures([
       ["Time", timeText(kernel, kernel.time), HELP.time],

@@ -17,6 +17,11 @@ export const HELP = {
   threads: "Active threads a warp, of 32. Fewer means divergence.",
   coalesced: "The global memory sectors that were needed, against those touched. 100% is ideal.",
   conflicts: "Passes through shared memory, against the ideal. Above 1x means bank conflicts.",
+  instructions: "The instructions that warps execute in one launch.",
+  sectors: "The 32-byte sectors of global memory that one launch touches.",
+  busiest: "Without samples, lines rank by their memory traffic and instructions.",
+  emulated: "Counts come from running some of the blocks on the CPU. --rerun takes the hardware's.",
+  noSpeedup: "This rests on counts alone, which do not say what a fix is worth.",
   speedup: "The estimated speed-up from mending a finding, up to the next bottleneck.",
   free: "Other waits hide this work, so removing it gains nothing.",
 };
@@ -90,7 +95,10 @@ const RATIOS = {
 // `name` is threads, coalesced or conflicts.
 export function ratioText(cost, name) {
   const value = cost[name];
-  if (value === null) return el("span.muted", { tip: "Unknown: it was not counted." }, UNKNOWN);
+  if (value === null) {
+    const why = cost.dependsOn ? `it depends on ${cost.dependsOn}` : "not all of it was counted";
+    return el("span.muted", { tip: `Unknown: ${why}.` }, UNKNOWN);
+  }
   if (value === 0) return el("span.muted", { tip: "The counted launch did none of this." }, ZERO);
   const { text, poor } = RATIOS[name];
   return el(poor(value) ? "span.poor" : "span", { tip: HELP[name] }, text(value));

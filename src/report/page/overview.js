@@ -33,13 +33,15 @@ export function findingCard(kernel, finding, brief) {
     el(
       "header",
       {},
-      el("strong", { tip: HELP.speedup }, factor(finding.speedup)),
+      finding.speedup && el("strong", { tip: HELP.speedup }, factor(finding.speedup)),
       el("b.clip", {}, brief ? place : kernel.shortName),
-      el(
-        "span.muted.small",
-        { tip: "The estimated speed-up of all kernel time." },
-        `${factor(finding.totalSpeedup)} overall`,
-      ),
+      finding.speedup
+        ? el(
+            "span.muted.small",
+            { tip: "The estimated speed-up of all kernel time." },
+            `${factor(finding.totalSpeedup)} overall`,
+          )
+        : el("span.muted.small", { tip: HELP.noSpeedup }, "worth unknown"),
     ),
     el("p", {}, !brief && line && el("span.muted", {}, `${place} `), finding.message),
     !brief && line && placeSnippet(profile, line),
@@ -124,7 +126,7 @@ export function kernelTable(profile, kernels) {
       cell: (kernel) =>
         gain(kernel)
           ? el("span.poor", { tip: kernel.findings[0].message }, factor(gain(kernel)))
-          : el("span.muted", {}, kernel.verdict ? ZERO : UNKNOWN),
+          : el("span.muted", {}, kernel.verdict && kernel.findings.length === 0 ? ZERO : UNKNOWN),
     },
   ];
   return table(columns, kernels, { open: (kernel) => go(kernelRoute(kernel)) });
@@ -156,7 +158,7 @@ function processTable(profile) {
     time("GPU time", "time", HELP.time, profile.estimated ? "~" : ""),
     { title: "", width: "20%", cell: (process) => heatBar(fraction(process.time, most)) },
     time("Wall time", "wall", "From the start of collection to its end."),
-    time("warpline's own", "own", "Set-up and counting. The program's own timers include it."),
+    time("warpline's own", "own", "What warpline took from the program, whose timers include it."),
   ];
   return table(columns, profile.processes, { limit: 16 });
 }
@@ -165,7 +167,8 @@ function topFindings(profile) {
   const all = profile.kernels.flatMap((kernel) =>
     kernel.findings.map((finding) => ({ kernel, finding })),
   );
-  all.sort((a, b) => b.finding.totalSpeedup - a.finding.totalSpeedup);
+  // Findings without an estimate come last, in the order of their kernels' time.
+  all.sort((a, b) => (b.finding.totalSpeedup ?? 0) - (a.finding.totalSpeedup ?? 0));
   if (all.length === 0) return null;
   const cards = all.slice(0, 3).map(({ kernel, finding }) => findingCard(kernel, finding, false));
   return section("Fix first", null, el("div.findings", {}, cards));

@@ -10,7 +10,7 @@ import {
   sitesOf,
 } from "./data.js";
 import { el } from "./dom.js";
-import { grouped, kernelTime, percent } from "./format.js";
+import { abbreviated, grouped, kernelTime, percent } from "./format.js";
 import {
   familyOf,
   figures,
@@ -55,10 +55,23 @@ function waitingPart(waiting) {
   );
 }
 
+function topLinesPart(kernel) {
+  const entries = (lines, value) =>
+    lines.slice(0, 5).map((line) => placeEntry(kernel, line, value(line)));
+  const lines = hottestLines(kernel);
+  if (kernel.onlyCounts) {
+    const work = (line) => `${abbreviated(line.instructions)} instr.`;
+    return part("Busiest lines", HELP.busiest, entries(lines, work));
+  }
+  const timed = lines.filter((line) => line.caused > 0);
+  return part(
+    "Hottest lines",
+    HELP.caused,
+    entries(timed, (line) => shareText(kernel, line)),
+  );
+}
+
 export function kernelPanel(kernel) {
-  const hottest = hottestLines(kernel)
-    .filter((line) => line.caused > 0)
-    .slice(0, 5);
   const sentence = (text) => el("p", {}, text);
   return [
     part("Evidence", HELP.verdict, kernel.evidence.map(sentence)),
@@ -68,11 +81,7 @@ export function kernelPanel(kernel) {
       kernel.findings.map((finding) => findingCard(kernel, finding, true)),
     ),
     part("Keep in mind", null, kernel.remarks.map(sentence)),
-    part(
-      "Hottest lines",
-      HELP.caused,
-      hottest.map((line) => placeEntry(kernel, line, shareText(kernel, line))),
-    ),
+    topLinesPart(kernel),
     waitingPart(kernel.waiting),
     figures(ratioFigures(kernel)),
     part("Launch", null, [sentence(kernel.facts.join(" · ")), el("code.muted", {}, kernel.name)]),
@@ -148,8 +157,15 @@ function costParts(kernel, line) {
   );
   return [
     figures([
-      blame && ["Caused", timeText(kernel, line.caused), HELP.caused],
-      [blame ? "Spent" : "Time", timeText(kernel, line.time), HELP.spent],
+      ...(kernel.onlyCounts
+        ? [
+            ["Instructions", abbreviated(line.instructions), HELP.instructions],
+            ["Sectors", abbreviated(line.sectors), HELP.sectors],
+          ]
+        : [
+            blame && ["Caused", timeText(kernel, line.caused), HELP.caused],
+            [blame ? "Spent" : "Time", timeText(kernel, line.time), HELP.spent],
+          ]),
       kernel.samples > 0 && [
         "Of the kernel",
         shareText(kernel, line),
@@ -157,6 +173,8 @@ function costParts(kernel, line) {
       ],
       ...ratioFigures(line),
     ]),
+    line.dependsOn && el("p.muted", {}, `Its counts depend on ${line.dependsOn}.`),
+    (line.patterns ?? []).map((pattern) => el("p", {}, `${pattern}.`)),
     line.hidden && el("p.good", {}, `Free. ${HELP.free}`),
     kernel.findings
       .filter((finding) => finding.line === index)

@@ -2,7 +2,7 @@
 
 import { linesOf, NO_FILE, placeName, sitesOf, sourceOf } from "./data.js";
 import { el, fill } from "./dom.js";
-import { fraction, kernelTime, percent } from "./format.js";
+import { abbreviated, fraction, kernelTime, percent } from "./format.js";
 import { highlighter } from "./highlight.js";
 import { HELP, heatBar, ratioText, stallBar, timeText } from "./metrics.js";
 import { go, href, kernelRoute } from "./route.js";
@@ -19,14 +19,8 @@ export function shareText(kernel, line) {
   return `${percent(fraction(line.caused, kernel.time))}${margin}`;
 }
 
-function marginColumns(kernel) {
+function timeColumns(kernel) {
   const { blame } = kernel.profile;
-  const ratio = (title, name, width) => ({
-    title,
-    width,
-    tip: HELP[name],
-    cell: (line) => ratioText(line, name),
-  });
   const heat = (line) =>
     el(
       "div",
@@ -53,9 +47,22 @@ function marginColumns(kernel) {
       tip: HELP.waiting,
       cell: (line) => stallBar(mainWaiting(line)),
     },
+  ];
+}
+
+function marginColumns(kernel) {
+  const column = (title, name, width, cell) => ({ title, width, tip: HELP[name], cell });
+  const count = (title, name) => column(title, name, 66, (line) => abbreviated(line[name]));
+  const ratio = (title, name, width) => column(title, name, width, (line) => ratioText(line, name));
+  const showsBanks = (line) =>
+    line.conflicts >= 1.05 || (line.dependsOn && line.conflicts === null && line.threads !== null);
+  return [
+    ...(kernel.onlyCounts
+      ? [count("instr.", "instructions"), count("sectors", "sectors")]
+      : timeColumns(kernel)),
     ratio("threads", "threads", 60),
     ratio("coal.", "coalesced", 44),
-    linesOf(kernel).some((line) => line.conflicts >= 1.05) && ratio("banks", "conflicts", 44),
+    linesOf(kernel).some(showsBanks) && ratio("banks", "conflicts", 44),
   ].filter(Boolean);
 }
 
@@ -83,6 +90,7 @@ function lineRemark(kernel, line, inCalls) {
       `waits for ${name}`,
     );
   }
+  if (line?.dependsOn) return el("span.remark.muted", {}, `depends on ${line.dependsOn}`);
   return notable(inCalls) && el("span.remark", {}, `${kernelTime(kernel, inCalls)} in calls`);
 }
 

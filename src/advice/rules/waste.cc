@@ -1,0 +1,54 @@
+#include "advice/rules/waste.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "attribution/work.h"
+
+namespace warpline::advice {
+namespace {
+
+// A waste that is a smaller share of all the kernel's work is not reported without an estimate.
+constexpr double kLeastShareOfWork = 0.1;
+
+}  // namespace
+
+std::vector<Finding> EstimateWaste(const Model& model, const std::vector<Waste>& wastes) {
+  std::vector<Finding> findings;
+  for (const Waste& waste : wastes) {
+    Edit edit = model.Unchanged();
+    edit.load[waste.use] -= waste.excess;
+    findings.emplace_back(waste.finding).estimated_speedup = model.Speedup(edit);
+  }
+  return findings;
+}
+
+std::vector<Finding> FindWasteInCounts(const Kernel& kernel) {
+  const Workload workload = WorkloadOfCounts(kernel);
+  std::vector<Waste> wastes = ScatteredAccesses(workload);
+  for (const Waste& waste : ConflictingAccesses(workload)) wastes.push_back(waste);
+  std::ranges::stable_sort(wastes, std::greater(), &Waste::excess);
+  double work = 0;
+  for (const Step& step : workload.steps) work += attribution::WorkOf(step.instruction->cost);
+
+  std::vector<Finding> findings;
+  for (const Waste& waste : wastes) {
+    if (waste.excess < kLeastShareOfWork * work) break;
+    findings.emplace_back(waste.finding).has_estimate = false;
+  }
+  return findings;
+}
+
+const AccessPattern* PatternOf(const Workload& workload, const std::vector<const Step*>& steps) {
+  const Line& line = workload.kernel->lines[steps.front()->instruction->line];
+  for (const AccessPattern& pattern : line.patterns) {
+    if (std::ranges::count(steps, pattern.operation, &Step::operation) > 0) return &pattern;
+  }
+  return nullptr;
+}
+
+std::string PatternClause(const AccessPattern* pattern) {
+  return pattern == nullptr || pattern->text.empty() ? "." : ": " + pattern->text + ".";
+}
+
+}  // namespace warpline::advice
