@@ -1,3 +1,3 @@
 warpline_test(advice
-  SOURCES compare_test.cc occupancy_test.cc rules_test.cc verdict_test.cc
+  SOURCES compare_test.cc occupancy_test.cc partial_counts_test.cc rules_test.cc verdict_test.cc
   USES warpline_advice)

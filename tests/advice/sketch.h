@@ -46,6 +46,9 @@ struct Op {
   bool spill = false;
   std::string opcode = "OP";
   std::string helper;
+  bool executions_known = true;
+  bool addresses_known = true;
+  std::string pattern;  // The text of its access pattern.
 };
 
 class Sketch {
@@ -75,9 +78,12 @@ class Sketch {
     for (const Op& op : ops) {
       kernel.lines.resize(std::max<size_t>(kernel.lines.size(), op.line + 1));
       kernel.instructions.push_back(InstructionOf(op));
+      if (!op.pattern.empty()) {
+        kernel.lines[op.line].patterns.push_back({.operation = op.operation, .text = op.pattern});
+      }
       kernel.cost.samples += kernel.instructions.back().cost.samples;
     }
-    SumStalls(issue_bias * executed / (4 * busy_sms), kernel);
+    if (samples > 0) SumStalls(issue_bias * executed / (4 * busy_sms), kernel);
     if (counted) {
       kernel.cost.counts = {.instructions = Millions(executed), .global_sectors = 0};
       kernel.counted_shape = counted_shape.value_or(shape);
@@ -104,7 +110,7 @@ class Sketch {
       instruction.cost.stalls.push_back({reason, static_cast<uint64_t>(percent / 100 * samples)});
       instruction.cost.samples += instruction.cost.stalls.back().samples;
     }
-    if (!counted) return instruction;
+    if (!counted || !op.executions_known) return instruction;
     const bool local =
         op.operation == Operation::kLocalLoad || op.operation == Operation::kLocalStore;
     const uint64_t sectors = Millions(op.executed * op.sectors);
@@ -118,6 +124,7 @@ class Sketch {
         .shared_wavefronts_ideal = Millions(op.executed * op.ideal_wavefronts),
         .local_sectors = local ? sectors : 0,
         .divergent_branches = op.diverges ? Millions(op.executed) : 0};
+    if (!op.addresses_known) instruction.cost.counts->global_sectors.reset();
     return instruction;
   }
 

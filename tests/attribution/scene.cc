@@ -71,6 +71,17 @@ void ExpectKernelToAddUp(const Kernel& kernel) {
       AddTo(roots, site.cost);
     }
   }
+  // A count of the whole is known only if that of every line is.
+  const auto leave_out_unless = [&](bool known, const char* count) {
+    if (!known) lines[count] = roots[count] = instructions[count] = 0;
+  };
+  leave_out_unless(kernel.cost.counts.has_value(), "instructions");
+  leave_out_unless(kernel.cost.counts.has_value(), "threads");
+  leave_out_unless(kernel.cost.counts && kernel.cost.counts->global_sectors, "sectors");
+  for (const Line& line : kernel.lines) {
+    EXPECT_TRUE(line.cost.counts || !kernel.cost.counts);
+    EXPECT_TRUE(line.cost.counts || line.depends_on || !kernel.counts_source);
+  }
   EXPECT_EQ(lines, whole);
   EXPECT_EQ(roots, whole);
   if (kernel.cost.samples == 0) instructions["time"] = instructions["caused"] = whole["time"];
@@ -136,6 +147,22 @@ void Scene::Count(const std::string& kernel, const std::string& function, uint32
   recording::FunctionCounts& counts = counted.functions[Key(function)];
   counts[metric::kInstructions][pc] = executions;
   counts[metric::kThreads][pc] = counts[metric::kThreadsPredicatedOn][pc] = 32 * executions;
+}
+
+recording::CountedLaunch& Scene::Emulate(const std::string& kernel, uint64_t executions,
+                                         const recording::Shape& shape) {
+  namespace metric = recording::metric;
+  constexpr auto kSource = recording::CountSource::kEmulated;
+  recording::CountedLaunch& counted = recording.counts[{Key(kernel), kSource, shape}];
+  counted = {
+      .shape = shape, .source = kSource, .metrics = {metric::kAll.begin(), metric::kAll.end()}};
+  recording::FunctionCounts& counts = counted.functions[Key(kernel)];
+  const size_t bytes = cubin->FindFunction(kernel)->code.size();
+  for (uint32_t pc = 0; pc < bytes; pc += symbolize::kInstructionBytes) {
+    counts[metric::kInstructions][pc] = executions;
+    counts[metric::kThreads][pc] = counts[metric::kThreadsPredicatedOn][pc] = 32 * executions;
+  }
+  return counted;
 }
 
 recording::Launches& Scene::Launch(const std::string& kernel, uint64_t count,

@@ -37,6 +37,9 @@ struct Scene {
               const std::string& reason = "selected");
   void Count(const std::string& kernel, const std::string& function, uint32_t pc,
              uint64_t executions);
+  // Emulates a launch in which every instruction of the kernel ran `executions` times.
+  recording::CountedLaunch& Emulate(const std::string& kernel, uint64_t executions,
+                                    const recording::Shape& shape = kFullGrid);
   recording::Launches& Launch(const std::string& kernel, uint64_t count,
                               const recording::Shape& shape = kFullGrid);
   void Trace(const std::string& kernel, uint64_t count, uint64_t each_ns,

@@ -82,12 +82,17 @@ TEST_F(Warnings, GiveTheProblemAloneWhenItIsWhyNothingWasSeen) {
 
 TEST_F(Warnings, SayWhatToTypeToCountAKernel) {
   using recording::Uncounted;
-  process().info.collect = recording::Collect::kTimeline;
-  EXPECT_TRUE(UncountedSays("--rerun"));
+  process().info.collect = recording::Collect::kSamples;
+  EXPECT_TRUE(UncountedSays("--collect lines"));
   for (const auto& [reason, flag] : {std::pair{Uncounted::kTooFewLaunches, "--rerun"},
                                      {Uncounted::kNoLineTable, "--count all"},
                                      {Uncounted::kBudgetSpent, "--count-budget"},
-                                     {Uncounted::kDeviceBusy, "--count-launch"}}) {
+                                     {Uncounted::kDeviceBusy, "--count-launch"},
+                                     {Uncounted::kOnlyInGraphs, "emulates"},
+                                     {Uncounted::kArgumentsUnseen, "before the graph is built"},
+                                     {Uncounted::kNoCubin, "--rerun"},
+                                     {Uncounted::kUnknownArchitecture, "--rerun"},
+                                     {Uncounted::kNotEmulated, "--rerun"}}) {
     recording.uncounted[Key("Left")] = reason;
     EXPECT_TRUE(UncountedSays(flag)) << flag;
   }

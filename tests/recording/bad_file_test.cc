@@ -72,6 +72,8 @@ TEST_F(BadFile, ValuesThatDoNotFitAreRefused) {
            "UPDATE launches SET stand_in_ns = 1e999",
            "UPDATE activities SET kind = 200",
            "UPDATE uncounted SET reason = 200",
+           "UPDATE counted_launches SET source = 2",
+           "UPDATE unknown_counts SET cause = 8",
            "UPDATE cubins SET size = size + 1",
            "DELETE FROM functions",
            "DELETE FROM gpus",
@@ -125,6 +127,16 @@ TEST_F(BadFile, RandomDamageGivesAnErrorOrARecordingAndChangesNothing) {
     ASSERT_TRUE(folder_.Read("a.wlp") == bytes);
   }
   EXPECT_GT(refused, 100);
+}
+
+TEST_F(BadFile, DeletingCountedLaunchesRemovesTheirCountsAndNothingElse) {
+  EXPECT_EQ(ErrorAfter("DELETE FROM counted_launches WHERE source = 0"), "");
+  const auto by_hardware = [](const auto& entry) {
+    return entry.first.source == CountSource::kHardware;
+  };
+  EXPECT_GT(std::erase_if(recording_.counts, by_hardware), 0);
+  EXPECT_FALSE(recording_.counts.empty());
+  EXPECT_TRUE(Load(path_).value() == recording_);
 }
 
 }  // namespace

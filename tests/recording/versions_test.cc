@@ -27,7 +27,10 @@ uint64_t TotalSamples(const Recording& recording) {
 
 uint64_t TotalCounts(const Recording& recording) {
   uint64_t total = 0;
-  for (const auto& [kernel, launch] : recording.counts) {
+  for (const auto& [key, launch] : recording.counts) {
+    EXPECT_EQ(key.source, CountSource::kHardware);
+    EXPECT_EQ(key.shape, launch.shape);
+    EXPECT_EQ(launch.launches, 1);
     for (const auto& [function, by_metric] : launch.functions) {
       for (const auto& [metric, by_pc] : by_metric) {
         for (const auto& [pc, value] : by_pc) total += value;

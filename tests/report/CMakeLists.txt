@@ -5,7 +5,8 @@ target_compile_options(report_made_up PRIVATE -O0)
 target_link_libraries(report_made_up PUBLIC warpline_report)
 
 warpline_test(report
-  SOURCES diff_test.cc exports_test.cc text_test.cc timeline_test.cc views_test.cc
+  SOURCES counts_test.cc diff_test.cc exports_test.cc
+    text_test.cc timeline_test.cc views_test.cc
   USES report_made_up warpline_attribution)
 
 add_executable(report_write_page write_page.cc)

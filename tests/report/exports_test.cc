@@ -33,6 +33,7 @@ TEST(Json, HasTheFieldsThatScriptsRelyOn) {
     "file": "/src/gather.cu", "line": 11, "function": "Gather", "time_ns": 500000,
     "caused_ns": 8500000, "samples": 500, "stalls": {"lg_throttle": 500},
     "stalls_not_issued": {"lg_throttle": 400}, "hidden": false, "waits_for": [],
+    "depends_on": null, "patterns": [],
     "counts": {"instructions": 100, "threads": 3200, "threads_predicated_on": 3200,
                "global_requests": 100, "global_sectors": 3200, "global_sectors_ideal": 400,
                "shared_wavefronts": 0, "shared_wavefronts_ideal": 0, "local_sectors": null,

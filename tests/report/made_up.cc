@@ -1,6 +1,8 @@
 #include "tests/report/made_up.h"
 
+#include <array>
 #include <map>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "report/report.h"
@@ -75,7 +77,8 @@ Kernel GatherKernel() {
            {0, 0x30, 0, 3, Operation::kFloat32, "FMUL", "", false, use, {{0, 8'000'000}}},
            {0, 0x40, 3, 4, Operation::kExit, "EXIT", "", false, cold}},
       .verdict = {"memory_latency", "bound by memory latency", {"Warps mostly wait for loads."}},
-      .findings = {{"uncoalesced_load", 2, 3, 3, "loads are scattered.", "Sort the indices."}}};
+      .findings = {{"uncoalesced_load", 2, 3, 3, "loads are scattered.", "Sort the indices."}},
+      .counts_source = CountsSource::kHardware};
 }
 
 }  // namespace
@@ -93,9 +96,61 @@ Results GatherResults() {
       .blame = true};
 }
 
+Results EmulatedResults() {
+  Results results = GatherResults();
+  results.processes[0].counting_ns = results.processes[0].counting_windows = 0;
+  Kernel& kernel = results.kernels[0];
+  kernel.counts_source = CountsSource::kEmulated;
+  kernel.counted_launches = 1;
+  kernel.cost.counts.reset();
+  kernel.lines[2].patterns = {{.operation = Operation::kGlobalLoad,
+                               .access_bytes = 4,
+                               .stride_bytes = 512,
+                               .text = "neighbouring threads are 512 bytes apart"}};
+  kernel.lines[0].cost.counts = kernel.call_sites[3].cost.counts = std::nullopt;
+  kernel.lines[3].cost.counts = {.instructions = 100, .threads = 3200, .predication_known = false};
+  kernel.lines[0].depends_on =
+      kernel.lines[3].depends_on = {"device_data", Location{0, 11}, "the data loaded on line 11"};
+  return results;
+}
+
+Results UnsampledResults() {
+  Results results = EmulatedResults();
+  results.samples = 0;
+  results.lost_samples.reset();
+  Kernel& kernel = results.kernels[0];
+  const auto keep_counts = [](auto& parts) {
+    for (auto& part : parts) part.cost = {.counts = part.cost.counts};
+  };
+  keep_counts(kernel.lines);
+  keep_counts(kernel.call_sites);
+  keep_counts(kernel.instructions);
+  for (Instruction& instruction : kernel.instructions) instruction.waits_for.clear();
+  kernel.lines[0].waits_for.clear();
+  kernel.lines[1].hidden = false;
+  kernel.cost = {.time_ns = results.time_ns, .caused_ns = results.time_ns};
+  // The line that holds the time is first, and the load with the most traffic next.
+  kernel.lines.push_back(kernel.lines[0]);
+  kernel.lines[0] = {.function = "Gather", .cost = kernel.cost};
+  kernel.lines[0].cost.counts = Counts{};
+  std::swap(kernel.lines[1], kernel.lines[2]);
+  const std::array<uint32_t, 4> moved_to{4, 2, 1, 3};
+  for (Instruction& instruction : kernel.instructions)
+    instruction.line = moved_to[instruction.line];
+  kernel.why_no_lines = "It has no samples.";
+  kernel.verdict = {};
+  kernel.findings = {{.kind = "uncoalesced_load",
+                      .line = 1,
+                      .message = "Loads are scattered.",
+                      .has_estimate = false}};
+  return results;
+}
+
 Results ResultsFullOf(const std::string& text) {
   Results results = GatherResults();
   Kernel& kernel = results.kernels[0];
+  kernel.lines[2].depends_on = {.kind = text, .text = text};
+  kernel.lines[2].patterns = {{.text = text}};
   for (std::string* field :
        {&kernel.name, &kernel.mangled_name, &kernel.short_name, &kernel.why_uncounted,
         &kernel.why_no_lines, &kernel.verdict.summary, &kernel.verdict.evidence[0],

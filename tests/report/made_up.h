@@ -20,6 +20,12 @@ namespace warpline::report {
 //   line 50 is cold: 0.01 ms.
 Results GatherResults();
 
+// The same with emulated counts: line 11 has a pattern, and those of lines 13 and 50 are unknown.
+Results EmulatedResults();
+
+// The same again from a run that had no permission to sample.
+Results UnsampledResults();
+
 // The same, with `text` in every string that a recording controls.
 Results ResultsFullOf(const std::string& text);
 

@@ -1,4 +1,5 @@
-// report_write_page gather|markup|large: writes a page of made-up results, for the browser tests.
+// report_write_page gather|markup|large|emulated|unsampled: writes a page of made-up results, for
+// the browser tests.
 
 #include <iostream>
 #include <string>
@@ -10,7 +11,9 @@ int main(int argc, char** argv) {
   namespace report = warpline::report;
   const std::string kind = argc > 1 ? argv[1] : "";
   const warpline::Results results =
-      kind == "large"    ? report::LargeResults(1000, 20'000)
+      kind == "large"       ? report::LargeResults(1000, 20'000)
+      : kind == "emulated"  ? report::EmulatedResults()
+      : kind == "unsampled" ? report::UnsampledResults()
       : kind == "markup" ? report::ResultsFullOf(R"(</script><!--"'><img src=x onerror=alert(1)>)")
                          : report::GatherResults();
   report::WriteHtml(std::cout, results, {}, nullptr, nullptr);

@@ -246,3 +246,32 @@ test("a comparison opens on what changed, and leads to both sources", async () =
     assert.match(await textOf(page, ".row[aria-current]"), /out\[x \* n \+ y\]/);
   });
 });
+
+test("a line with unknown counts says what they depend on, and one with a pattern names it", async () => {
+  await visit(madeUp("emulated"), async (page) => {
+    await page.locator("a.finding").first().click();
+    await page.locator(".row[aria-current]").waitFor();
+    assert.match(await textOf(page, ".kernel-title"), /emulated counts/);
+    assert.match(await textOf(page, ".panel"), /Loads: neighbouring threads are 512 bytes apart/);
+    await page.locator('.row[data-line="13"] .line-number').click();
+    await page.getByText("Its counts depend on the data loaded on line 11.").waitFor();
+    assert.match(
+      await textOf(page, '.row[data-line="50"]'),
+      /depends on the data loaded on line 11/,
+    );
+    await assertSound(page);
+  });
+});
+
+test("without samples, a kernel opens on its source with counts, and no speed-up is shown", async () => {
+  await visit(madeUp("unsampled"), async (page) => {
+    assert.match(await textOf(page, "a.finding"), /worth unknown/);
+    assert.doesNotMatch(await textOf(page, "#view"), /\dx\b/);
+    await assertSound(page);
+    await page.locator("tbody tr").first().click();
+    await page.locator(".source").waitFor();
+    assert.match(await textOf(page, '.row[data-line="11"]'), /100\s+3\.20k\s+32\.0\s+12%/);
+    assert.match(await textOf(page, ".panel"), /Busiest lines\s+gather\.cu:11/i);
+    await assertSound(page);
+  });
+});
