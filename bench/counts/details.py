@@ -23,7 +23,7 @@ MOST_INSTRUCTIONS = 8  # Of one line.
 
 
 def text(value: float | None) -> str:
-    return "?" if value is None else f"{value:.7g}"
+    return "?" if value is None else f"{value:.0f}" if value >= 1000 else f"{value:.4g}"
 
 
 def pair(ours: float | None, theirs: float | None) -> str:
@@ -76,8 +76,8 @@ def print_line(kernel: Kernel, line: Line) -> None:
     ]
     time_share = line.time_ns / max(kernel.emulated["time_ns"], 1)
     print(f"  {place}  [{time_share:.1%} of the time] {', '.join(figures)}")
-    if line.why_unknown:
-        print(f"    {line.why_unknown}")
+    if line.depends_on:
+        print(f"    {line.depends_on['kind']}: {line.depends_on['text']}")
     print_instructions(kernel, line)
 
 

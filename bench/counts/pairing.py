@@ -53,7 +53,7 @@ class Line:
     time_ns: int
     emulated: Counts | None
     hardware: Counts | None
-    why_unknown: str | None
+    depends_on: Json | None  # Why emulation left counts unknown.
 
     def has_counts(self) -> bool:
         """Whether emulation gave every main figure. Missing a line that ran does not count."""
@@ -115,12 +115,6 @@ def report_of_source(warpline: Path, recording: Path, source: int, inline: str) 
     return kernels
 
 
-def kernels_that_used_data(recording: Path) -> set[str]:
-    with closing(sqlite3.connect(f"{recording.resolve().as_uri()}?mode=ro", uri=True)) as db:
-        query = "SELECT name FROM counted_launches JOIN functions ON id = kernel"
-        return {name for (name,) in db.execute(f"{query} WHERE used_device_data")}
-
-
 def pair_lines(emulated: Json, hardware: Json) -> list[Line]:
     def by_place(kernel: Json) -> dict[tuple[str | None, int | None, str], Json]:
         return {(line["file"], line["line"], line["function"]): line for line in kernel["lines"]}
@@ -139,14 +133,13 @@ def pair_lines(emulated: Json, hardware: Json) -> list[Line]:
             time_ns=ours.get(place, {}).get("time_ns", 0),
             emulated=counts_at(emulated, ours.get(place)),
             hardware=counts_at(hardware, theirs.get(place)),
-            why_unknown=ours.get(place, {}).get("why_uncounted"),
+            depends_on=ours.get(place, {}).get("depends_on"),
         )
         for place in sorted(ours.keys() | theirs.keys(), key=lambda p: (p[0] or "", p[1] or 0))
     ]
 
 
 def read_kernels(warpline: Path, recording: Path, program: Program) -> list[Kernel]:
-    used_data = kernels_that_used_data(recording)
     emulated = report_of_source(warpline, recording, EMULATED, program.inline)
     hardware = report_of_source(warpline, recording, HARDWARE, program.inline)
     by_name = {kernel["short_name"]: kernel for kernel in hardware}
@@ -154,7 +147,7 @@ def read_kernels(warpline: Path, recording: Path, program: Program) -> list[Kern
         Kernel(
             program=program.name,
             code_base=program.code_base_of(kernel["name"]),
-            used_device_data=kernel["mangled_name"] in used_data,
+            used_device_data=bool(kernel["counts_used_device_data"]),
             emulated=kernel,
             hardware=by_name[kernel["short_name"]],
             lines=pair_lines(kernel, by_name[kernel["short_name"]]),

@@ -11,7 +11,8 @@ FAR_OFF = 0.25
 
 
 def share(part: float, whole: float) -> str:
-    return f"{part / whole:.1%}" if whole else "-"
+    """Rounded down, so that a share just under a target does not seem to meet it."""
+    return f"{1000 * part // whole / 10:.1f}%" if whole else "-"
 
 
 def covered_ns(kernel: Kernel) -> int:
