@@ -2,7 +2,7 @@
 list(APPEND CMAKE_BUILD_RPATH /usr/local/cuda/lib64)  # As in tests/gpu/programs.
 
 set(support ${PROJECT_SOURCE_DIR}/tests/gpu/programs)
-warpline_cuda_program(overhead_workloads SOURCES workloads.cu ${support}/support.cu
+warpline_cuda_program(overhead_workloads SOURCES workloads.cu many_kernels.cu ${support}/support.cu
   FLAGS -I${support})
 
 find_library(WARPLINE_CUPTI_LIBRARY cupti REQUIRED
@@ -15,3 +15,6 @@ target_link_libraries(overhead_floor PRIVATE warpline_cuda_headers ${WARPLINE_CU
 
 add_custom_target(overhead)
 add_dependencies(overhead overhead_workloads overhead_floor)
+if(WARPLINE_BUILD_EXAMPLES)
+  add_dependencies(overhead transpose bank_conflicts divergence solver)
+endif()

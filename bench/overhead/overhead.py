@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
 """Measures what warpline costs a program on the GPU, beside Nsight Compute and Proton.
 
-Each row runs one workload natively and in several other ways, round after round. Every figure is
-set against the native run of its own round, and printed as median (lowest to highest).
+Each row runs one workload in several ways, the first usually native, round after round. Every
+figure is set against the first way's in its own round, and printed as median (lowest to highest).
 """
 
 import argparse
 import json
 import operator
+import os
 import re
 import statistics
 import subprocess
@@ -17,6 +18,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+
+EXAMPLES = ("transpose", "bank_conflicts", "divergence", "solver")
 
 Figures = dict[str, float]  # What one run measured, by name.
 
@@ -40,7 +43,7 @@ class Measure:
 
 @dataclass
 class Row:
-    variants: list[Variant]  # The native one first.
+    variants: list[Variant]  # The first is the one that the others are set against.
     measures: list[Measure]
 
 
@@ -49,7 +52,7 @@ def ratio(figure: str, target: str = "") -> Measure:
 
 
 def added(figure: str, target: str) -> Measure:
-    return Measure(figure, operator.sub, "{:+.2f}", target)
+    return Measure(figure, operator.sub, "{:+.3f}", target)
 
 
 def make_rows(programs: Path) -> dict[str, Row]:
@@ -67,10 +70,16 @@ def make_rows(programs: Path) -> dict[str, Row]:
             Variant("samples", warpline(command, "--collect", "samples"), lesser_rounds),
         ]
 
+    def emulation(command: list[str], seconds: str, megabytes: str) -> Row:
+        uncounted = Variant("uncounted", warpline(command, "--count", "none"), 3)
+        return Row(
+            [uncounted, Variant("lines", warpline(command), 3)],
+            [added("wall_s", seconds), added("peak_mb", megabytes)],
+        )
+
     ncu = ["ncu", "--clock-control", "none", "--section", "SourceCounters", "--kernel-id"]
     floor = ["env", f"CUDA_INJECTION64_PATH={programs / 'overhead_floor.so'}"]
     sampling_floor = [*floor, "FLOOR_SAMPLES=1"]
-    counting_floor = [*sampling_floor, "FLOOR_COUNTS=1"]
     launches, six, busy = (
         workload("launches_beside_twin", "300000"),
         workload("six_kernels"),
@@ -80,12 +89,19 @@ def make_rows(programs: Path) -> dict[str, Row]:
     steady = [ratio(f"{name}_ns", "1.01x") for name in ("copy", "fma", "streams", "graph")]
     return {
         "steady": Row(modes(workload("steady"), 3, 2), [*steady, ratio("streams_at_once")]),
+        "warm_once": Row(
+            modes(workload("warm_once", "100"), 3, 1),
+            [ratio(f"{name}_ns", "1.03x") for name in ("copy", "fma", "gather")],
+        ),
+        **{
+            name: emulation([str(programs / name), "--no-profile"], "0.05", "") for name in EXAMPLES
+        },
+        "many_kernels": emulation(workload("many_kernels"), "1", "100"),
         "launches": Row(
             [
                 *modes(launches, 3, 1),
                 Variant("floor", floor + launches, 3),
                 Variant("floor_on", sampling_floor + launches, 3),
-                Variant("floor_all", counting_floor + launches, 3),
                 Variant("filtered", warpline(launches, "--kernel", "Spin"), 3),
                 # A tenth as many, since they are so slow; the figure is for one launch.
                 Variant("ncu", [*ncu, "::Spin:1", *workload("launches", "30000")], 1),
@@ -96,7 +112,6 @@ def make_rows(programs: Path) -> dict[str, Row]:
             [
                 *modes(six, 3, 1),
                 Variant("floor_on", sampling_floor + six, 3),
-                Variant("floor_all", counting_floor + six, 3),
                 Variant("ncu", [*ncu, ":::1", *six], 1),
             ],
             [added("wall_s", "1/6 of ncu's")],
@@ -125,18 +140,30 @@ def make_rows(programs: Path) -> dict[str, Row]:
     }
 
 
+def measure_command(command: list[str], folder: str) -> Figures:
+    """What it says as NAME=VALUE, its wall time, and the peak memory of its largest process."""
+    command = ["timeout", "--signal", "KILL", "60", *command]  # With its children.
+    out, err = Path(folder, "out"), Path(folder, "err")
+    with out.open("w") as stdout, err.open("w") as stderr:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, stdout=stdout, stderr=stderr)
+        _, status, usage = os.wait4(process.pid, 0)
+        figures = {"wall_s": time.perf_counter() - start, "peak_mb": usage.ru_maxrss * 1024 / 1e6}
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, command, stderr=err.read_text())
+    said = re.findall(r"(?m)^(\w+)=(.+)$", out.read_text())
+    return figures | {name: float(value) for name, value in said}
+
+
 def run(variant: Variant, programs: Path) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
-        command = ["timeout", "--signal", "KILL", "60", *variant.command]  # With its children.
-        start = time.perf_counter()
-        out = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
-        figures = {"wall_s": time.perf_counter() - start}
-        figures |= {name: float(value) for name, value in re.findall(r"(?m)^(\w+)=(.+)$", out)}
+        figures = measure_command(variant.command, folder)
         if "run.wlp" in variant.command:
             report = [str(programs / "warpline"), "report", "run.wlp", "--format", "json"]
             kernels = json.loads(subprocess.check_output(report, cwd=folder, timeout=60))["kernels"]
             figures["samples"] = sum(kernel["samples"] for kernel in kernels)
-            figures["counted"] = sum(kernel["counts"] is not None for kernel in kernels)
+            figures["counted"] = sum(kernel["counts_source"] is not None for kernel in kernels)
     # A tool that did not run costs nothing.
     if figures.get("samples") == 0 or (variant.name.startswith("floor") and "floor" not in figures):
         raise ValueError("it collected nothing")
@@ -169,30 +196,30 @@ def spread(values: list[float], form: str) -> str:
 
 
 def print_row(row: Row, rounds: list[dict[str, Figures]]) -> None:
-    rounds = [each for each in rounds if "native" in each]
+    base = row.variants[0].name
+    rounds = [each for each in rounds if base in each]
     for measure in row.measures if rounds else []:
-        native = spread([each["native"][measure.figure] for each in rounds], "{:,.2f}")
+        usual = spread([each[base][measure.figure] for each in rounds], "{:,.2f}")
         target = f"; target for lines at most {measure.target}" if measure.target else ""
-        print(f"  {measure.figure}: native {native}{target}")
+        print(f"  {measure.figure}: {base} {usual}{target}")
         for variant in row.variants[1:]:
             values = [
-                measure.compare(each[variant.name][measure.figure], each["native"][measure.figure])
+                measure.compare(each[variant.name][measure.figure], each[base][measure.figure])
                 for each in rounds
                 if measure.figure in each.get(variant.name, {})
             ]
             if values:
                 print(f"    {variant.name:<10} {spread(values, measure.form)}")
-    for name in ("lines", "floor_all"):
-        if counted := [each[name].get("counted", 0) for each in rounds if name in each]:
-            print(f"  {name} counted {spread(counted, '{:.0f}')} kernels")
+    if counted := [each["lines"]["counted"] for each in rounds if "lines" in each]:
+        print(f"  lines counted {spread(counted, '{:.0f}')} kernels")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="holds bin/warpline and bin/overhead_*")
-    parser.add_argument("rows", nargs="*", help="steady, launches, short, footprint or torch")
+    parser.add_argument("rows", nargs="*", help="those to run; docs/overhead.md lists them")
     parser.add_argument("--rounds", type=int, help="of every variant; the default is up to 3")
-    parser.add_argument("--only", help="the variants to run beside native, such as lines,floor")
+    parser.add_argument("--only", help="the variants to run beside the first, such as lines,floor")
     parser.add_argument("--json", type=Path, help="where to keep the figures of every run")
     arguments = parser.parse_args()
     programs = arguments.build.resolve() / "bin"
@@ -205,7 +232,7 @@ def main() -> int:
     for name in arguments.rows or rows:
         row = rows[name]
         if arguments.only:
-            wanted = ["native", *arguments.only.split(",")]
+            wanted = [row.variants[0].name, *arguments.only.split(",")]
             row.variants = [variant for variant in row.variants if variant.name in wanted]
         for variant in row.variants:
             variant.rounds = arguments.rounds or variant.rounds

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <fstream>
+#include <vector>
 
 #include "support.h"
 
@@ -31,6 +32,10 @@ __global__ void Stage(uint32_t* data, int steps) {
   data[ThreadIndex()] = Scramble(data[ThreadIndex()] + kId, steps);
 }
 
+__global__ void Gather(const uint32_t* index, const uint32_t* in, uint32_t* out) {
+  out[ThreadIndex()] = in[index[ThreadIndex()]];
+}
+
 namespace {
 
 // The wall time for `count` calls of `issue`, and for the GPU to finish.
@@ -41,7 +46,7 @@ int64_t WallNanoseconds(long count, const std::function<void()>& issue) {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
 }
 
-// The median of three stretches, after a warm-up that takes in the launch that is counted.
+// The median of three stretches, after a warm-up that takes in the launches that are all timed.
 int64_t SteadyNanoseconds(long count, const std::function<void()>& issue) {
   WallNanoseconds(12, issue);
   std::array<int64_t, 3> times;
@@ -88,6 +93,27 @@ SCENARIO(steady) {
   Say("streams_ns", four_streams);
   Say("streams_at_once", 4.0 * SteadyNanoseconds(10, [&] { on_streams(1); }) / four_streams);
   Say("graph_ns", SteadyNanoseconds(80, [&] { CHECK(cudaGraphLaunch(graph, nullptr)); }));
+}
+
+// A benchmark as people write them: each kernel, of about 50 us, is launched once to warm up and
+// then `number` times between two events.
+SCENARIO(warm_once) {
+  constexpr int kThreads = 1 << 22;
+  uint4* vectors = Allocate<uint4>(2 * kThreads);
+  float* floats = Allocate<float>();
+  std::vector<uint32_t> places(kThreads);
+  for (size_t i = 0; i < places.size(); ++i) places[i] = i * 17 % kThreads;
+  const uint32_t *index = Upload(places), *in = Allocate(kThreads);
+  uint32_t* out = Allocate(kThreads);
+  const auto time = [&](const char* name, const std::function<void()>& launch) {
+    launch();
+    Say(name, GpuNanoseconds([&] {
+                for (long i = 0; i < number; ++i) launch();
+              }) / number);
+  };
+  time("copy_ns", [&] { Copy<<<kThreads / kBlock, kBlock>>>(vectors, vectors + kThreads); });
+  time("fma_ns", [&] { MultiplyAdd<<<FullGrid(), kBlock>>>(floats, 5000); });
+  time("gather_ns", [&] { Gather<<<kThreads / kBlock, kBlock>>>(index, in, out); });
 }
 
 // `number` tiny launches, and only then the kernel of interest, Spin.

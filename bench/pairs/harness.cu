@@ -46,7 +46,7 @@ double MeanNs(const Launch& launch, int launches) {
 
 // The median over batches of launches.
 double MedianNs(const Launch& launch) {
-  MeanNs(launch, 3);  // Under the profiler, one of these is counted.
+  MeanNs(launch, 3);  // A warm-up.
   std::array<double, 5> batches;
   const int launches = 1 + static_cast<int>(kNsForEachKernel / batches.size() / MeanNs(launch, 1));
   for (double& ns : batches) ns = MeanNs(launch, launches);
