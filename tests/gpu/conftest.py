@@ -107,7 +107,8 @@ class Gpu:
             for field in ("time_ns", "caused_ns", "samples"):
                 whole = kernel["samples" if field == "samples" else "time_ns"]
                 parts = sum(line[field] for line in kernel["lines"])
-                if parts != whole:
+                # Without samples, a kernel's time cannot be shared among its lines.
+                if parts != whole and (kernel["samples"] or parts):
                     self.check(False, f"{kernel['name'][:40]}: lines' {field} {parts} of {whole}")
         note = f"warns {','.join(warnings(profile))}"
         if profile["warnings"] and note not in self.notes:

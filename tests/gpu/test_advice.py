@@ -15,7 +15,10 @@ def test_misleading_kernels(gpu):
 
     wide = kernel(profile, "WideSharedLoads")
     loads = counts(wide, "LDS")
-    wavefronts = [loads[name] / loads["instructions"] for name in loads if "wavefronts" in name]
+    wavefronts = [
+        loads[name] / loads["instructions"]
+        for name in ("shared_wavefronts", "shared_wavefronts_ideal")
+    ]
     gpu.equal("float4 wavefronts and ideal", wavefronts, [4, 4])
     kinds = [finding["kind"] for finding in wide["findings"]]
     gpu.check(not any("bank" in kind for kind in kinds), f"float4 findings {kinds}")

@@ -10,7 +10,15 @@ from profiles import check_spins, counts, kernel, marked, place, share_with_line
 @pytest.mark.parametrize("scenario", ["before_cuda", "middle"])
 def test_profile_holds_the_work_between_start_and_stop(gpu, scenario):
     spin = check_spins(gpu, gpu.report("api", after=gpu.run(f"gpu_api {scenario}")))
-    gpu.check(spin["counts"], spin["why_uncounted"] or "counted")
+    gpu.equal("counts", spin["counts_source"], "emulated")
+
+
+def test_gather_that_is_launched_once_is_counted(gpu):
+    process = gpu.run("gpu_api gather_once")
+    for mode in ("lines", "timeline"):
+        stores = counts(kernel(gpu.report(mode, after=process), "Gather"), "STG")
+        sectors = stores["global_sectors"] / max(stores["global_requests"], 1)
+        gpu.equal(f"{mode}: sectors a store", sectors, 32)
 
 
 def test_start_joins_warpline_run(gpu):
@@ -40,8 +48,8 @@ def test_modes_can_follow_each_other(gpu):
     process = gpu.run("gpu_api changing_modes")
     for index, source in enumerate(("trace", "events", "trace", "estimate")):
         spin = check_spins(gpu, gpu.report(f"mode{index}", after=process))
-        found = spin["time_source"], spin["counts"] is not None
-        gpu.equal("source, counted", found, (source, source == "events"))
+        found = spin["time_source"], spin["counts_source"] is not None
+        gpu.equal("source, counted", found, (source, source != "estimate"))
 
 
 def test_options_choose_launches(gpu):
@@ -53,6 +61,7 @@ def test_options_choose_launches(gpu):
 def test_run_twice_traces_and_counts(gpu):
     process = gpu.run("gpu_api run_twice")
     work = kernel(gpu.report("api", after=process), "Work")
+    gpu.equal("counts", work["counts_source"], "hardware")
     gpu.equal("calls", process.said["calls"], 2)
     gpu.equal("launches and time", (work["launches"], work["time_source"]), (1, "trace"))
     gpu.equal("stores", counts(work, "STG")["instructions"], process.said["warps"])
@@ -67,10 +76,17 @@ def test_stop_beside_an_endless_kernel(gpu):
 
 def test_device_can_be_reset_after_stop(gpu):
     process = gpu.run("gpu_api reset_after_stop")
+    for name in ("first", "second"):
+        spin = kernel(gpu.report(name, after=process), "Spin")
+        gpu.equal(name, (spin["launches"], spin["counts_source"]), (20, "emulated"))
+
+
+def test_hardware_counts_end_with_a_reset(gpu):
+    process = gpu.run("gpu_api reset_after_run_twice")
     first, second = (gpu.report(name, after=process) for name in ("first", "second"))
-    gpu.check(kernel(first, "Spin")["counts"], "the first is counted")
-    gpu.equal("later launches", kernel(second, "Spin")["launches"], 20)
-    gpu.check("counting_after_reset" in warnings(second), "the second says why it is not")
+    sources = [kernel(each, "Spin")["counts_source"] for each in (first, second)]
+    gpu.equal("counts", sources, ["hardware", "emulated"])
+    gpu.check("counting_after_reset" in warnings(second), "the second says why")
 
 
 def test_graph_that_first_ran_between_recordings_has_lines(gpu):

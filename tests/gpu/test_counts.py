@@ -1,4 +1,4 @@
-"""Counts are exact: they equal what follows from a kernel's text, and Nsight Compute's."""
+"""Emulated counts follow from a kernel's text, and the hardware's equal Nsight Compute's."""
 
 import sys
 
@@ -36,7 +36,7 @@ def test_counts_follow_from_the_kernel(gpu):
         gpu.equal(f"line {marker}", [line["counts"][field] / warps for line in lines], [expected])
 
 
-def test_counts_equal_nsight_computes(gpu):
+def test_hardware_counts_equal_nsight_computes(gpu):
     gpu.needs("ncu")
     script = HERE.parents[1] / "scripts/compare-with-ncu"
     command = [sys.executable, script, gpu.build, gpu.folder]

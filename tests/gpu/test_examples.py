@@ -22,6 +22,9 @@ def test_example_shows_its_problem(gpu, example):
     gpu.check(gain > 1.5, f"the fix gains {gain:.2f}x")
     gpu.check(slow["samples"] > 1000, f"{slow['samples']} samples, {slow['verdict']}")
 
+    sources = {each["counts_source"] for each in profile["kernels"]}
+    gpu.equal("counts", sources, {"emulated"})
+
     source = (HERE.parents[1] / f"examples/{example}.cu").read_text().splitlines()
     line = next(number for number, text in enumerate(source, 1) if fault in text)
     findings = [

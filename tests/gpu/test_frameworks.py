@@ -14,7 +14,7 @@ def test_cupy_raw_kernel_shows_its_lines(gpu):
     top = scramble["lines"][0]
     gpu.equal(f"top line of {top['file']}", top["line"], 3)
     gpu.equal("launches", scramble["launches"], 20)
-    gpu.check(scramble["counts"], scramble["why_uncounted"] or "counted")
+    gpu.equal("counts", scramble["counts_source"], "emulated")
 
 
 def test_numba_kernel_shows_its_lines(gpu):

@@ -32,8 +32,7 @@ def test_only_the_chosen_launches_are_profiled(gpu, flags, mode, spins, others):
     gpu.equal("Spin launches", spin["launches"], len(spins))
     gpu.equal("other launches", profile["launches"] - spin["launches"], others)
     gpu.equal("kernels", len(profile["kernels"]), 2 if others else 1)
-    # The counted launch is not timed, and here no other is as long.
-    gpu.near("time", spin["time_ns"], sum(spins) * MILLISECOND, 0.15 if mode == "lines" else 0.02)
+    gpu.near("time", spin["time_ns"], sum(spins) * MILLISECOND, 0.05 if mode == "lines" else 0.02)
     gpu.check(spin["samples"] > 1000, f"{spin['samples']} samples")
 
 
@@ -46,15 +45,15 @@ def test_work_from_before_a_manual_start_is_left_out(gpu, mode):
     gpu.near("time", spin["time_ns"], 3 * 2 * MILLISECOND, 0.05)
 
 
-def test_rerun_counts_a_kernel_that_is_launched_once(gpu):
+def test_rerun_traces_and_has_the_hardware_count(gpu):
     _, once = gpu.profile("gpu_scenarios one_launch", name="once")
-    reason = kernel(once, "Work")["why_uncounted"] or ""
-    gpu.check("--rerun" in reason, reason[:100])
-    process, profile = gpu.profile("gpu_scenarios one_launch", "--rerun")
-    work = kernel(profile, "Work")
+    process, twice = gpu.profile("gpu_scenarios one_launch", "--rerun")
+    for profile, source in (once, "emulated"), (twice, "hardware"):
+        work = kernel(profile, "Work")
+        gpu.equal("counts", work["counts_source"], source)
+        gpu.equal("stores", counts(work, "STG")["instructions"], process.said["warps"])
     gpu.equal("launches and time", (work["launches"], work["time_source"]), (1, "trace"))
     gpu.near("time", work["time_ns"], kernel(once, "Work")["time_ns"], 0.10)
-    gpu.equal("stores", counts(work, "STG")["instructions"], process.said["warps"])
 
 
 def test_one_tiny_launch_is_listed(gpu):

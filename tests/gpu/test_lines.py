@@ -39,7 +39,7 @@ def test_function_in_its_own_section_belongs_to_its_kernel(gpu, program):
     caller = kernel(profile, "Caller")
     top = caller["lines"][0]["counts"]
     steps = 512 * 256 * 10000
-    gpu.check(top and top["threads"] >= steps, f"{top or caller['why_uncounted']}"[:100])
+    gpu.check(top and (top["threads"] or 0) >= steps, f"{top or caller['why_uncounted']}"[:100])
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_function_in_its_own_section_belongs_to_its_kernel(gpu, program):
         ("gpu_rdc after_reset", "samples"),
     ],
 )
-def test_function_in_its_own_section_needs_no_counts(gpu, command, mode):
+def test_function_in_its_own_section_has_lines_however_it_is_loaded(gpu, command, mode):
     _, profile = gpu.profile(command, "--collect", mode)
     check_callee(gpu, profile)
     gpu.check("callees_unnamed" not in warnings(profile), "no samples are said to be missing")
@@ -66,19 +66,17 @@ def test_function_in_its_own_section_needs_no_counts(gpu, command, mode):
 def test_function_in_its_own_section_has_lines_in_each_recording(gpu):
     process = gpu.run("gpu_rdc within_api")
     first, second = (gpu.report(name, after=process) for name in ("first", "second"))
-    gpu.check("samples_outside_user_code" not in warnings(first), "named before it is counted")
+    gpu.check("samples_outside_user_code" not in warnings(first), "all samples are named")
     check_callee(gpu, first)
     check_callee(gpu, second)
 
 
-@pytest.mark.parametrize("mode", ["timeline", "samples"])
+@pytest.mark.parametrize("mode", ["lines", "timeline"])
 def test_time_in_a_function_that_cupti_does_not_name_lands_on_no_other_line(gpu, mode):
-    flags = ("--start", "manual", "--collect")
-    _, profile = gpu.profile("gpu_rdc after_profiler_start", *flags, mode)
+    _, profile = gpu.profile("gpu_rdc after_profiler_start", "--start", "manual", "--collect", mode)
     caller = kernel(profile, "Caller")
     gpu.equal("share with lines", share_with_lines(caller), 0)
     gpu.check("-rdc" in (caller["why_no_lines"] or ""), f"{caller['why_no_lines']}"[:60])
-    check_callee(gpu, gpu.profile("gpu_rdc after_profiler_start", *flags, "lines")[1])
 
 
 def test_kernels_without_lines_stay_in_the_totals(gpu):
@@ -87,7 +85,7 @@ def test_kernels_without_lines_stay_in_the_totals(gpu):
     gpu.equal("lines of the product", share_with_lines(product), 0)
     gpu.check("-lineinfo" in (product["why_no_lines"] or ""), f"{product['why_no_lines']}")
     gpu.check(len(product["stalls"]) > 1, f"{len(product['stalls'])} stall reasons")
-    gpu.check(product["counts"], f"counted on request ({product['why_uncounted']})")
+    gpu.equal(f"counts ({product['why_uncounted']})", product["counts_source"], "emulated")
     gpu.check(share_with_lines(fill) > 0.9, f"{share_with_lines(fill):.0%} of the fill has lines")
     gpu.equal("fill's stores", counts(fill, "STG")["threads"], 2 * 8192**2)
     gpu.equal("total", profile["time_ns"], sum(each["time_ns"] for each in profile["kernels"]))

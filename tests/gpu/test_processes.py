@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 
-from profiles import kernel
+from profiles import check_work_without_samples, kernel, warnings
 
 
 def test_children_end_up_in_one_file(gpu):
@@ -47,16 +47,20 @@ def test_library_may_make_the_context_while_it_is_loaded(gpu):
     gpu.check(found["samples"] > 0, f"{found['samples']} samples")
 
 
-def test_second_process_on_a_gpu_says_that_it_cannot_sample(gpu):
+def test_second_process_on_a_gpu_cannot_sample_but_times_and_counts(gpu):
     command = gpu.under_warpline("gpu_scenarios interruptible 60", name="first")
     first = gpu.start(command, "first", extra_seconds=15)
     first.wait_until(lambda: first.said.get("launches", 0) > 1200)
-    second = gpu.run(gpu.under_warpline("gpu_scenarios spin 20", name="second"), "second")
+    second = gpu.run(gpu.under_warpline("gpu_scenarios one_launch", name="second"), "second")
     threads = gpu.run(gpu.under_warpline("gpu_scenarios eight_threads", name="threads"), "threads")
     api = gpu.run("gpu_api middle", "api")
     first.interrupt()
     gpu.check("partial" not in second.err + threads.err, "their recordings are whole")
-    gpu.check("counters_busy" in api.err, "Start says so too")
+    # Start either fails, or gives a profile with a warning.
+    saved = (gpu.folder / "api.wlp").exists()
+    said = warnings(gpu.report("api")) if saved else api.err
+    gpu.check("counters_busy" in said, "Start says so too")
+    check_work_without_samples(gpu, second, gpu.report("second", after=second))
     gpu.equal("finished", second.said.get("finished"), 1)
     gpu.check("dcgmi" in second.err, second.err[:300].strip())
     spin = kernel(gpu.report("first", after=first.wait()), "Spin")

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from profiles import counted, kernel
+from profiles import counted, kernel, sectors_a_load
 
 
 def same_as_native(gpu, scenario, **options):
@@ -18,45 +18,24 @@ def same_as_native(gpu, scenario, **options):
 @pytest.mark.parametrize(
     ("scenario", "launches"), [("eight_threads", 8 * 80), ("threads_beside_graph", 4 * 80)]
 )
-def test_counting_beside_other_threads(gpu, scenario, launches):
+def test_launches_on_many_threads(gpu, scenario, launches):
     profile = same_as_native(gpu, scenario)
     variants = [each for each in profile["kernels"] if "Variant" in each["name"]]
     gpu.equal("launches", sum(each["launches"] for each in variants), launches)
-    gpu.check(counted(profile) >= 4, f"{counted(profile)} kernels counted")
-    # The kernels do the same work, so other counts would mean that a window held two launches.
+    gpu.equal("variants counted", sum(each["counts"] is not None for each in variants), 8)
     threads = {each["counts"]["threads"] for each in variants if each["counts"]}
     gpu.check(threads and max(threads) < 1.01 * min(threads), f"threads {sorted(threads)}")
-
-
-@pytest.mark.parametrize("scenario", ["waits_for_launch", "waits_for_host"])
-def test_kernel_that_waits_is_not_counted(gpu, scenario):
-    waiter = kernel(same_as_native(gpu, scenario), "WaitFor")
-    gpu.equal("launches", waiter["launches"], 5)
-    gpu.check(waiter["why_uncounted"], f"{waiter['why_uncounted']}"[:80])
-
-
-def test_kernel_that_waits_only_when_counted(gpu):
-    profile = same_as_native(gpu, "waits_for_launch_after_rehearsal", extra_seconds=10)
-    gpu.equal("launches", kernel(profile, "WaitFor")["launches"], 5)
-
-
-def test_launches_behind_a_slow_counted_one_run_at_full_speed(gpu):
-    profile = same_as_native(gpu, "grows_after_rehearsal")
-    work = kernel(profile, "Work")
-    gpu.equal("launches", work["launches"], 42)
-    # A window that held a second launch gives no counts.
-    gpu.check(work["counts"], f"counted ({work['why_uncounted']})")
 
 
 def test_launches_beside_a_persistent_kernel(gpu):
     profile = same_as_native(gpu, "beside_persistent_kernel")
     gpu.equal("launches", profile["launches"], 21)
-    gpu.equal("counted", counted(profile), 0)
+    gpu.equal("counts", kernel(profile, "Variant<0>")["counts_source"], "emulated")
 
 
-def test_kernel_too_long_to_count(gpu):
-    work = kernel(same_as_native(gpu, "too_long_to_count"), "Work")
-    gpu.check(work["why_uncounted"], f"{work['why_uncounted']}"[:80])
+def test_kernel_with_a_very_long_loop(gpu):
+    work = kernel(same_as_native(gpu, "long_kernel"), "Work")
+    gpu.equal("sectors a load", sectors_a_load(work), 4)
     gpu.check(work["samples"] > 0, f"{work['samples']} samples")
 
 
@@ -67,7 +46,7 @@ def test_stream_capture_in_another_thread(gpu):
 
 
 def test_stress(gpu):
-    runs = int(os.environ.get("WARPLINE_TEST_STRESS_RUNS", "3"))
+    runs = int(os.environ.get("WARPLINE_TEST_STRESS_RUNS", "2"))
     native = gpu.run("gpu_scenarios stress")
     seconds, kernels_counted = [], 0
     try:

@@ -29,6 +29,15 @@ def test_kernels_that_queue_for_the_sms_are_no_stragglers(gpu, mode):
             gpu.near(f"{name} ({found['time_source']})", found["time_ns"], native["alone_ns"], 0.05)
 
 
+def test_stragglers_in_two_streams_keep_their_time(gpu):
+    native = gpu.run("gpu_scenarios straggling_streams 1").said
+    _, profile = gpu.profile("gpu_scenarios straggling_streams")
+    for name in ("LateBlock<0>", "LateBlock<1>"):
+        found = kernel(profile, name)
+        gpu.equal(f"{name} from", found["time_source"], "events")
+        gpu.near(name, found["time_ns"], native["alone_ns"], 0.25)
+
+
 def test_warps_that_queue_in_the_traces_code_make_no_straggler(gpu):
     _, profile = gpu.profile("gpu_scenarios competing_streams 1", "--collect", "timeline")
     gpu.equal("unbalanced", kernel(profile, "Competitor<0>")["unbalanced"], False)

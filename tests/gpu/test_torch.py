@@ -1,7 +1,17 @@
 """Unmodified PyTorch programs, with Triton."""
 
 import pytest
-from profiles import counted, kernel, marked, place, share_with_lines, total
+from profiles import (
+    counted,
+    kernel,
+    kernels,
+    line_at,
+    marked,
+    place,
+    sectors_a_load,
+    share_with_lines,
+    total,
+)
 
 STEP = "frameworks/torch_step.py"
 SLOW_START = {"extra_seconds": 60}
@@ -13,7 +23,9 @@ def check_step(gpu, mode):
     gpu.equal("Triton launches", softmax["launches"], process.said["steps"])
     share = share_with_lines(softmax)
     gpu.check(share > 0.9, f"{share:.0%} of {softmax['samples']} samples have lines")
-    gpu.check(softmax["counts"], softmax["why_uncounted"] or "counted")
+    gpu.equal("counts", softmax["counts_source"], "emulated")
+    load = line_at(softmax, STEP, "load")["counts"] or {}
+    gpu.equal("sectors loaded", load.get("global_sectors"), process.said["bytes"] // 32)
     listing = gpu.read("annotate", "run", "--kernel", "softmax_rows")
     gpu.check("tl.load(source" in listing, "the listing has the Python text")
     libraries = [each for each in profile["kernels"] if each["stalls"] and each["why_no_lines"]]
@@ -45,6 +57,22 @@ def test_eager_step(gpu):
 @pytest.mark.parametrize("mode", ["graph", "compile"])
 def test_step(gpu, mode):
     check_step(gpu, mode)
+
+
+def test_triton_kernel_that_runs_only_in_a_graph_is_counted(gpu):
+    command = gpu.python("torch", STEP, "graph")
+    process, profile = gpu.profile(command, "--start", "manual", **SLOW_START)
+    softmax = kernel(profile, "softmax_rows")
+    gpu.equal("launches", softmax["launches"], process.said["steps"] - 3)
+    load = line_at(softmax, STEP, "load")["counts"] or {}
+    gpu.equal("sectors loaded", load.get("global_sectors"), process.said["bytes"] // 32)
+
+
+def test_kernels_beside_nccl_are_counted(gpu):
+    process, profile = gpu.profile(gpu.python("torch", "frameworks/torch_nccl.py"), **SLOW_START)
+    gpu.equal("sum", process.said["sum"], process.said["cells"])
+    gpu.check(kernels(profile, "nccl"), "NCCL launched a kernel")
+    gpu.equal("sectors a load", sectors_a_load(kernel(profile, "every_eighth")), 32)
 
 
 def test_manual_start_follows_torch_cuda_profiler(gpu):

@@ -1,10 +1,7 @@
 """When profiling cannot work in full, the program runs on and the user learns why."""
 
-import os
-from pathlib import Path
-
 import pytest
-from profiles import MILLISECOND, kernel, warnings
+from profiles import MILLISECOND, check_work_without_samples, kernel, warnings
 
 
 def test_doctor_finds_nothing_wrong(gpu):
@@ -21,17 +18,33 @@ def test_overflow_is_recovered_from_and_reported(gpu):
     gpu.near("time", spin["time_ns"], 2000 * MILLISECOND, 0.05)
 
 
-def test_no_permission_for_counters(gpu):
+# In a private mount namespace, the driver's settings seem to keep counters for administrators.
+WITHOUT_PERMISSION = """
+sed 's/^RmProfilingAdminOnly:.*/RmProfilingAdminOnly: 1/' "$0" >settings &&
+mount --bind settings "$0" &&
+exec setpriv --bounding-set=-sys_admin,-perfmon --inh-caps=-all "$@"
+"""
+
+
+def test_no_permission_for_counters_still_gives_times_and_counts(gpu):
     gpu.needs("setpriv")
-    settings = Path("/proc/driver/nvidia/params")
-    if not settings.exists() or "RmProfilingAdminOnly: 1" not in settings.read_text():
-        pytest.skip("this driver lets anyone profile")
-    if os.geteuid() != 0:
-        pytest.skip("only root can give up its capabilities")
-    as_in_a_container = ["setpriv", "--bounding-set=-sys_admin,-perfmon", "--inh-caps=-all"]
-    process = gpu.run(as_in_a_container + gpu.under_warpline("gpu_scenarios spin 20"), "run")
-    gpu.equal("finished", process.said.get("finished"), 1)
+    gpu.needs("unshare")
+    restricted = [
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        WITHOUT_PERMISSION,
+        "/proc/driver/nvidia/params",
+    ]
+    if gpu.run([*restricted, "true"], "probe", status=None).status != 0:
+        pytest.skip("this user cannot make a mount namespace and give up capabilities")
+    process = gpu.run(restricted + gpu.under_warpline("gpu_scenarios one_launch"), "run")
+    profile = gpu.report("run", after=process)
+    if profile["samples"] > 0:
+        pytest.skip("this CUPTI does not go by the driver's settings file")
     gpu.equal("remedies", process.err.count("NVreg_RestrictProfilingToAdminUsers"), 1)
+    check_work_without_samples(gpu, process, profile)
 
 
 def test_api_under_nsight_compute(gpu):

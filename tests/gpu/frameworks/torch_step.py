@@ -59,6 +59,7 @@ if mode == "graph":
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         loss = step()
+    torch.cuda.profiler.start()  # With --start manual, only the graph is profiled.
     for _ in range(STEPS - 3):
         graph.replay()
 else:
@@ -66,6 +67,7 @@ else:
         loss = step()
 
 print(f"steps={STEPS}")
+print(f"bytes={batch.nbytes}")
 print(f"loss={loss.item().hex()}")
 maps = Path("/proc/self/maps").read_text().splitlines()
 print(f"cuptis={sorted({line.split()[-1] for line in maps if 'libcupti' in line})}")

@@ -4,8 +4,11 @@
 #include <warpline/warpline.h>
 
 #include <thread>
+#include <vector>
 
 #include "support.h"
+
+__global__ void Gather(const uint32_t* index, uint32_t* data) { ++data[index[ThreadIndex()]]; }
 
 namespace {
 
@@ -65,10 +68,31 @@ SCENARIO(middle) {
 }
 
 SCENARIO(reset_after_stop) {
-  Record("first", {}, [] { SpinMilliseconds(20); });
-  CHECK(cudaDeviceReset());
-  Record("second", {}, [] { SpinMilliseconds(20); });
-  CHECK(cudaDeviceReset());
+  for (const char* name : {"first", "second"}) {
+    Record(name, {}, [] { SpinMilliseconds(20); });
+    CHECK(cudaDeviceReset());
+  }
+}
+
+SCENARIO(reset_after_run_twice) {
+  for (const char* name : {"first", "second"}) {
+    Save(Profiler::RunTwice([] { SpinMilliseconds(2); }), name);
+    CHECK(cudaDeviceReset());
+  }
+}
+
+// A gather that is launched once, from memory that was allocated and filled before the start.
+SCENARIO(gather_once) {
+  std::vector<uint32_t> places(FullGrid() * kBlock);
+  for (size_t i = 0; i < places.size(); ++i) places[i] = 8 * i;
+  const uint32_t* index = Upload(places);
+  uint32_t* data = Allocate(8 * places.size());
+  for (const Collect collect : {Collect::kLines, Collect::kTimeline}) {
+    warpline::Options options;
+    options.collect = collect;
+    Record(collect == Collect::kLines ? "lines" : "timeline", options,
+           [&] { Gather<<<FullGrid(), kBlock>>>(index, data); });
+  }
 }
 
 SCENARIO(graph_between_recordings) {
@@ -115,7 +139,7 @@ SCENARIO(many_recordings) {
     const auto profile = profiler->Stop();
     const auto& kernels = profile->kernels();
     const bool is_right = kernels.size() == 1 && kernels[0].launches == launches &&
-                          kernels[0].cost.samples > 0 && kernels[0].cost.counts.has_value();
+                          kernels[0].cost.samples > 0 && kernels[0].counted_shape.has_value();
     if (!is_right && right == i) Save(profile, "first_wrong");
     right += is_right;
     if (i == 2) Say("early_bytes", ResidentBytes());
@@ -124,7 +148,7 @@ SCENARIO(many_recordings) {
   Say("right", right);
 }
 
-// CUPTI cannot simply go from tracing to counting, or back.
+// CUPTI's trace can be switched on only before its sampling is.
 SCENARIO(changing_modes) {
   int index = 0;
   for (const Collect collect :

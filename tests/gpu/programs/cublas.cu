@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "support.h"
+#include "waits.h"
 
 __global__ void FillRandomly(__half* values, uint32_t seed) {
   values[ThreadIndex()] =
@@ -52,6 +53,12 @@ SCENARIO(products) {
     for (int i = 1; i < number; ++i) product.Multiply();
   });
   Say("product_ns", nanoseconds / (number - 1));
+}
+
+SCENARIO(waits_beside_cublas) {
+  const Product product(512);
+  product.Multiply();
+  WaitInEveryWay();
 }
 
 // For `number` seconds. The copy has its own stream, so only the waits keep it from the kernels.

@@ -65,29 +65,6 @@ void LaunchEveryVariant(const Lane& lane) {
   }
 }
 
-// Five rounds of a kernel that ends only once a later one has run. In the first `easy_rounds` it
-// need not wait, so that a rehearsal passes.
-void WaitForLaterLaunches(uint32_t easy_rounds) {
-  uint32_t *data = Allocate(), *flag = Allocate(1);
-  const cudaStream_t waiter = NewStream(), worker = NewStream();
-  Preload(WaitFor, Work, Increment);
-  for (uint32_t round = 1; round <= 5; ++round) {
-    WaitFor<<<1, 32, 0, waiter>>>(flag, round <= easy_rounds ? 0 : round);
-    Work<<<FullGrid(), kBlock, 0, worker>>>(data, kShortSteps);
-    Increment<<<1, 1, 0, worker>>>(flag);
-    Finish();
-  }
-  Say("checksum", Checksum(data));
-}
-
-// A flag in the host's memory that kernels can read.
-volatile uint32_t* NewHostFlag() {
-  uint32_t* flag = nullptr;
-  CHECK(cudaHostAlloc(&flag, sizeof(*flag), cudaHostAllocMapped));
-  *flag = 0;
-  return flag;
-}
-
 }  // namespace
 
 SCENARIO(eight_threads) {
@@ -121,33 +98,6 @@ SCENARIO(threads_beside_graph) {
   Say("graph_nodes_lost", int64_t{3} * replays - nodes_run);
 }
 
-SCENARIO(waits_for_launch) { WaitForLaterLaunches(0); }
-
-SCENARIO(waits_for_launch_after_rehearsal) { WaitForLaterLaunches(2); }
-
-SCENARIO(waits_for_host) {
-  uint32_t* data = Allocate();
-  volatile uint32_t* flag = NewHostFlag();
-  Preload(WaitFor, Work);
-  for (uint32_t round = 1; round <= 5; ++round) {
-    WaitFor<<<1, 32>>>(flag, round);
-    Work<<<FullGrid(), kBlock>>>(data, kShortSteps);
-    BusyWait(std::chrono::milliseconds(2));
-    *flag = round;
-    Finish();
-  }
-  Say("checksum", Checksum(data));
-}
-
-// The rehearsal is no guide to the counted launch, and many more are queued behind that.
-SCENARIO(grows_after_rehearsal) {
-  uint32_t* data = Allocate();
-  for (int i = 0; i < 42; ++i) {
-    Work<<<FullGrid(), kBlock>>>(data, i < 2 ? 1 : 10 * kStepsPerMillisecond);
-  }
-  Say("checksum", Checksum(data));
-}
-
 SCENARIO(beside_persistent_kernel) {
   const Lane lane{0};
   volatile uint32_t* flag = NewHostFlag();
@@ -161,9 +111,10 @@ SCENARIO(beside_persistent_kernel) {
   Say("checksum", Checksum(lane.data));
 }
 
-SCENARIO(too_long_to_count) {
+// A thread of this kernel takes far more steps than could be emulated.
+SCENARIO(long_kernel) {
   uint32_t* data = Allocate();
-  for (int i = 0; i < 3; ++i) Work<<<FullGrid(), kBlock>>>(data, 250 * kStepsPerMillisecond);
+  Work<<<FullGrid(), kBlock>>>(data, 100 * kStepsPerMillisecond);
   Say("checksum", Checksum(data));
 }
 

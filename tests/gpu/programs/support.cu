@@ -64,6 +64,13 @@ int FullGrid() {
   return blocks;
 }
 
+volatile uint32_t* NewHostFlag() {
+  uint32_t* flag = nullptr;
+  CHECK(cudaHostAlloc(&flag, sizeof(*flag), cudaHostAllocMapped));
+  *flag = 0;
+  return flag;
+}
+
 void Finish() {
   CHECK(cudaGetLastError());
   CHECK(cudaDeviceSynchronize());

@@ -14,6 +14,7 @@
 #include <functional>
 #include <iostream>
 #include <string>
+#include <vector>
 
 // Defines the scenario `name`. Its body sees the program's second argument, or 0, as `number`.
 #define SCENARIO(name)                                                   \
@@ -54,6 +55,16 @@ T* Allocate(size_t count = FullGrid() * kBlock) {
   CHECK(cudaDeviceSynchronize());
   return data;
 }
+
+template <typename T>
+T* Upload(const std::vector<T>& values) {
+  T* data = Allocate<T>(values.size());
+  CHECK(cudaMemcpy(data, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice));
+  return data;
+}
+
+// A zero in the host's memory that kernels can read.
+volatile uint32_t* NewHostFlag();
 
 // CUDA loads a kernel at its first launch, which takes long and may wait for all running kernels.
 template <typename... Kernels>

@@ -27,6 +27,11 @@ __global__ void Competitor(uint32_t* data) {
   data[ThreadIndex()] = Scramble(data[ThreadIndex()] + kId, kStepsPerMillisecond / 32);
 }
 
+template <int kId>
+__global__ void LateBlock() {
+  Pass(blockIdx.x == kId ? kMillisecond : kMillisecond / 10);
+}
+
 // With a number of 1 it loads the kernels first, so that the times it says are the kernels' alone.
 SCENARIO(known_times) {
   constexpr int kVectors = 1 << 25;
@@ -65,4 +70,19 @@ SCENARIO(competing_streams) {
   });
   Finish();
   if (number == 1) Say("alone_ns", ns / 3);
+}
+
+// Two stragglers run side by side. One ends a tenth of its time after the other, which is also the
+// time that its samples give, as if it had queued. A number of 1 does as in competing_streams.
+SCENARIO(straggling_streams) {
+  constexpr int kLaunches = 20;
+  const std::array kernels{LateBlock<0>, LateBlock<1>};
+  const std::array streams{NewStream(), NewStream()};
+  Preload(kernels[0], kernels[1]);
+  const uint64_t ns = GpuNanoseconds([&] {
+    for (int i = 0; i < 2 * kLaunches; ++i) {
+      kernels[i % 2]<<<2 * FullGrid(), kBlock, 0, number == 1 ? nullptr : streams[i % 2]>>>();
+    }
+  });
+  if (number == 1) Say("alone_ns", ns / 2);
 }
