@@ -61,6 +61,8 @@ inline constexpr std::array kAll{
     kLocalSectors,      kSharedWavefronts, kSharedWavefrontsIdeal,
     kDivergentBranches,
 };
+// The bytes that bulk copies move. Only emulation counts them, so this is not one of kAll.
+inline constexpr char kBulkCopyBytes[] = "bulk_copy_bytes";
 }  // namespace metric
 
 // How a kernel was launched. A grid of zeros stands for all shapes past the number that is kept

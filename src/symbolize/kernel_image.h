@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "symbolize/cubin.h"
 #include "symbolize/nv_info.h"
 
 namespace warpline::symbolize {
@@ -30,11 +31,13 @@ struct KernelImage {
     std::optional<uint32_t> function;  // Index into `functions`.
     std::optional<uint32_t> variable;  // Index into `variables`.
     int64_t addend = 0;
+    bool aborts = false;  // It is the function that a failed assertion calls.
   };
 
   struct Code {
     std::string name;  // Mangled.
     std::string bytes;
+    std::vector<Subroutine> subroutines;
     std::vector<Jump> indirect_jumps;
     std::map<uint32_t, Reference> references;  // By pc.
   };

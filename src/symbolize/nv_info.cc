@@ -1,16 +1,20 @@
 #include "symbolize/nv_info.h"
 
 #include <algorithm>
+#include <map>
 
 #include "symbolize/elf_file.h"
 
 namespace warpline::symbolize {
 namespace {
 
+constexpr uint8_t kParameterBank = 0x0a;
 constexpr uint8_t kFrameSize = 0x11;
 constexpr uint8_t kStackSize = 0x12;
+constexpr uint8_t kParameter = 0x17;
 constexpr uint8_t kRegisterCount = 0x2f;
 constexpr uint8_t kIndirectBranchTargets = 0x34;
+constexpr uint8_t kLargeParameter = 0x45;  // For kernels with over 4 KiB of arguments.
 constexpr uint8_t kAnnotations = 0x55;
 
 // The payloads of the records of `attribute`, up to the first record that is cut short.
@@ -91,6 +95,35 @@ std::vector<Jump> ReadIndirectJumps(std::string_view section) {
     }
   }
   return jumps;
+}
+
+std::vector<Parameter> ReadParameters(std::string_view section) {
+  struct Entry {
+    uint32_t unused;
+    uint16_t ordinal;
+    uint16_t offset;
+    uint32_t size_and_flags;
+  };
+  std::map<uint16_t, Parameter> by_ordinal;
+  for (const uint8_t attribute : {kParameter, kLargeParameter}) {
+    for (const std::string_view payload : Payloads(section, attribute)) {
+      const auto entry = ReadAt<Entry>(payload, 0);
+      if (!entry) continue;
+      const uint32_t bits = entry->size_and_flags;
+      by_ordinal[entry->ordinal] = {entry->offset,
+                                    attribute == kParameter ? bits >> 18 : bits & 0xffff};
+    }
+  }
+  std::vector<Parameter> parameters;
+  for (const auto& [ordinal, parameter] : by_ordinal) parameters.push_back(parameter);
+  return parameters;
+}
+
+std::optional<uint32_t> ReadArgumentsOffset(std::string_view section) {
+  for (const std::string_view payload : Payloads(section, kParameterBank)) {
+    if (const auto offset = ReadAt<uint16_t>(payload, sizeof(uint32_t))) return *offset;
+  }
+  return std::nullopt;
 }
 
 }  // namespace warpline::symbolize

@@ -35,6 +35,9 @@ struct Parameter {
 // These read `.nv.info.<function>`.
 std::vector<uint32_t> ReadSpillPcs(std::string_view section);  // Sorted.
 std::vector<Jump> ReadIndirectJumps(std::string_view section);
+std::vector<Parameter> ReadParameters(std::string_view section);  // In the order of the signature.
+// Where the arguments begin in constant bank 0. Empty for a kernel that has none.
+std::optional<uint32_t> ReadArgumentsOffset(std::string_view section);
 
 }  // namespace warpline::symbolize
 

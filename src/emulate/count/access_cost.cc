@@ -1,0 +1,137 @@
+#include "emulate/count/access_cost.h"
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+namespace warpline::emulate {
+namespace {
+
+constexpr uint32_t kSectorBytes = 32;
+constexpr uint32_t kBanks = 32;
+constexpr uint32_t kBankBytes = 4;
+
+// The number of distinct values of `key` among `lanes`.
+template <typename Key>
+uint32_t CountDistinct(Mask lanes, const Key& key) {
+  Lanes<uint64_t> keys;
+  uint32_t count = 0;
+  bool sorted = true;
+  ForEachLane(lanes, [&](uint32_t lane) {
+    const uint64_t each = key(lane);
+    if (count > 0 && keys[count - 1] == each) return;
+    sorted &= count == 0 || keys[count - 1] < each;
+    keys[count++] = each;
+  });
+  if (sorted) return count;
+  std::sort(keys.begin(), keys.begin() + count);
+  return std::unique(keys.begin(), keys.begin() + count) - keys.begin();
+}
+
+// Whether each lane reads what its partner at this distance does.
+bool PairsAgree(const Access& access, uint32_t distance) {
+  return (access.lanes & Where([&](uint32_t lane) {
+            return Has(access.lanes, lane ^ distance) &&
+                   access.addresses[lane] != access.addresses[lane ^ distance];
+          })) == 0;
+}
+
+// The most words that `lanes` need from one bank. A wide access is aligned, so its first word
+// stands for the others.
+uint32_t Wavefronts(const Access& access, Mask lanes) {
+  std::array<Lanes<uint32_t>, kBanks> words;
+  std::array<uint8_t, kBanks> counts{};
+  uint8_t most = 0;
+  ForEachLane(lanes, [&](uint32_t lane) {
+    const uint32_t word = access.addresses[lane] / kBankBytes;
+    Lanes<uint32_t>& seen = words[word % kBanks];
+    uint8_t& count = counts[word % kBanks];
+    if (!access.is_atomic &&
+        std::find(seen.begin(), seen.begin() + count, word) != seen.begin() + count)
+      return;
+    seen[count++] = word;
+    most = std::max(most, count);
+  });
+  return most;
+}
+
+// The distance from one lane's address to the next lane's, if most neighbours agree on it.
+std::optional<int64_t> UsualStride(const Access& access) {
+  const Mask pairs = access.lanes & access.lanes >> 1;
+  const auto distance = [&](uint32_t lane) -> int64_t {
+    return access.addresses[(lane + 1) % kLanes] - access.addresses[lane];
+  };
+  for (Mask left = pairs; left != 0;) {
+    const int64_t stride = distance(FirstLane(left));
+    const Mask same = pairs & Where([&](uint32_t lane) { return distance(lane) == stride; });
+    if (2 * std::popcount(same) > std::popcount(pairs)) return stride;
+    left &= ~same;
+  }
+  return std::nullopt;
+}
+
+// The least padding of rows of `row_bytes` that would leave no conflict, or 0.
+uint32_t CuringPadding(const Access& access, uint32_t row_bytes) {
+  constexpr uint32_t kMostElements = 8;
+  uint64_t first = UINT64_MAX;
+  ForEachLane(access.lanes,
+              [&](uint32_t lane) { first = std::min(first, access.addresses[lane]); });
+  const uint32_t step = std::max(access.bytes, kBankBytes);
+  for (uint32_t padding = step; padding <= kMostElements * step; padding += step) {
+    const Lanes<uint64_t> padded = Map([&](uint32_t lane) {
+      return access.addresses[lane] + (access.addresses[lane] - first) / row_bytes * padding;
+    });
+    const AccessCost cost =
+        SharedCost({padded, access.lanes, access.bytes, access.loads, access.is_atomic});
+    if (cost.actual == cost.ideal) return padding;
+  }
+  return 0;
+}
+
+}  // namespace
+
+AccessCost GlobalCost(const Access& access) {
+  const uint32_t sectors = CountDistinct(
+      access.lanes, [&](uint32_t lane) { return access.addresses[lane] / kSectorBytes; });
+  const uint32_t bytes = std::popcount(access.lanes) * access.bytes;
+  return {sectors, std::min(sectors, (bytes + kSectorBytes - 1) / kSectorBytes)};
+}
+
+// The threads' local memories are interleaved word by word.
+uint32_t LocalSectors(const Access& access) {
+  constexpr uint32_t kLanesInSector = kSectorBytes / 4;
+  return std::max(1U, access.bytes / 4) * CountDistinct(access.lanes, [&](uint32_t lane) {
+           return access.addresses[lane] / 4 * kLanes + lane / kLanesInSector;
+         });
+}
+
+AccessCost SharedCost(const Access& access) {
+  uint32_t group = kLanes * kBankBytes / std::max(access.bytes, kBankBytes);
+  if (group < kLanes && access.loads && (PairsAgree(access, 1) || PairsAgree(access, 2)))
+    group *= 2;
+  AccessCost cost;
+  for (uint32_t first = 0; first < kLanes; first += group) {
+    const Mask lanes = access.lanes & (kAllLanes >> (kLanes - group)) << first;
+    if (lanes == 0) continue;
+    cost.actual += Wavefronts(access, lanes);
+    ++cost.ideal;
+  }
+  return cost;
+}
+
+recording::AccessPattern PatternOf(const Access& access, bool is_shared) {
+  constexpr int64_t kLeastRowElements = 8;
+  constexpr int64_t kLongestRowBytes = 1 << 16;
+  recording::AccessPattern pattern{.access_bytes = access.bytes, .stride = UsualStride(access)};
+  const int64_t row = pattern.stride.value_or(0);
+  if (!is_shared || row < std::min<int64_t>(64, kLeastRowElements * access.bytes) ||
+      row > kLongestRowBytes)
+    return pattern;
+  if (const uint32_t padding = CuringPadding(access, row); padding != 0) {
+    pattern.row_bytes = row;
+    pattern.padded_row_bytes = row + padding;
+  }
+  return pattern;
+}
+
+}  // namespace warpline::emulate

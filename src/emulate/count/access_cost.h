@@ -1,0 +1,36 @@
+// What one warp's access costs the memory system. docs/emulation.md has the rules.
+
+#ifndef WARPLINE_EMULATE_COUNT_ACCESS_COST_H_
+#define WARPLINE_EMULATE_COUNT_ACCESS_COST_H_
+
+#include <cstdint>
+
+#include "emulate/execute/registers.h"
+#include "recording/recording.h"
+
+namespace warpline::emulate {
+
+struct Access {
+  const Lanes<uint64_t>& addresses;
+  Mask lanes = 0;      // Not empty.
+  uint32_t bytes = 0;  // Of each lane.
+  bool loads = false;
+  bool is_atomic = false;
+};
+
+struct AccessCost {
+  uint32_t actual = 0;
+  uint32_t ideal = 0;
+};
+
+// In sectors of 32 bytes.
+AccessCost GlobalCost(const Access& access);
+uint32_t LocalSectors(const Access& access);
+// In wavefronts, the passes that the banks need.
+AccessCost SharedCost(const Access& access);
+
+recording::AccessPattern PatternOf(const Access& access, bool is_shared);
+
+}  // namespace warpline::emulate
+
+#endif  // WARPLINE_EMULATE_COUNT_ACCESS_COST_H_

@@ -1,0 +1,133 @@
+#include "emulate/execute/memory_ops.h"
+
+#include <bit>
+#include <optional>
+
+#include "emulate/address_map.h"
+#include "emulate/count/access_cost.h"
+
+namespace warpline::emulate {
+namespace {
+
+class AccessCounter {
+ public:
+  AccessCounter(const MemoryStep& step, Tally& tally)
+      : step_(step), tally_(tally), own_(tally.instructions[step.index]) {}
+
+  void Count(const Targets& targets, const Instruction& in) {
+    const auto to = [&](Mask lanes) {
+      return Access{targets.addresses, lanes, in.bytes, in.op == Op::kLoad, in.op == Op::kAtomic};
+    };
+    if (targets.global != 0) {
+      Add(kRequests, 1);
+      AddCost(to(targets.global), GlobalCost(to(targets.global)), kSectors, kIdealSectors);
+    }
+    if (targets.shared != 0) {
+      AddCost(to(targets.shared), SharedCost(to(targets.shared)), kWavefronts, kIdealWavefronts);
+    }
+    if (targets.local != 0) Add(kLocalSectors, LocalSectors(to(targets.local)));
+  }
+
+  void Add(Metric metric, uint32_t amount) {
+    own_.metrics[metric] += step_.weight * amount;
+    total_ += amount;
+  }
+
+  void AddUnknown(Origin why) {
+    own_.unknown_accesses += step_.weight;
+    own_.origin = why;
+  }
+
+  uint32_t total() const { return total_; }
+
+ private:
+  void AddCost(const Access& access, AccessCost cost, Metric actual, Metric ideal) {
+    Add(actual, cost.actual);
+    Add(ideal, cost.ideal);
+    // Looking at ever fewer accesses spreads a few patterns over the whole run.
+    if (cost.actual > cost.ideal && std::has_single_bit(++own_.patterns_seen)) {
+      tally_.patterns[step_.index].push_back(PatternOf(access, actual == kWavefronts));
+    }
+  }
+
+  const MemoryStep& step_;
+  Tally& tally_;
+  Tally::OfInstruction& own_;
+  uint32_t total_ = 0;
+};
+
+// A tensor map is opaque in CUDA's headers. docs/emulation.md says what was measured of it.
+std::optional<uint32_t> BoxBytes(const Constants& constants, uint64_t map) {
+  constexpr uint32_t kBoxBytesOffset = 64;
+  if (WindowOf(map) == kArgumentsWindow) return constants.ReadArguments(map + kBoxBytesOffset, 4);
+  return ReadDevice(constants.memory(), map + kBoxBytesOffset, 4);
+}
+
+void RunBulkCopy(Operands& io, const MemoryStep& step, const Constants& constants,
+                 AccessCounter& counter) {
+  const Instruction& in = io.instruction();
+  io.Limit(~step.unknown_guards, io.origin());
+  std::optional<uint32_t> bytes;
+  if (in.op == Op::kBulkCopy) {
+    constexpr uint32_t kUnitBytes = 16;
+    bytes = kUnitBytes * io.ReadNarrow(in.sources[0], 0, 2)[0];
+  } else {
+    bytes = BoxBytes(constants, io.Read(in.address)[0]);
+  }
+  if ((io.lanes() & ~io.known()) != 0) return counter.AddUnknown(io.origin());
+  bytes ? counter.Add(kBulkBytes, *bytes) : counter.AddUnknown(io.Here(Cause::kDeviceData));
+}
+
+}  // namespace
+
+uint32_t RunAccess(Operands& io, const MemoryStep& step, const Constants& constants,
+                   BlockMemory& memory, Tally& tally) {
+  const Instruction& in = io.instruction();
+  AccessCounter counter(step, tally);
+  if (in.op == Op::kBulkCopy || in.op == Op::kTensorCopy) {
+    RunBulkCopy(io, step, constants, counter);
+    if (step.computes)
+      memory.Forget(in.read_only ? Space::kShared : Space::kGlobal, io.Here(Cause::kDeviceData));
+    return counter.total();
+  }
+  Mask lanes = io.lanes();
+  // The first lanes give the addresses of the matrices' rows.
+  if (in.op == Op::kMatrixLoad || in.op == Op::kMatrixStore)
+    lanes &= kAllLanes >> (kLanes - 8 * in.mode);
+  const Truth accesses = io.Peek(in.predicates[0]);
+  Targets targets =
+      FindTargets(io, in.address, in.space, lanes & ~step.unknown_guards & accesses.holds());
+  targets.unknown |= lanes & (step.unknown_guards | ~accesses.known);
+
+  if (in.op == Op::kAsyncCopy) {
+    Targets to = FindTargets(io, in.shared_address, Space::kShared, lanes & ~step.unknown_guards);
+    to.unknown |= step.unknown_guards;
+    if ((targets.unknown | to.unknown) != 0) {
+      counter.AddUnknown(io.origin());
+    } else {
+      counter.Count(targets, in);
+      counter.Count(to, in);
+    }
+    if (step.computes) memory.Copy(io, targets, to);
+    return counter.total();
+  }
+  targets.unknown != 0 ? counter.AddUnknown(io.origin()) : counter.Count(targets, in);
+  if (!step.computes) return counter.total();
+  if (in.op == Op::kLoad) {
+    memory.Load(io, targets, step.first_thread);
+  } else if (in.op == Op::kMatrixLoad) {
+    io.ForgetResults(io.Here(Cause::kInstruction));  // Its values only go to tensor cores.
+  } else {
+    memory.Store(io, targets, step.first_thread);
+    io.ForgetResults(io.Here(Cause::kOtherThreads));
+  }
+  return counter.total();
+}
+
+void ComputeQuerySpace(Operands& io) {
+  const Instruction& in = io.instruction();
+  const Targets targets = FindTargets(io, in.address, Space::kGeneric, io.lanes());
+  io.WritePredicate(0, Truth{targets.In(in.space), ~targets.unknown});
+}
+
+}  // namespace warpline::emulate

@@ -1,0 +1,174 @@
+#include "emulate/run/survey.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "emulate/run/block_sample.h"
+#include "emulate/run/warp.h"
+
+namespace warpline::emulate {
+namespace {
+
+// Two estimates agree if no figure differs by more than this.
+constexpr double kAgreement = 0.004;
+constexpr uint32_t kGrowth = 4;
+constexpr uint32_t kLeastBlocks = 8;
+constexpr uint64_t kWorkBetweenStops = 20'000;
+
+class Surveyor {
+ public:
+  Surveyor(const symbolize::KernelImage& image, const recording::Shape& shape,
+           std::span<const Launch* const> launches, Plan& plan, const SurveyLimits& limits)
+      : plan_(plan),
+        limits_(limits),
+        sample_(shape.grid, WeightsOf(launches)),
+        warps_in_block_((shape.block[0] * shape.block[1] * shape.block[2] + kLanes - 1) / kLanes) {
+    for (const Launch* launch : launches) {
+      constants_.emplace_back(image, shape, *launch,
+                              plan.slice.follows_data ? launch->memory : nullptr);
+    }
+  }
+
+  std::optional<Survey> Run() && {
+    // One block tells what more would cost.
+    if (!RunRound(1, UINT64_MAX)) return std::nullopt;
+    const uint32_t fair = std::max(kLeastBlocks, sample_.strata());
+    for (uint32_t count = fair; !exact_; count = kGrowth * blocks_) {
+      const bool has_fair = blocks_ > 1;
+      const uint64_t budget = (has_fair ? 1 : 2) * limits_.work;
+      const double affordable = static_cast<double>(budget - std::min(budget, work_)) / block_work_;
+      // Running all blocks is exact, and so worth a little more.
+      if (sample_.population() <= std::min(1.25 * affordable, 2.0 * kGrowth * count)) {
+        count = static_cast<uint32_t>(sample_.population());
+      } else {
+        count = static_cast<uint32_t>(std::min<double>(count, affordable));
+      }
+      if (has_fair)
+        count = std::min(count, limits_.warps / (plan_.runs_blocks_whole() ? 1 : warps_in_block_));
+      if (count < std::max(1U, blocks_ / 2) ||
+          (has_fair && count < sample_.strata() && with_edges_))
+        break;
+      if (!RunRound(count, (has_fair ? 2 : 8) * limits_.work)) {
+        if (!has_fair && stopped_) return std::nullopt;
+        break;
+      }
+      // A little more work than agreement needs finds more of the code that few blocks run.
+      if (agreed_ && work_ > limits_.work / 64) break;
+      if (blocks_ * uint64_t{warps_in_block_} >= limits_.warps) break;
+    }
+    return std::move(survey_);
+  }
+
+ private:
+  static std::vector<double> WeightsOf(std::span<const Launch* const> launches) {
+    std::vector<double> weights;
+    for (const Launch* launch : launches) weights.push_back(launch->weight);
+    return weights;
+  }
+
+  // False if it was cut short, and so left out.
+  bool RunRound(uint32_t count, uint64_t most_work) {
+    while (true) {
+      const uint64_t work_before = work_;
+      Round round(plan_, 3 * limits_.work / std::max(4U, warps_in_block_), random_);
+      round.endless_loops = endless_loops_;
+      warps_ = std::vector<Warp>(plan_.runs_blocks_whole() ? warps_in_block_ : 1);
+      const size_t drawn = RunBlocks(round, count, most_work);
+      if (drawn == 0) return false;
+      endless_loops_ = round.endless_loops;
+      if (round.spoilt) continue;  // Some loop is now trusted less.
+      block_work_ = static_cast<double>(work_ - work_before) / static_cast<double>(drawn);
+      Accept(round, count);
+      return true;
+    }
+  }
+
+  // Gives the number of blocks that were drawn, or 0 if it was cut short.
+  size_t RunBlocks(Round& round, uint32_t count, uint64_t most_work) {
+    size_t drawn = 0;
+    // Warps that need not run together are each drawn from other blocks, which shows more of the
+    // grid for the same work.
+    for (uint32_t first = 0; first < warps_in_block_ && !round.spoilt; first += warps_.size()) {
+      const std::vector<DrawnBlock> blocks = sample_.Draw(count, random_);
+      drawn = blocks.size();
+      for (const DrawnBlock& block : blocks) {
+        if (!RunWarps(round, block, first) || work_ > most_work) return 0;
+        if (round.spoilt) break;
+      }
+    }
+    return drawn;
+  }
+
+  bool RunWarps(Round& round, const DrawnBlock& block, uint32_t first) {
+    const Constants& constants = constants_[block.launch];
+    round.memory.Reset(constants);
+    std::vector<Warp*> running;
+    for (Warp& warp : warps_) {
+      warp.Begin(round, constants, {block.index, kLanes * first++}, block.weight);
+      running.push_back(&warp);
+    }
+    while (!running.empty() && !stopped_) {
+      std::erase_if(running, [&](Warp* warp) {
+        const uint64_t before = warp->work();
+        const bool ended = stopped_ || warp->Run();
+        AddWork(warp->work() - before + 1);
+        return ended;
+      });
+    }
+    return !stopped_;
+  }
+
+  void AddWork(uint64_t work) {
+    const bool asks = (work_ + work) / kWorkBetweenStops != work_ / kWorkBetweenStops;
+    work_ += work;
+    stopped_ |= asks && limits_.should_stop && limits_.should_stop();
+  }
+
+  void Accept(Round& round, uint32_t count) {
+    const bool edges = count >= sample_.strata();
+    const bool read = round.memory.read_device_data() || (survey_ && survey_->read_device_data);
+    // A round without strata for the edges would only add noise to one that has them.
+    if (!survey_ || count >= sample_.population() || (edges && (!with_edges_ || blocks_ == 1))) {
+      survey_ = {std::move(round.tally)};
+      blocks_ = count;
+      exact_ = count >= sample_.population();
+    } else {
+      agreed_ = survey_->tally.Distance(round.tally) < kAgreement;
+      // With strata, the error falls faster than the root of the number of draws.
+      const double precision = std::pow(count, 1.5);
+      survey_->tally.Mix(round.tally, precision / (precision + std::pow(blocks_, 1.5)));
+      blocks_ += count;
+    }
+    survey_->read_device_data = read;
+    with_edges_ |= edges;
+  }
+
+  Plan& plan_;
+  const SurveyLimits& limits_;
+  BlockSample sample_;
+  uint32_t warps_in_block_;
+  std::vector<Constants> constants_;  // By launch.
+  std::vector<Warp> warps_;
+  std::mt19937_64 random_;  // With the default seed, so that the same launch gives the same counts.
+  std::set<uint32_t> endless_loops_;
+
+  std::optional<Survey> survey_;
+  uint32_t blocks_ = 0;  // That it is made of.
+  bool exact_ = false;
+  bool with_edges_ = false;
+  bool agreed_ = false;
+  uint64_t work_ = 0;
+  double block_work_ = 1;
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+std::optional<Survey> RunSurvey(const symbolize::KernelImage& image, const recording::Shape& shape,
+                                std::span<const Launch* const> launches, Plan& plan,
+                                const SurveyLimits& limits) {
+  return Surveyor(image, shape, launches, plan, limits).Run();
+}
+
+}  // namespace warpline::emulate
