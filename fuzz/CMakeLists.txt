@@ -6,7 +6,8 @@ target_include_directories(fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(fuzz_targets PRIVATE
   WARPLINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" WARPLINE_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(fuzz_targets PUBLIC
-  warpline_attribution warpline_recording warpline_symbolize GTest::gtest)
+  warpline_advice warpline_attribution warpline_emulate warpline_recording warpline_symbolize
+  GTest::gtest)
 
 set(chains ${PROJECT_SOURCE_DIR}/tests/symbolize/kernels/chains.cu)
 warpline_test_cubin(small_debug SOURCE ${chains} FLAGS -G FOR fuzz_targets)

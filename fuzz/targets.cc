@@ -1,5 +1,6 @@
 #include "fuzz/targets.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <deque>
 #include <filesystem>
@@ -7,10 +8,14 @@
 #include <set>
 #include <sstream>
 
+#include "advice/advise.h"
 #include "attribution/attribute.h"
+#include "emulate/emulate.h"
 #include "recording/file.h"
+#include "recording/merge.h"
 #include "symbolize/decode.h"
 #include "symbolize/elf_file.h"
+#include "symbolize/kernel_image.h"
 #include "symbolize/names.h"
 #include "symbolize/nv_info.h"
 #include "symbolize/trim.h"
@@ -127,6 +132,25 @@ void FuzzDecode(std::string_view input) {
   }
 }
 
+// A whole cubin, whose first kernels are emulated and then analysed as by `warpline emulate`.
+void FuzzEmulate(std::string_view input) {
+  constexpr recording::CubinId kCubin = 1;
+  constexpr recording::Shape kShape{{3, 2, 1}, {40, 1, 1}, 64};
+  std::vector<std::string_view> names = symbolize::KernelNames(input);
+  names.resize(std::min<size_t>(names.size(), 4));
+  recording::Recording facts{.cubins = {{kCubin, std::string(input)}}};
+  for (const std::string_view name : names) {
+    const auto image = symbolize::ReadKernelImage(input, name);
+    if (!image.ok() || !emulate::FindDataNeeds(*image).ok()) continue;
+    const emulate::Launch launch{.arguments = std::string(256, '\x04')};
+    const auto counts = emulate::Emulate(*image, kCubin, kShape, {&launch, 1}, {.effort = 0.01});
+    if (counts.ok()) recording::MergeCounts(facts, {kCubin, std::string(name)}, *counts);
+  }
+  Results results = attribution::AttributeCounts(facts, {});
+  advice::Advise(results);
+  Require(results.kernels.size() == facts.counts.size());
+}
+
 // Names, one a line.
 void FuzzNames(std::string_view input) {
   std::vector<std::string> names;
@@ -154,7 +178,10 @@ void FuzzRecording(std::string_view input) {
   const recording::ScratchFolder folder;
   std::ofstream(folder / "input.wlp") << input;
   const auto loaded = recording::Load(folder / "input.wlp");
-  if (loaded.ok()) Require(attribution::Attribute(*loaded, {}).ok());
+  if (!loaded.ok()) return;
+  absl::StatusOr<Results> results = attribution::Attribute(*loaded, {});
+  Require(results.ok());
+  advice::Advise(*results);
 }
 
 Seeds RecordingSeeds() {
@@ -178,6 +205,7 @@ std::span<const Target> Targets() {
       {"lines", FuzzLines, LineSeeds},
       {"nv_info", FuzzNvInfo, [] { return SectionsOf("linked_90", ".nv.info"); }},
       {"decode", FuzzDecode, [] { return SectionsOf("all_90", ".text."); }},
+      {"emulate", FuzzEmulate, CubinSeeds},
       {"names", FuzzNames, NameSeeds},
       {"recording", FuzzRecording, RecordingSeeds},
   };

@@ -9,7 +9,9 @@ add_executable(warpline_cli
   dispatch.cc
   doctor_command.cc
   doctor_lines.cc
+  emulate_command.cc
   injection_library.cc
+  kernel_arguments.cc
   main.cc
   merge_command.cc
   output.cc
@@ -28,6 +30,7 @@ warpline_configure(warpline_cli)
 set_target_properties(warpline_cli PROPERTIES OUTPUT_NAME warpline)
 target_link_libraries(warpline_cli PRIVATE
   warpline_api
+  warpline_emulate
   warpline_report
   warpline_sampling
   PkgConfig::re2

@@ -15,6 +15,7 @@ Command AnnotateCommand();
 Command TimelineCommand();
 Command DiffCommand();
 Command MergeCommand();
+Command EmulateCommand();
 Command SymbolizeCommand();
 Command DoctorCommand();
 

@@ -15,6 +15,7 @@ int main(int argc, char** argv) {
     commands.push_back(cli::TimelineCommand());
     commands.push_back(cli::DiffCommand());
     commands.push_back(cli::MergeCommand());
+    commands.push_back(cli::EmulateCommand());
     commands.push_back(cli::SymbolizeCommand());
     commands.push_back(cli::DoctorCommand());
     commands.push_back(cli::CompletionCommand(commands));

@@ -7,9 +7,13 @@ warpline_test(run SOURCES doctor_test.cc run_test.cc USES warpline_recording uti
 add_dependencies(run_test part_writer warpline_cli warpline_inject)
 warpline_test_cubin(scale SOURCE scale.cu FOR run_test)
 warpline_test_cubin(scale_plain SOURCE scale.cu FLAGS -O3 FOR run_test)
+warpline_test_cubin(emulated SOURCE emulated.cu FOR run_test)
+warpline_test_cubin(emulated_plain SOURCE emulated.cu FLAGS -O3 FOR run_test)
+warpline_test_cubin(emulated_fat SOURCE emulated.cu FATBIN FOR run_test)
 
 add_test(NAME commands
-  COMMAND ${WARPLINE_PYTEST} -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_report.py)
+  COMMAND ${WARPLINE_PYTEST} -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_report.py
+    ${CMAKE_CURRENT_SOURCE_DIR}/test_emulate.py)
 set_tests_properties(commands PROPERTIES LABELS report TIMEOUT 300
   ENVIRONMENT "WARPLINE_TEST_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
   ENVIRONMENT_MODIFICATION PATH=path_list_append:${CUDAToolkit_BIN_DIR})

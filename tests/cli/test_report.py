@@ -292,6 +292,7 @@ def test_symbolize_gives_the_inline_chain_innermost_first(tmp_path, name):
     ("words", "offered"),
     [
         ("rep", "report"),
+        ("emulate --gr", "--grid"),
         ("report --form", "--format"),
         ("report --format h", "html"),
         ("run -- x --", ""),
@@ -308,7 +309,7 @@ def test_bash_completes(words, offered):
 def test_every_command_has_help_with_examples():
     assert re.fullmatch(r"warpline \d+\.\d+\.\d+\n", output("--version"))
     commands = re.findall(r"(?m)^  (\w+)  ", output("--help").split("Commands:")[1])
-    assert {"report", "annotate", "symbolize"} <= set(commands)
+    assert {"report", "annotate", "emulate", "symbolize"} <= set(commands)
     for command in commands:
         assert "Examples:" in output(command, "--help")
 

@@ -82,7 +82,7 @@ export function kernelView(kernel) {
         file === NO_FILE ? kernel.whyNoLines : TEXT_WARNINGS[profile.files[file].text];
       fill(
         listing,
-        el("div.spread", {}, fileTabs(kernel, file), stallLegend()),
+        el("div.spread", {}, fileTabs(kernel, file), !kernel.onlyCounts && stallLegend()),
         warning && el("p.warning.small", {}, warning),
         source.element,
       );
