@@ -137,8 +137,7 @@ absl::StatusOr<recording::CountedLaunch> Emulate(const KernelImage& image, recor
   recording::CountedLaunch counts =
       ToCountedLaunch(image, cubin, program, plain->tally, with_data ? &with_data->tally : nullptr);
   counts.shape = shape;
-  counts.used_device_data &=
-      with_data && (with_data->read_device_data || (has_memory && !image.variables.empty()));
+  counts.used_device_data &= with_data && with_data->read_device_data;
   return counts;
 }
 

@@ -143,7 +143,7 @@ Text Parse(std::string line, const Instruction& in) {
   static const RE2 address(R"((.*)\[([^\]]*)\](.*))");
   static const RE2 number(R"([-+]?(?:[0-9.]+(?:e[-+]\d+)?|INF|[QS]NAN))");
   RE2::GlobalReplace(&line, unused, "");
-  absl::StrReplaceAll({{"URZ", "RZ"}, {"UPT", "PT"}, {"~", "-"}}, &line);
+  absl::StrReplaceAll({{"URZ", "RZ"}, {"UPT", "PT"}, {"~", "-"}, {"] [", "]["}}, &line);
   Text text;
   std::string name;
   std::string operands;

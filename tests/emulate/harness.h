@@ -93,6 +93,9 @@ class EmulationTest : public testing::TestWithParam<std::string> {
   std::vector<std::string> MarksAt(const std::string& function, uint32_t pc) const;
 };
 
+inline const std::vector<std::string> kCountingBuilds{"counting_75", "counting_80", "counting_90",
+                                                      "counting_100", "counting_120"};
+
 inline recording::Shape Linear(uint32_t blocks, uint32_t threads) {
   return {{blocks, 1, 1}, {threads, 1, 1}};
 }

@@ -52,11 +52,9 @@ BlockMemory::Piece BlockMemory::ReadUnwritten(const Operands& io, uint64_t addre
   if (!is_argument && global_.forgotten() && !io.instruction().read_only) {
     return {.origin = *global_.forgotten()};
   }
-  const std::optional<uint32_t> value = is_argument
-                                            ? constants_->ReadArguments(address, bytes)
-                                            : ReadDevice(constants_->memory(), address, bytes);
+  const std::optional<uint32_t> value = is_argument ? constants_->ReadArguments(address, bytes)
+                                                    : constants_->ReadDevice(address, bytes);
   if (!value) return {.origin = io.Here(Cause::kDeviceData)};
-  read_device_data_ |= !is_argument;
   return {*value, 0xf};
 }
 

@@ -49,8 +49,6 @@ class BlockMemory {
   // After a fence, a block may be meant to see what other blocks of the launch have written.
   void NoteFence(Origin why);
 
-  bool read_device_data() const { return read_device_data_; }
-
  private:
   struct Piece {  // Up to four bytes, with a bit of `known` for each.
     uint32_t value = 0;
@@ -70,7 +68,6 @@ class BlockMemory {
   WrittenMemory shared_;
   WrittenMemory local_;
   std::optional<Origin> out_of_step_;  // Since when the warps' barriers no longer match.
-  bool read_device_data_ = false;
 };
 
 }  // namespace warpline::emulate

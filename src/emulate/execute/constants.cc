@@ -19,9 +19,10 @@ std::optional<uint32_t> BytesAt(const void* data, size_t size, size_t offset, ui
 
 }  // namespace
 
-std::optional<uint32_t> ReadDevice(Memory* memory, uint64_t address, uint32_t bytes) {
-  if (memory == nullptr) return std::nullopt;
-  const std::span<const uint8_t> known = memory->At(address);
+std::optional<uint32_t> Constants::ReadDevice(uint64_t address, uint32_t bytes) const {
+  if (memory_ == nullptr) return std::nullopt;
+  const std::span<const uint8_t> known = memory_->At(address);
+  read_device_data_ |= !known.empty();
   return BytesAt(known.data(), known.size(), 0, bytes);
 }
 
@@ -77,8 +78,7 @@ std::optional<uint32_t> Constants::ReadVariable(uint32_t offset, uint32_t bytes)
     const auto address = launch_.variable_addresses.find(i);
     if (address == launch_.variable_addresses.end()) return std::nullopt;
     const uint32_t inside = offset - *variable.constant_offset;
-    return ReadDevice(memory_, address->second + inside,
-                      std::min<uint64_t>(bytes, variable.bytes - inside));
+    return ReadDevice(address->second + inside, std::min<uint64_t>(bytes, variable.bytes - inside));
   }
   return ReadLiteral(3, offset, bytes);
 }

@@ -14,9 +14,6 @@
 
 namespace warpline::emulate {
 
-// Up to four bytes of device memory, if all are known.
-std::optional<uint32_t> ReadDevice(Memory* memory, uint64_t address, uint32_t bytes);
-
 class Constants {
  public:
   // The first three must outlive this. Without `memory`, `__constant__` variables are unknown.
@@ -24,15 +21,16 @@ class Constants {
             const Launch& launch, Memory* memory)
       : image_(image), shape_(shape), launch_(launch), memory_(memory) {}
 
-  // Up to four bytes, if they are known.
+  // These read up to four bytes, if they are known.
   std::optional<uint32_t> Read(uint8_t bank, uint32_t offset, uint32_t bytes = 4) const;
   std::optional<uint32_t> ReadArguments(uint32_t offset, uint32_t bytes) const;
+  std::optional<uint32_t> ReadDevice(uint64_t address, uint32_t bytes) const;
   static Cause WhyUnknown(uint8_t bank) {
     return bank == 3 ? Cause::kDeviceData : Cause::kHardwareState;
   }
 
   const recording::Shape& shape() const { return shape_; }
-  Memory* memory() const { return memory_; }
+  bool read_device_data() const { return read_device_data_; }
 
  private:
   std::optional<uint32_t> ReadDriverConstant(uint32_t offset) const;
@@ -44,6 +42,7 @@ class Constants {
   const recording::Shape& shape_;
   const Launch& launch_;
   Memory* memory_;
+  mutable bool read_device_data_ = false;
 };
 
 }  // namespace warpline::emulate

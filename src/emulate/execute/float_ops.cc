@@ -96,6 +96,16 @@ void WriteHalves(Operands& io, const Half& compute) {
   io.Write(result);
 }
 
+// The result is rounded to 16 bits before it is widened.
+void WidenedHalf(Operands& io) {
+  const Type narrow = io.instruction().from;
+  const Lanes<uint64_t> wide = Arithmetic(io, narrow);
+  io.Write(MapKnown(io, [&](uint32_t lane) {
+    const uint64_t rounded = FloatBits(FloatValue(wide[lane], Type::kF32), narrow, {});
+    return FloatBits(FloatValue(rounded, narrow), Type::kF32, {});
+  }));
+}
+
 Truth Holds(const Operands& io, const Numbers& a, const Numbers& b) {
   const Mask less = Where([&](uint32_t lane) { return a[lane] < b[lane]; });
   const Mask equal = Where([&](uint32_t lane) { return a[lane] == b[lane]; });
@@ -270,7 +280,7 @@ void ComputeFloat(Operands& io) {
     case Op::kHalfAdd:
     case Op::kHalfMultiply:
     case Op::kHalfFma:
-      if (in.type == Type::kF32) return io.Write(Arithmetic(io, in.from));
+      if (in.type == Type::kF32) return WidenedHalf(io);
       return WriteHalves(
           io, [&](Operands& one, uint32_t half) { return Arithmetic(one, in.from, half); });
     case Op::kPackFloats:

@@ -60,7 +60,7 @@ class AccessCounter {
 std::optional<uint32_t> BoxBytes(const Constants& constants, uint64_t map) {
   constexpr uint32_t kBoxBytesOffset = 64;
   if (WindowOf(map) == kArgumentsWindow) return constants.ReadArguments(map + kBoxBytesOffset, 4);
-  return ReadDevice(constants.memory(), map + kBoxBytesOffset, 4);
+  return constants.ReadDevice(map + kBoxBytesOffset, 4);
 }
 
 void RunBulkCopy(Operands& io, const MemoryStep& step, const Constants& constants,

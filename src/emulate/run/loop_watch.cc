@@ -10,6 +10,7 @@ namespace {
 constexpr size_t kLongestPeriod = 12;
 constexpr size_t kLongestHistory = 3 * kLongestPeriod + 1;
 constexpr std::array<size_t, 5> kCheckpoints{4, 7, 13, 25, kLongestHistory};
+constexpr uint64_t kLeastPeriods = 8;  // That are worth skipping.
 constexpr uint64_t kShortLoop = 12;
 constexpr uint64_t kNever = uint64_t{1} << 62;
 
@@ -215,7 +216,7 @@ void LoopWatch::ConsiderSkipping(const Arrival& arrival) {
     for (size_t i = 0; i < plan_.carried.size(); ++i) skip.steady.push_back(IsSteady(i, period));
     const size_t lost = std::ranges::count(skip.steady, false);
     const std::optional<uint64_t> periods = lost < fewest_lost ? Foresee(skip) : std::nullopt;
-    if (!periods) continue;
+    if (!periods || *periods < kLeastPeriods) continue;
     skip.periods = *periods;
     fewest_lost = lost;
     best = std::move(skip);

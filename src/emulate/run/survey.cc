@@ -57,6 +57,7 @@ class Surveyor {
       if (agreed_ && work_ > limits_.work / 64) break;
       if (blocks_ * uint64_t{warps_in_block_} >= limits_.warps) break;
     }
+    survey_->read_device_data = std::ranges::any_of(constants_, &Constants::read_device_data);
     return std::move(survey_);
   }
 
@@ -127,7 +128,6 @@ class Surveyor {
 
   void Accept(Round& round, uint32_t count) {
     const bool edges = count >= sample_.strata();
-    const bool read = round.memory.read_device_data() || (survey_ && survey_->read_device_data);
     // A round without strata for the edges would only add noise to one that has them.
     if (!survey_ || count >= sample_.population() || (edges && (!with_edges_ || blocks_ == 1))) {
       survey_ = {std::move(round.tally)};
@@ -140,7 +140,6 @@ class Surveyor {
       survey_->tally.Mix(round.tally, precision / (precision + std::pow(blocks_, 1.5)));
       blocks_ += count;
     }
-    survey_->read_device_data = read;
     with_edges_ |= edges;
   }
 
