@@ -13,16 +13,19 @@
 namespace warpline {
 
 enum class Collect {
-  kLines,     // Samples, exact counts of one launch of each kernel, and times from events.
-  kTimeline,  // Samples, and a trace of every kernel, copy and call. No counts.
+  kLines,     // Samples, emulated counts, and times from events.
+  kTimeline,  // Samples, emulated counts, and a trace of every kernel, copy and call.
   kSamples,   // Samples alone. Times are estimates.
 };
 
-// Which kernels Collect::kLines counts.
+// Which kernels are counted. Counts come from running a few of a kernel's blocks on the CPU, and in
+// the second call of Profiler::RunTwice also from the hardware.
 enum class Count {
-  kWithLines,  // Those that have line tables, unless NCCL or peer access is in use.
-  kAll,        // Library kernels too, also beside NCCL or peer access.
+  // Those that have line tables. The hardware counts none once NCCL or peer access is in use.
+  kWithLines,
+  kAll,  // Library kernels too. The hardware counts them beside NCCL or peer access as well.
   kNone,
+  kAuto,  // As kAll for emulation, and as kWithLines for the hardware.
 };
 
 struct CollectOptions {
@@ -37,10 +40,13 @@ struct CollectOptions {
   // A sample every 2^period cycles on each SM, from 5 to 31. 0 picks one for the GPU's size.
   uint32_t period = 0;
 
-  Count count = Count::kWithLines;
-  // Which direct launch of a kernel is counted, from 2: the one before it is a rehearsal.
-  uint32_t count_launch = 3;
-  // The most time that counting may take from the program, in all.
+  Count count = Count::kAuto;
+  // Counts only this direct launch of each kernel, from 1. With 0, counts are of the shape that
+  // took the most time: of its mean launch if they are emulated, and of its first if the
+  // hardware's.
+  uint32_t count_launch = 0;
+  // The most CPU time that emulation may take, of which the end of collection waits for a tenth, or
+  // for a second if that is more. Also the most time that the hardware's counting may take.
   std::chrono::milliseconds count_budget{10000};
 };
 

@@ -40,11 +40,12 @@ struct Options : CollectOptions {
 class WARPLINE_EXPORT Profiler {
  public:
   // May be called before or after CUDA is first used. Under `warpline run` it joins the collection
-  // that is already there, whose CollectOptions then apply.
+  // that is already there, whose CollectOptions then apply. Without permission for the GPU's
+  // counters it succeeds, and the profile has times, counts and a warning, but no samples.
   static Result<Profiler> Start(const Options& options = {});
 
-  // Calls `work` twice, to trace it and then to count the first launch of each kernel. The counted
-  // launches have no rehearsal, so no kernel of `work` may wait for a later one. `work` is called
+  // Calls `work` twice: to trace it, and then for the hardware to count one launch of each kernel.
+  // A counted launch runs alone, so no kernel of `work` may wait for a later one. `work` is called
   // twice even if profiling fails.
   static Result<Profile> RunTwice(const std::function<void()>& work, const Options& options = {});
 
@@ -55,7 +56,8 @@ class WARPLINE_EXPORT Profiler {
 
   void AddSource(SourceText source);
 
-  // Waits for the work that is queued on the GPU, but not for a kernel that never ends.
+  // Waits for the work that is queued on the GPU, but not for a kernel that never ends, and then
+  // for emulation.
   Result<Profile> Stop();
 
  private:

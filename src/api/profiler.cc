@@ -98,6 +98,7 @@ Result<Profile> Profiler::RunTwice(const std::function<void()>& work, const Opti
   absl::Status started;
   if (counts) {
     sampling::Collector::Config config{.options = options, .counts_only = true};
+    config.counted_shapes = sampling::LeadingDirectShapes(*facts);
     for (const auto& [id, cubin] : facts->cubins) config.loaded_cubins.push_back(cubin);
     started = second.Start(std::move(config));
   }

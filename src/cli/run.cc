@@ -64,7 +64,7 @@ class Session {
     if (plan_.rerun && runs_again) {
       Warn("Running the program again, to count. Its own timers will read high.");
       const sampling::LauncherRequest counting{files_.counts_folder(), plan_.options, true};
-      if (auto problem = RunToCount(supervisor, program_, counting, ending_)) {
+      if (auto problem = RunToCount(supervisor, program_, counting, LeadingShapes(), ending_)) {
         problems_.insert(*std::move(problem));
       }
     } else if (plan_.rerun && used_cuda) {
@@ -111,6 +111,17 @@ class Session {
         {"outlived_program",
          absl::StrCat("The program left GPU processes running (pid ", absl::StrJoin(pids, ", "),
                       "), whose later work is not recorded. Have it wait for them.")});
+  }
+
+  // A part that does not open is reported when the recording is saved.
+  sampling::ShapesByKernel LeadingShapes() const {
+    sampling::ShapesByKernel all;
+    for (const std::filesystem::path& path : recording::ListRecordings(files_.parts_folder())) {
+      const absl::StatusOr<recording::Recording> part = recording::Load(path);
+      if (!part.ok()) continue;
+      for (auto& [kernel, shapes] : sampling::LeadingDirectShapes(*part)) all[kernel].merge(shapes);
+    }
+    return all;
   }
 
   void SaveAll() {

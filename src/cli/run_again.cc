@@ -83,12 +83,15 @@ Launch Program::Prepare(const sampling::LauncherRequest* request) const {
 
 std::optional<recording::Problem> RunToCount(Supervisor& supervisor, const Program& program,
                                              const sampling::LauncherRequest& request,
+                                             const sampling::ShapesByKernel& shapes,
                                              const Ending& first) {
   // Opening and closing the window take time of their own.
   const auto limit = request.options.count_budget + std::chrono::seconds(1);
   Watchdog watchdog(request.parts_folder);
   bool stuck = false;
-  const absl::StatusOr<Ending> ending = supervisor.Run(program.Prepare(&request), [&] {
+  const Launch launch = program.Prepare(&request);
+  sampling::WriteCountedShapes(request.parts_folder, shapes);
+  const absl::StatusOr<Ending> ending = supervisor.Run(launch, [&] {
     stuck |= watchdog.Tick() > limit;
     return stuck ? Supervisor::Verdict::kKill : Supervisor::Verdict::kGoOn;
   });

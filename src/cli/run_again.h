@@ -32,11 +32,12 @@ class Program {
   off_t input_offset_;
 };
 
-// Runs the program to count its kernels. A counted launch has no rehearsal and may never end, so
-// one that outlasts the budget ends the run. Returns what went wrong; `first` is how the first run
-// ended.
+// Runs the program for the hardware to count its kernels, each with one of `shapes`. A counted
+// launch may never end, so one that outlasts the budget ends the run. Returns what went wrong;
+// `first` is how the first run ended.
 std::optional<recording::Problem> RunToCount(Supervisor& supervisor, const Program& program,
                                              const sampling::LauncherRequest& request,
+                                             const sampling::ShapesByKernel& shapes,
                                              const Ending& first);
 
 // Times `pairs` native and profiled runs in turn, and returns a sentence on the slowdown, or on why

@@ -22,7 +22,7 @@ struct RunArgs {
   std::string output;
   std::string collect = "lines";
   std::string start = "auto";
-  std::string count = "with-lines";
+  std::string count = "auto";
   CollectOptions options;  // Receives the flags that need no conversion.
   uint64_t period = 0;
   uint64_t count_launch = CollectOptions().count_launch;
@@ -39,9 +39,8 @@ std::string RunUsageError(const RunArgs& args) {
   if (args.period != 0 && (args.period < 5 || args.period > 31)) {
     return "--period takes 5 to 31: a sample every 2^N cycles";
   }
-  if (args.count_launch < 2 || args.count_launch > UINT32_MAX) {
-    return "--count-launch takes 2 or more, since the launch before is a rehearsal. To count first "
-           "launches, use --rerun.";
+  if (args.count_launch > UINT32_MAX) {
+    return "--count-launch takes 1 to 4294967295, or 0 for the mean launch";
   }
   if (args.count_budget > 1e6) return "--count-budget takes at most 1000000 seconds";
   if (args.overhead_pairs < 2 || args.overhead_pairs > 1000) {
@@ -66,6 +65,7 @@ CollectOptions CollectOptionsOf(const RunArgs& args) {
   } else if (args.collect == "timeline" || args.rerun) {
     options.collect = Collect::kTimeline;
   }
+  if (args.count == "with-lines") options.count = Count::kWithLines;
   if (args.count == "all") options.count = Count::kAll;
   if (args.count == "none") options.count = Count::kNone;
   options.manual_start = args.start == "manual";
@@ -104,7 +104,7 @@ Command RunCommand() {
       .summary = "Profile a program as it is, save the recording and print the hotspots",
       .examples = {"warpline run -o solve.wlp -- ./solve input.dat",
                    "warpline run --kernel attention --skip 100 --launches 50 -- python train.py",
-                   "warpline run --rerun -- ./launches_each_kernel_once",
+                   "warpline run --rerun -- ./solve input.dat",
                    "mpirun -n 8 warpline run -o solve.%r.wlp -- ./solve"},
       .flags =
           {{"PROGRAM", &args->argv, "The program and its arguments", {.required = true}},
@@ -114,10 +114,9 @@ Command RunCommand() {
             {.value = "FILE"}},
            {"--collect",
             &args->collect,
-            "Besides samples: counts (lines), a trace, or nothing",
+            "Besides samples: counts (lines), also a trace, or nothing",
             {.choices = {"lines", "timeline", "samples"}}},
-           {"--rerun", &args->rerun,
-            "Run twice: to trace, then to count each kernel's first launch"},
+           {"--rerun", &args->rerun, "Run twice: to trace, then for the hardware to count"},
            {"--kernel",
             &args->options.kernel,
             "Only kernels whose demangled name has a match",
@@ -137,11 +136,11 @@ Command RunCommand() {
             {.value = "N"}},
            {"--count",
             &args->count,
-            "Which kernels get exact counts (with-lines)",
-            {.choices = {"with-lines", "all", "none"}}},
+            "Which kernels are counted (auto)",
+            {.choices = {"auto", "with-lines", "all", "none"}}},
            {"--count-launch",
             &args->count_launch,
-            "Which launch of each kernel is counted (3)",
+            "Count launch N of each kernel, not the mean one",
             {.value = "N"}},
            {"--count-budget",
             &args->count_budget,

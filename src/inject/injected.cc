@@ -19,6 +19,7 @@ Injected::Injected(const sampling::LauncherRequest& request)
   auto collector = sampling::Collector::Start({
       .options = request.options,
       .counts_only = request.counts_only,
+      .counted_shapes = sampling::ReadCountedShapes(request.parts_folder),
       .inside_driver_init = true,
       .sink = [this](recording::Recording later) { Write(std::move(later)); },
       .on_window =
@@ -108,8 +109,11 @@ bool Injected::Leave(const char* path) {
     process.info.start_ns = joined_ns_;
     process.info.complete = true;
   }
+  // Each kernel that ran is listed in `uncounted`, though a graph's may lack its cubin there.
   std::erase_if(stretch->counts, [&](const auto& counted) {
-    return !stretch->uncounted.contains(counted.first.kernel);  // That lists each kernel that ran.
+    const recording::FunctionKey& kernel = counted.first.kernel;
+    return !stretch->uncounted.contains(kernel) &&
+           !stretch->uncounted.contains({recording::kUnknownCubin, kernel.name});
   });
   return recording::Save(*stretch, path).ok();
 }

@@ -1,5 +1,6 @@
 #include "sampling/call_handler.h"
 
+#include <memory>
 #include <string_view>
 #include <utility>
 
@@ -37,15 +38,22 @@ struct CallHandler::Call {
   bool passed_over = false;  // It matches, and yet is not wanted.
   bool last = false;         // Of those that --launches asks for.
   bool sampled = false;
+  bool frees = false;                     // It is between DeviceMemory's BeginFree and EndFree.
+  std::optional<uint32_t> loaded_module;  // CUPTI's id of the last one that it has loaded.
+  EmulatedCounts::Pending* pending = nullptr;  // Owned.
 
   // Of a direct launch that is wanted:
   Launch launch;
   KernelTable::Handle handle;
   bool awaits_cubin = false;
   recording::CubinId cubin = recording::kUnknownCubin;
-  Counting::Step step = Counting::Step::kNone;
+  bool counted = false;  // By the hardware.
   double timing_probability = 0;
   std::optional<LaunchTimer::Ticket> ticket;
+
+  std::unique_ptr<EmulatedCounts::Pending> TakePending() {
+    return std::unique_ptr<EmulatedCounts::Pending>(std::exchange(pending, nullptr));
+  }
 };
 
 CallHandler::Call& CallHandler::ThisCall() {
@@ -59,7 +67,8 @@ void CallHandler::OnEnter(CallType type, const CUpti_CallbackData& call) {
   state.tally = nullptr;
   state.created = nullptr;
   state.correlation = call.correlationId;
-  state.wanted = state.last = state.awaits_cubin = false;
+  state.pending = nullptr;
+  state.wanted = state.last = state.awaits_cubin = state.frees = false;
   state.hold.EnterGate();
   if (type.is_launch() && EnterRoutineLaunch(state, type, call)) return;
   if (session_.trace_awaits_context() && call.context != nullptr) session_.BeginTrace(state.hold);
@@ -92,7 +101,7 @@ bool CallHandler::EnterRoutineLaunch(Call& state, CallType type, const CUpti_Cal
   state.wanted = state.sampled = true;
   state.launch = launch;
   state.handle = {.kernel = kernel};
-  state.step = Counting::Step::kNone;
+  state.counted = false;
   BeginTiming(state);
   return true;
 }
@@ -100,6 +109,7 @@ bool CallHandler::EnterRoutineLaunch(Call& state, CallType type, const CUpti_Cal
 void CallHandler::Enter(Call& state, CallType type, const CUpti_CallbackData& call) {
   switch (type.kind) {
     case CallKind::kLaunch:
+    case CallKind::kLaunchCooperative:
     case CallKind::kLaunchEx:
       return EnterLaunch(state, type, call);
     case CallKind::kGraphLaunch:
@@ -107,6 +117,7 @@ void CallHandler::Enter(Call& state, CallType type, const CUpti_CallbackData& ca
     case CallKind::kLibraryLoad:
       return NoteImage(state, call);
     case CallKind::kModuleLoad:
+      state.loaded_module.reset();
       NoteImage(state, call);
       [[fallthrough]];
     case CallKind::kMayLoadCode:
@@ -116,7 +127,7 @@ void CallHandler::Enter(Call& state, CallType type, const CUpti_CallbackData& ca
       [[fallthrough]];
     case CallKind::kGraphEdit:
     case CallKind::kBeginCapture:
-      return session_.counting.HoldBackGraph(state.hold);
+      return session_.hardware.HoldBackGraph(state.hold);
     case CallKind::kContextCreate:
       state.loads_early = session_.BeginEarlyLoad();
       return;
@@ -124,8 +135,12 @@ void CallHandler::Enter(Call& state, CallType type, const CUpti_CallbackData& ca
     case CallKind::kContextDestroy:
     case CallKind::kPrimaryContextDrop:
       return EnterTeardown(state, type, call);
+    case CallKind::kFree:
+      if (!session_.emulates()) return;
+      EnterFree(state, FreedBy(call));
+      return session_.memory.allocations().OnFreeing(call);
     case CallKind::kPeerAccess:
-      return session_.counting.NotePeerAccess();
+      return session_.hardware.NotePeerAccess();
     case CallKind::kProfilerStop:
       if (session_.selector.manual()) session_.Pause(state.hold);
       return;
@@ -138,11 +153,15 @@ void CallHandler::OnExit(CallType type, const CUpti_CallbackData& call) {
   Call& state = ThisCall();
   const bool succeeded = *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
   if (state.tally != nullptr) {
-    if (succeeded) state.tally->AddSampledLaunch();
+    if (succeeded) {
+      const uint64_t number = state.tally->AddSampledLaunch();
+      if (state.tally->Wants(number)) KeepArguments(state, type, call, {state.tally, number});
+    }
   } else if (type.is_launch()) {
     if (state.wanted) ExitLaunch(state, call, succeeded);
   } else if (type.kind != CallKind::kGated) {
     ExitOther(state, type, call, succeeded);
+    if (std::exchange(state.frees, false)) session_.memory.EndFree();
   }
   state.hold.ReleaseAll();
   if (state.last) EndAtLimit(state);
@@ -205,15 +224,12 @@ void CallHandler::NoteStream(const Call& state, CUstream stream) {
   session_.facts.NoteSeveralStreams(context.gpu);
 }
 
-// A first launch loads the function, which would be timed with the kernel.
+// A first launch loads the function. That would be timed with the kernel, and would come too late
+// for finding out whether its input is to be copied.
 void CallHandler::Preload(const Launch& launch) const {
   const CudaApi& api = session_.api;
   const OwnCalls own(api);
-  CUfunction function = nullptr;
-  const bool is_kernel =
-      api.cuKernelGetFunction(&function, reinterpret_cast<CUkernel>(launch.function)) ==
-      CUDA_SUCCESS;
-  api.cuFuncLoad(is_kernel ? function : launch.function);
+  api.cuFuncLoad(FunctionOf(api, launch.function));
 }
 
 void CallHandler::EnterLaunch(Call& state, CallType type, const CUpti_CallbackData& call) {
@@ -229,23 +245,28 @@ void CallHandler::EnterLaunch(Call& state, CallType type, const CUpti_CallbackDa
   Kernel* const kernel = state.handle.kernel;
 
   NoteStream(state, launch.stream);
-  if (session_.counting.overran()) {
-    session_.counting.HoldBackLaunch(state.hold, context, launch.stream);
+  if (session_.hardware.overran()) {
+    session_.hardware.HoldBackLaunch(state.hold, context, launch.stream);
     if (session_.ended()) return;
   }
   Admit(state, state.handle.name->matches ? 1 : 0);
-  state.step = Counting::Step::kNone;
+  state.counted = false;
   // While sampling is stopped, loading a module could make CUPTI detach under our hands.
-  if (state.wanted && kernel == nullptr && (session_.times() || session_.counts()) &&
-      context.state != Context::State::kStopped) {
+  const bool may_load = context.state != Context::State::kStopped;
+  if (state.wanted && kernel == nullptr && (session_.times() || session_.counts()) && may_load) {
     Preload(launch);
   }
-  if (state.wanted && session_.counts()) {
-    state.step =
-        session_.counting.Begin(state.hold, context, *state.handle.name, kernel, launch.shape);
+  if (state.wanted && session_.config.counts_only) {
+    state.counted =
+        session_.hardware.Begin(state.hold, context, *state.handle.name, kernel, launch.shape);
+  } else if (state.wanted && session_.emulates() && (kernel != nullptr || may_load)) {
+    state.pending =
+        session_.emulated
+            .BeforeLaunch(state.hold, context, state.handle.name->mangled, kernel, launch)
+            .release();
   }
   // From here to the exit, nobody else changes the context's state.
-  if (session_.counting.overran()) session_.counting.NoteLaunchInOverrun();
+  if (session_.hardware.overran()) session_.hardware.NoteLaunchInOverrun();
   TellTracer(state, kernel, launch.programmatic);
   if (!state.wanted) return context.timer.NoteUntimed(launch.stream);
 
@@ -257,9 +278,8 @@ void CallHandler::EnterLaunch(Call& state, CallType type, const CUpti_CallbackDa
 
   state.ticket.reset();
   if (!MayTime(launch) || now == Context::State::kCounting) return;
-  state.timing_probability = kernel != nullptr && state.step != Counting::Step::kRehearse
-                                 ? session_.kernels.ChooseToTime(*kernel, launch.shape)
-                                 : 1;
+  state.timing_probability =
+      kernel != nullptr ? session_.kernels.ChooseToTime(*kernel, launch.shape) : 1;
   if (state.timing_probability != 0) BeginTiming(state);
 }
 
@@ -277,14 +297,14 @@ void CallHandler::ExitLaunch(Call& state, const CUpti_CallbackData& call, bool s
   Context& context = *state.context;
   const Launch& launch = state.launch;
   Kernel* kernel = succeeded ? state.handle.kernel : nullptr;
+  std::unique_ptr<EmulatedCounts::Pending> pending = state.TakePending();
   const bool first = succeeded && kernel == nullptr;
   if (first) kernel = &session_.kernels.Get(context.gpu, state.cubin, *state.handle.name);
   if (state.ticket) {
     const OwnCalls own(session_.api);
-    context.timer.End(*state.ticket, {.kernel = kernel,
-                                      .shape = launch.shape,
-                                      .probability = state.timing_probability,
-                                      .alone = state.step == Counting::Step::kRehearse});
+    context.timer.End(
+        *state.ticket,
+        {.kernel = kernel, .shape = launch.shape, .probability = state.timing_probability});
   }
   if (!state.ticket) context.timer.NoteUntimed(launch.stream);
   if (state.awaits_cubin) {
@@ -292,13 +312,27 @@ void CallHandler::ExitLaunch(Call& state, const CUpti_CallbackData& call, bool s
     session_.subscription.WatchLaunchedModules(false);
     if (first) session_.kernels.Bind(call.context, launch.function, *kernel);
   }
-  if (state.step != Counting::Step::kNone) {
-    session_.counting.End(state.step, context, kernel, launch);
-  }
+  if (state.counted) session_.hardware.End(context, kernel, launch);
   if (kernel == nullptr) return;
-  kernel->direct_launches.fetch_add(1, std::memory_order_relaxed);
-  if (session_.tracer.load(std::memory_order_relaxed) == nullptr) {
-    session_.kernels.AddLaunch(*kernel, launch.shape, state.sampled);
+  const uint64_t ordinal = kernel->direct_launches.fetch_add(1, std::memory_order_relaxed) + 1;
+  const bool traced = session_.tracer.load(std::memory_order_relaxed) != nullptr;
+  const KernelTable::Tallied tallied =
+      session_.kernels.AddLaunch(*kernel, launch.shape, state.sampled, traced);
+  if (!session_.emulates()) return;
+  session_.emulated.AfterLaunch(std::move(pending), context, *kernel, launch, ordinal);
+  if (tallied.tally != nullptr && tallied.tally->Wants(tallied.number)) {
+    session_.emulated.KeepArguments(context, *kernel, launch, *tallied.tally, tallied.number);
+  }
+}
+
+// For a routine launch, which has kept neither its kernel nor what its call says.
+void CallHandler::KeepArguments(const Call& state, CallType type, const CUpti_CallbackData& call,
+                                KernelTable::Tallied tallied) const {
+  if (!session_.emulates()) return tallied.tally->WantFrom(UINT64_MAX);
+  const Launch launch = DecodeLaunch(type, call.functionParams);
+  if (const Kernel* kernel = session_.kernels.Find(call.context, launch.function, nullptr).kernel) {
+    session_.emulated.KeepArguments(*state.context, *kernel, launch, *tallied.tally,
+                                    tallied.number);
   }
 }
 
@@ -316,12 +350,43 @@ void CallHandler::EnterGraphLaunch(Call& state, CallType type, const CUpti_Callb
     TellTracer(state, nullptr, false);
     if (state.wanted && !graphs_launched_.load(std::memory_order_relaxed)) graphs_launched_ = true;
   }
-  session_.counting.HoldBackGraph(state.hold);
+  session_.hardware.HoldBackGraph(state.hold);
+  if (state.wanted && session_.emulates()) {
+    GraphTable::WantedInput wanted =
+        session_.graphs.InputToCopy(Argument<CUgraphExec>(call.functionParams), state.context->gpu);
+    state.pending = session_.emulated
+                        .BeforeGraphLaunch(state.hold, *state.context, stream,
+                                           std::move(wanted.nodes), wanted.writes)
+                        .release();
+  }
   state.sampled = state.wanted && state.context->state == Context::State::kSampling;
+}
+
+void CallHandler::ExitGraphLaunch(Call& state, CallType type, const CUpti_CallbackData& call,
+                                  bool succeeded) {
+  std::unique_ptr<EmulatedCounts::Pending> pending = state.TakePending();
+  if (!succeeded || !state.wanted) return;
+  const void* arguments = call.functionParams;
+  session_.graphs.AddLaunch(Argument<CUgraphExec>(arguments), state.sampled,
+                            session_.tracer != nullptr);
+  if (pending == nullptr) return;
+  session_.emulated.AfterGraphLaunch(std::move(pending), *state.context,
+                                     ExplicitStream(type, Argument<CUstream>(arguments, 1)));
+}
+
+void CallHandler::EnterFree(Call& state, AddressRange range) const {
+  state.frees = true;
+  session_.memory.BeginFree(range);
+}
+
+void CallHandler::ForgetHandles() const {
+  session_.kernels.ForgetHandles();
+  session_.emulated.ForgetHandles();
 }
 
 void CallHandler::EnterTeardown(Call& state, CallType type, const CUpti_CallbackData& call) {
   const void* arguments = call.functionParams;
+  if (session_.emulates()) EnterFree(state, kAllAddresses);
   if (type.kind != CallKind::kModuleUnload) {
     session_.Settle(state.hold, [&](const Context& context) {
       return type.kind == CallKind::kContextDestroy
@@ -343,8 +408,15 @@ void CallHandler::ExitOther(Call& state, CallType type, const CUpti_CallbackData
   const auto stream = [&] { return ExplicitStream(type, Argument<CUstream>(arguments)); };
   switch (type.kind) {
     case CallKind::kGraphLaunch:
-      if (succeeded && state.wanted && session_.tracer == nullptr) {
-        session_.graphs.AddLaunch(Argument<CUgraphExec>(arguments), state.sampled);
+      return ExitGraphLaunch(state, type, call, succeeded);
+    case CallKind::kAllocate:
+    case CallKind::kFree:
+    case CallKind::kPeerAccess:
+      if (succeeded && session_.emulates()) session_.memory.allocations().OnCall(type, call);
+      return;
+    case CallKind::kModuleLoad:
+      if (succeeded && state.loaded_module) {
+        session_.cubins.NoteHandle(*state.loaded_module, *Argument<CUmodule*>(arguments));
       }
       return;
     case CallKind::kGraphInstantiate:
@@ -352,9 +424,10 @@ void CallHandler::ExitOther(Call& state, CallType type, const CUpti_CallbackData
       const Context* context =
           succeeded && !session_.ended() ? session_.contexts.Get(call.context) : nullptr;
       if (context == nullptr) return;
-      if (type.kind == CallKind::kGraphEdit) return session_.graphs.OnEdited(call, context->gpu);
-      if (session_.counts() && IsForDeviceLaunch(call)) session_.counting.NoteDeviceGraph();
-      return session_.graphs.OnInstantiated(call, context->gpu);
+      if (type.kind == CallKind::kGraphEdit) return session_.graphs.OnEdited(call, *context);
+      if (session_.config.counts_only && IsForDeviceLaunch(call))
+        session_.hardware.NoteDeviceGraph();
+      return session_.graphs.OnInstantiated(call, *context);
     }
     case CallKind::kBeginCapture:
       if (succeeded) session_.captures.Set(stream(), true);
@@ -370,8 +443,7 @@ void CallHandler::ExitOther(Call& state, CallType type, const CUpti_CallbackData
     case CallKind::kModuleUnload:
     case CallKind::kContextDestroy:
     case CallKind::kPrimaryContextDrop:
-      session_.kernels.ForgetHandles();
-      return;
+      return ForgetHandles();
     case CallKind::kContextCreate: {
       if (std::exchange(state.loads_early, false)) session_.EndEarlyLoad();
       Context* context =
@@ -401,17 +473,17 @@ void CallHandler::OnContextDestroyed(CUcontext context) {
     session_.contexts.OnDestroyed(
         *known, Subscription::InsideCall() && ThisCall().hold.has_control() && !session_.ended());
   }
+  session_.memory.OnContextDestroyed(context);
   CountingGuard::Get().OnContextDestroyed(context);
-  session_.kernels.ForgetHandles();
+  ForgetHandles();
 }
 
 void CallHandler::OnModuleLoaded(Module module) {
   if (session_.ended()) return;
   session_.cubins.NoteLoaded(module);
-  // Counting a first launch must know beforehand whether the kernel has lines.
-  if (session_.config.counts_only || session_.config.options.count_launch == 2) {
-    session_.cubins.NoteLines(module.cubin);
-  }
+  ThisCall().loaded_module = module.id;
+  // The hardware may count a first launch, and it must be known beforehand whether that has lines.
+  if (session_.config.counts_only) session_.cubins.NoteLines(module.cubin);
 }
 
 void CallHandler::OnModuleUnloading(Module module) {
@@ -423,6 +495,9 @@ void CallHandler::OnModuleLaunched(Module module) {
   // With dynamic parallelism a launch names several modules, of which the first is the kernel's.
   if (Subscription::InsideCall() && state.awaits_cubin && state.cubin == recording::kUnknownCubin) {
     state.cubin = session_.cubins.Keep(module);
+    if (session_.emulates() && state.cubin != recording::kUnknownCubin) {
+      session_.emulated.OnCubin({state.cubin, state.handle.name->mangled}, module.cubin);
+    }
     // Now, since the kernel's record can be read before its launch returns.
     TellTracer(state, &session_.kernels.Get(state.context->gpu, state.cubin, *state.handle.name),
                state.launch.programmatic);
@@ -432,6 +507,9 @@ void CallHandler::OnModuleLaunched(Module module) {
 void CallHandler::OnException() noexcept {
   Call& state = ThisCall();
   state.wanted = state.last = false;
+  // A free that has begun is never ended, so no more device memory is read.
+  state.frees = false;
+  state.TakePending();
   if (Subscription::InsideCall()) state.hold.ReleaseAll();
 }
 

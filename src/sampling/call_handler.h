@@ -32,7 +32,12 @@ class CallHandler final : public Listener {
   bool MayTime(const Launch& launch) const;
   void BeginTiming(Call& state) const;
   void ExitLaunch(Call& state, const CUpti_CallbackData& call, bool succeeded);
+  void KeepArguments(const Call& state, CallType type, const CUpti_CallbackData& call,
+                     KernelTable::Tallied tallied) const;
+  void EnterFree(Call& state, AddressRange range) const;
+  void ForgetHandles() const;
   void EnterGraphLaunch(Call& state, CallType type, const CUpti_CallbackData& call);
+  void ExitGraphLaunch(Call& state, CallType type, const CUpti_CallbackData& call, bool succeeded);
   void EnterTeardown(Call& state, CallType type, const CUpti_CallbackData& call);
   void ExitOther(Call& state, CallType type, const CUpti_CallbackData& call, bool succeeded);
   void NoteImage(Call& state, const CUpti_CallbackData& call);

@@ -11,7 +11,7 @@ constexpr std::pair<std::string_view, CallKind> kCallPrefixes[] = {
     {"cuLaunchKernelEx", CallKind::kLaunchEx},
     {"cuLaunchKernel", CallKind::kLaunch},
     {"cuLaunchCooperativeKernelMultiDevice", CallKind::kPeerAccess},
-    {"cuLaunchCooperativeKernel", CallKind::kLaunch},
+    {"cuLaunchCooperativeKernel", CallKind::kLaunchCooperative},
     {"cuLaunch", CallKind::kGated},
     {"cuGraphLaunch", CallKind::kGraphLaunch},
     {"cuGraphInstantiate", CallKind::kGraphInstantiate},
@@ -44,6 +44,24 @@ constexpr std::pair<std::string_view, CallKind> kCallPrefixes[] = {
     {"cuMulticastCreate", CallKind::kPeerAccess},
     {"cuProfilerStart", CallKind::kProfilerStart},
     {"cuProfilerStop", CallKind::kProfilerStop},
+    {"cuMemAlloc_v2", CallKind::kAllocate},
+    {"cuMemAllocAsync", CallKind::kAllocate},
+    {"cuMemAllocFromPoolAsync", CallKind::kAllocate},
+    {"cuMemCreate", CallKind::kAllocate},
+    {"cuMemMapArray", CallKind::kGated},
+    {"cuMemMap", CallKind::kAllocate},
+    {"cuMemFree", CallKind::kFree},
+    {"cuMemUnmap", CallKind::kFree},
+    {"cuMemRelease", CallKind::kFree},
+    {"cuMemSetAccess", CallKind::kFree},
+    {"cuMemPoolTrim", CallKind::kFree},
+    {"cuMemPoolDestroy", CallKind::kFree},
+    {"cuMemPoolSetAccess", CallKind::kFree},
+    {"cuDeviceGraphMemTrim", CallKind::kFree},
+    {"cuIpcCloseMemHandle", CallKind::kFree},
+    {"cuGraphicsUnmap", CallKind::kFree},
+    {"cuGraphicsUnregister", CallKind::kFree},
+    {"cuDestroyExternalMemory", CallKind::kFree},
     // What submits work, or may load code or take memory and do so on the way.
     {"cuMemGet", CallKind::kIgnored},
     {"cuMem", CallKind::kGated},
@@ -72,14 +90,23 @@ CallType ClassifyCall(std::string_view name) {
 }
 
 Launch DecodeLaunch(CallType type, const void* arguments) {
-  if (type.kind == CallKind::kLaunch) {
+  if (type.kind != CallKind::kLaunchEx) {
     // The arguments of cuLaunchKernel begin as those of a cooperative launch.
     const auto& call = *static_cast<const cuLaunchCooperativeKernel_params*>(arguments);
-    return {call.f, ExplicitStream(type, call.hStream), ShapeOf(call)};
+    void** const extra = type.kind == CallKind::kLaunch
+                             ? static_cast<const cuLaunchKernel_params*>(arguments)->extra
+                             : nullptr;
+    return {call.f, ExplicitStream(type, call.hStream), ShapeOf(call), false, call.kernelParams,
+            extra};
   }
   const auto& call = *static_cast<const cuLaunchKernelEx_params*>(arguments);
   if (call.config == nullptr) return {};
-  Launch launch{call.f, ExplicitStream(type, call.config->hStream), ShapeOf(*call.config)};
+  Launch launch{call.f,
+                ExplicitStream(type, call.config->hStream),
+                ShapeOf(*call.config),
+                false,
+                call.kernelParams,
+                call.extra};
   if (call.config->attrs == nullptr) return launch;
   for (const CUlaunchAttribute& attribute : std::span(call.config->attrs, call.config->numAttrs)) {
     launch.programmatic |= attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&

@@ -1,6 +1,7 @@
 #ifndef WARPLINE_SAMPLING_CLOCK_H_
 #define WARPLINE_SAMPLING_CLOCK_H_
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 
@@ -13,6 +14,11 @@ using Deadline = Clock::time_point;
 inline Deadline After(Duration wait) { return Clock::now() + wait; }
 
 inline uint64_t Nanoseconds(Duration duration) { return duration / std::chrono::nanoseconds(1); }
+
+// A budget that the user gave, cut to where it cannot overflow.
+inline uint64_t BudgetNs(std::chrono::milliseconds budget) {
+  return Nanoseconds(std::clamp<std::chrono::milliseconds>(budget, {}, std::chrono::hours(24)));
+}
 
 // The clock of a recording.
 inline uint64_t NowNs() { return Nanoseconds(Clock::now().time_since_epoch()); }

@@ -13,6 +13,7 @@
 #include "sampling/device.h"
 #include "sampling/errors.h"
 #include "sampling/own_calls.h"
+#include "sampling/permission.h"
 #include "sampling/session.h"
 #include "sampling/ticker.h"
 
@@ -23,14 +24,16 @@ class Collector::Running {
  public:
   static constexpr auto kStopWait = std::chrono::seconds(5);
 
-  static absl::StatusOr<std::unique_ptr<Running>> Start(Config config);
+  static absl::StatusOr<std::unique_ptr<Running>> Start(Config config, bool counters_forbidden);
   // Destroys `running`, or keeps it for a later try if CUPTI or a thread of ours still uses it.
   static void Retire(std::unique_ptr<Running> running);
 
-  Running(CudaApi api, Config config)
-      : session(std::move(api), std::move(config), &RegisterForExit), handler_(session) {}
+  Running(CudaApi api, Config config, bool counters_forbidden)
+      : session(std::move(api), std::move(config), counters_forbidden, &RegisterForExit),
+        handler_(session) {}
 
-  void Publish(bool last = false);
+  enum class Occasion { kTick, kFlush, kEnd };
+  void Publish(Occasion occasion);
   void Finish(Duration patience);
   bool inherited() const { return getpid() != pid_; }
 
@@ -92,7 +95,8 @@ void Collector::Running::AtExit() {
   }
 }
 
-absl::StatusOr<std::unique_ptr<Collector::Running>> Collector::Running::Start(Config config) {
+absl::StatusOr<std::unique_ptr<Collector::Running>> Collector::Running::Start(
+    Config config, bool counters_forbidden) {
   WARPLINE_RETURN_IF_ERROR(ValidateOptions(config.options));
   Facts::SetupStart setup = Facts::BeginSetup();
   absl::StatusOr<CudaApi> api = LoadCudaApi();
@@ -113,7 +117,7 @@ absl::StatusOr<std::unique_ptr<Collector::Running>> Collector::Running::Start(Co
   // Initializing the driver and finishing queued work are the program's own.
   setup.ns += NowNs() - loaded_ns;
 
-  auto running = std::make_unique<Running>(*std::move(api), std::move(config));
+  auto running = std::make_unique<Running>(*std::move(api), std::move(config), counters_forbidden);
   process.pid = getpid();
   process.current = running.get();
   const absl::Status status = running->Begin();
@@ -161,7 +165,12 @@ absl::Status Collector::Running::BeginInCurrentContext() {
   if (!session.abandoned() && !session.selector.manual() && !session.selector.waits_for_launch()) {
     session.Activate(hold, *context);
   }
-  return context->state == Context::State::kFailed ? context->failure : absl::OkStatus();
+  if (context->state != Context::State::kFailed) return absl::OkStatus();
+  // Kernels can be timed and emulated without samples, as long as CUPTI stays.
+  const bool goes_on =
+      !session.abandoned() && !session.config.counts_only &&
+      (session.counters_forbidden || ToProblem(context->failure).code == "counters_busy");
+  return goes_on ? absl::OkStatus() : context->failure;
 }
 
 void Collector::Running::Tick() try {
@@ -185,17 +194,22 @@ void Collector::Running::Tick() try {
       session.facts.AddClockReading(gpu, *khz);
     }
   }
-  if (ticks_++ % 2 == 0) Publish();
+  if (ticks_++ % 2 == 0) Publish(Occasion::kTick);
 } catch (const std::exception&) {
   // Out of memory. The next tick tries again.
 }
 
-void Collector::Running::Publish(bool last) {
+void Collector::Running::Publish(Occasion occasion) {
   // The sink may be writing to a file system that has stopped answering.
   const std::unique_lock lock(publishing_, After(std::chrono::seconds(30)));
   if (!lock || published_last_) return;
   recording::Recording taken = session.Take();
-  published_last_ = last || taken.processes.begin()->second.info.complete;
+  published_last_ = occasion == Occasion::kEnd || taken.processes.begin()->second.info.complete;
+  if (session.emulates()) {
+    Emulator& emulator = session.emulated.emulator();
+    emulator.Update(taken, published_last_ || occasion == Occasion::kFlush);
+    if (occasion == Occasion::kFlush) emulator.Restart();
+  }
   session.config.sink(std::move(taken));
 }
 
@@ -210,12 +224,15 @@ void Collector::Running::Finish(Duration patience) {
   Hold hold(session.locks);
   session.End(hold, patience);
   ticker_.Stop(After(kStopWait));
-  Publish(true);
+  Publish(Occasion::kEnd);
 }
 
 bool Collector::Running::Detach() {
   Hold hold(session.locks);
-  if (!ticker_.Stop(After(kTick)) || !session.Release(hold, kTick)) return false;
+  if (!ticker_.Stop(After(kTick)) || !session.emulated.emulator().Stop(After(kStopWait)) ||
+      !session.Release(hold, kTick)) {
+    return false;
+  }
   const bool alone = !Subscription::HeardOtherThreads();
   if (!session.subscription.Unsubscribe(After(kStopWait))) return false;
   // If CUPTI has left, the guard attaches it anew, which would wait for an endless kernel too.
@@ -253,7 +270,11 @@ void Collector::Running::Retire(std::unique_ptr<Running> running) {
 }
 
 absl::StatusOr<std::unique_ptr<Collector>> Collector::Start(Config config) {
-  auto running = Running::Start(std::move(config));
+  const bool forbidden = CountersAreForbidden();
+  auto running = Running::Start(config, forbidden);
+  if (!running.ok() && !forbidden && ToProblem(running.status()).code == "no_permission") {
+    running = Running::Start(std::move(config), true);
+  }
   if (!running.ok()) return running.status();
   return std::unique_ptr<Collector>(new Collector(*std::move(running)));
 }
@@ -268,7 +289,7 @@ void Collector::Flush() {
   if (inherited()) return;
   Hold hold(running_->session.locks);
   running_->session.Settle(hold);
-  running_->Publish();
+  running_->Publish(Running::Occasion::kFlush);
 }
 
 void Collector::Finish() {

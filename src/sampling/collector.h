@@ -6,7 +6,8 @@
 //   (*collector)->Finish();
 //
 // It listens to the program's driver calls on the program's own threads (CallHandler), and reads
-// samples on one thread of its own. docs/sampling.md explains the design.
+// samples on one thread of its own. Other threads emulate kernels. docs/sampling.md explains the
+// design.
 
 #ifndef WARPLINE_SAMPLING_COLLECTOR_H_
 #define WARPLINE_SAMPLING_COLLECTOR_H_
@@ -18,6 +19,7 @@
 
 #include "absl/status/statusor.h"
 #include "recording/recording.h"
+#include "sampling/sources/shape_times.h"
 #include "warpline/options.h"
 
 namespace warpline::sampling {
@@ -29,10 +31,14 @@ class Collector {
  public:
   struct Config {
     CollectOptions options;
-    // The second run of a pair: count each kernel's first launch, and record nothing else.
+    // The second run of a pair: the hardware counts one launch of each kernel, and nothing else is
+    // recorded.
     bool counts_only = false;
     // With `counts_only`, cubins that may have been loaded already. Read only during Start.
     std::vector<std::string_view> loaded_cubins;
+    // With `counts_only`, a kernel's first launch with one of these shapes is counted, unless the
+    // options name a launch. A kernel that is not listed has its first launch counted.
+    ShapesByKernel counted_shapes;
     // Start is called from inside cuInit, so the driver must not be called yet.
     bool inside_driver_init = false;
     // Gets the facts that are new, about twice a second, from one thread at a time.
@@ -41,14 +47,17 @@ class Collector {
     std::function<void(bool open)> on_window;
   };
 
-  // One collector runs at a time. If the program has a current context, a failure to sample it is
-  // the result; later failures become problems in the recording. See problem.h for the errors.
+  // One collector runs at a time. Without permission for the counters, or while another warpline
+  // process has them, it collects all but samples and says so in the recording. Any other failure
+  // to sample the program's current context is the result, and later failures become problems in
+  // the recording. See problem.h for the errors.
   static absl::StatusOr<std::unique_ptr<Collector>> Start(Config config);
 
   // Finishes, and gives CUPTI back.
   ~Collector();
 
   // Waits, for a bounded time, for the GPU's work so far, and gives the sink all facts about it.
+  // Later counts are of later launches.
   void Flush();
 
   // Ends collection and gives the sink its last facts. The process's exit does the same.

@@ -81,6 +81,9 @@ void Contexts::Report(const absl::Status& error) const {
 void Contexts::EnableExclusively(Context& context) {
   if (context.state != State::kNew) return;
   const OwnCalls own(parts_.api, context.handle);
+  if (parts_.counters_forbidden) {
+    return Fail(context, Explain(parts_.api, CUPTI_ERROR_INSUFFICIENT_PRIVILEGES, ""));
+  }
   if (!Claim(context, After(kClaimWait))) {
     return Fail(context, Explain(parts_.api, CUPTI_ERROR_HARDWARE_BUSY, ""));
   }
@@ -162,6 +165,7 @@ bool Contexts::Claim(Context& context, Deadline deadline) {
 }
 
 void Contexts::TryCounters(Hold& hold, Context& context) {
+  if (parts_.counters_forbidden) return;
   const Facts::SetupStart setup = Facts::BeginSetup();
   const Deadline deadline = After(kStartWait);
   if (!hold.TakeExclusive(deadline)) return;

@@ -45,7 +45,8 @@ struct Context {
   std::atomic<State> state = State::kNew;
   std::atomic<bool> used = true;          // False from its creation to its first launch or start.
   std::atomic<uint64_t> next_try_ns = 0;  // After a wait in vain, so that waits stay a small share.
-  std::atomic<uint64_t> next_count_ns = 0;          // The same for counting.
+  std::atomic<uint64_t> next_count_ns = 0;  // The same for counting.
+  std::atomic<uint64_t> next_pin_ns = 0;    // And for pinning the memory that input is copied to.
   std::atomic<const void*> first_stream = nullptr;  // That was given a kernel or a graph.
   std::atomic<bool> several_streams = false;
   bool tried = false;  // By TryCounters.
@@ -68,7 +69,8 @@ class Contexts {
     const Captures& captures;
     KernelTable& kernels;
     Facts& facts;
-    uint32_t period;  // 0 for each GPU's default.
+    uint32_t period;          // 0 for each GPU's default.
+    bool counters_forbidden;  // So CUPTI is not asked for them.
     // Called once CUPTI has set itself up, when it may have registered handlers for exit.
     std::function<void()> on_enabled;
     std::function<void(const Context&)> on_new;

@@ -124,8 +124,7 @@ std::optional<std::string> OwnMemory::Read(uintptr_t address, size_t size) const
   return bytes;
 }
 
-bool OwnMemory::FindCubinsIn(uintptr_t begin, size_t size,
-                             const std::function<bool(std::string)>& found) const {
+bool OwnMemory::FindCubinsIn(uintptr_t begin, size_t size, const Found& found) const {
   const std::optional<std::string> bytes = Read(begin, size);
   if (!bytes) return true;
   // Images are aligned, so their magic number does not straddle pages.
@@ -134,12 +133,12 @@ bool OwnMemory::FindCubinsIn(uintptr_t begin, size_t size,
         CubinSize(Read(begin + at, sizeof(Elf64_Ehdr)).value_or(""));
     if (!cubin_size) continue;
     std::optional<std::string> cubin = Read(begin + at, *cubin_size);
-    if (cubin && !found(std::move(*cubin))) return false;
+    if (cubin && !found(begin + at, std::move(*cubin))) return false;
   }
   return true;
 }
 
-void OwnMemory::FindCubins(const std::function<bool(std::string)>& found, Deadline deadline) const {
+void OwnMemory::FindCubins(const Found& found, Deadline deadline) const {
   constexpr size_t kStep = size_t{1} << 20;
   for (const Mapping& mapping : HostMappings()) {
     for (uintptr_t begin = mapping.begin; begin < mapping.end; begin += kStep) {

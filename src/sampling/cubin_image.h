@@ -31,15 +31,16 @@ class OwnMemory {
   OwnMemory(const OwnMemory&) = delete;
   OwnMemory& operator=(const OwnMemory&) = delete;
 
+  using Found = std::function<bool(uintptr_t address, std::string cubin)>;
+
   std::optional<std::string> Read(uintptr_t address, size_t size) const;
 
   // Calls `found` with each cubin in memory, until it returns false or the deadline passes.
-  void FindCubins(const std::function<bool(std::string)>& found, Deadline deadline) const;
+  void FindCubins(const Found& found, Deadline deadline) const;
 
  private:
   // False if the search is to end.
-  bool FindCubinsIn(uintptr_t begin, size_t size,
-                    const std::function<bool(std::string)>& found) const;
+  bool FindCubinsIn(uintptr_t begin, size_t size, const Found& found) const;
 
   int file_;
 };

@@ -1,12 +1,19 @@
 #include "sampling/cubin_store.h"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "sampling/cubin_image.h"
 #include "sampling/errors.h"
+#include "symbolize/kernel_image.h"
 
 namespace warpline::sampling {
+namespace {
+
+size_t HashOf(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
+
+}  // namespace
 
 absl::StatusOr<recording::CubinId> CubinStore::Crc(std::string_view cubin) const {
   CUpti_GetCubinCrcParams crc{
@@ -14,6 +21,11 @@ absl::StatusOr<recording::CubinId> CubinStore::Crc(std::string_view cubin) const
   const absl::Status status = WARPLINE_CALL(api_, cuptiGetCubinCrc, &crc);
   if (status.ok()) return crc.cubinCrc;
   return status;
+}
+
+CubinStore::Place CubinStore::PlaceOf(std::string_view cubin) const {
+  return {reinterpret_cast<uintptr_t>(cubin.data()), cubin.size(),
+          indexes_kernels_ ? std::optional(HashOf(cubin)) : std::nullopt};
 }
 
 recording::CubinId CubinStore::Keep(Module module) {
@@ -29,7 +41,13 @@ recording::CubinId CubinStore::Keep(Module module) {
   }
   const recording::CubinId id = *crc;
   NoteLines(module.cubin);
+  const Place place = PlaceOf(module.cubin);
   lock.lock();
+  const auto indexed = indexed_modules_.find(module.id);
+  // `module` may be our own copy of a module that is in the index.
+  const bool is_indexed =
+      indexed != indexed_modules_.end() && indexed->second.place.hash == place.hash;
+  places_[id] = is_indexed ? indexed->second.place : place;
   kept_modules_[module.id] = id;
   loaded_modules_.erase(module.id);
   if (kept_.insert(id).second) facts_.AddCubin(id, std::string(module.cubin));
@@ -48,19 +66,81 @@ bool CubinStore::LittleCodeIsLoaded() {
 
 void CubinStore::NoteLoaded(Module module) {
   constexpr size_t kLittleBytes = size_t{1} << 20;
+  Indexed indexed{PlaceOf(module.cubin)};
+  if (indexes_kernels_) {
+    for (const std::string_view name : symbolize::KernelNames(module.cubin)) {
+      indexed.kernels.push_back(HashOf(name));
+    }
+    std::sort(indexed.kernels.begin(), indexed.kernels.end());
+  }
   const std::lock_guard lock(mutex_);
   if (little_code_bytes_ && ((*little_code_bytes_ += module.cubin.size()) > kLittleBytes ||
                              FunctionsWithLines(module.cubin).empty())) {
     little_code_bytes_.reset();
   }
-  loaded_modules_[module.id] = {reinterpret_cast<uintptr_t>(module.cubin.data()),
-                                module.cubin.size()};
+  loaded_modules_[module.id] = indexed.place;
+  if (indexes_kernels_) indexed_modules_[module.id] = std::move(indexed);
+}
+
+void CubinStore::NoteHandle(uint32_t module_id, CUmodule handle) {
+  const std::lock_guard lock(mutex_);
+  if (const auto known = indexed_modules_.find(module_id); known != indexed_modules_.end()) {
+    known->second.handle = handle;
+  }
+}
+
+std::optional<CubinStore::Found> CubinStore::FindKernel(CUmodule module, std::string_view name) {
+  const size_t wanted = HashOf(name);
+  std::unique_lock lock(mutex_);
+  std::optional<std::pair<uint32_t, Place>> best;
+  bool sure = true;
+  for (const auto& [id, each] : indexed_modules_) {
+    if ((each.handle != nullptr && each.handle != module) ||
+        !std::binary_search(each.kernels.begin(), each.kernels.end(), wanted)) {
+      continue;
+    }
+    // One cubin can be loaded into several contexts.
+    sure = each.handle != nullptr || (sure && (!best || best->second.hash == each.place.hash));
+    best.emplace(id, each.place);
+    if (each.handle != nullptr) break;
+  }
+  if (!best) return std::nullopt;
+  if (const auto kept = kept_modules_.find(best->first); kept != kept_modules_.end()) {
+    return Found{kept->second, sure};
+  }
+  lock.unlock();
+  const std::shared_ptr<const std::string> cubin = Read(best->second);
+  const recording::CubinId id =
+      cubin != nullptr ? Keep({best->first, *cubin}) : recording::kUnknownCubin;
+  return id != recording::kUnknownCubin ? std::optional(Found{id, sure}) : std::nullopt;
+}
+
+std::shared_ptr<const std::string> CubinStore::Read(const Place& place) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (latest_ != nullptr && latest_hash_ == place.hash) return latest_;
+  }
+  std::optional<std::string> cubin = OwnMemory().Read(place.address, place.size);
+  if (!cubin || HashOf(*cubin) != place.hash) return nullptr;
+  const std::lock_guard lock(mutex_);
+  latest_hash_ = *place.hash;
+  return latest_ = std::make_shared<const std::string>(*std::move(cubin));
+}
+
+std::shared_ptr<const std::string> CubinStore::Read(recording::CubinId id) {
+  std::unique_lock lock(mutex_);
+  const auto known = places_.find(id);
+  if (known == places_.end()) return nullptr;
+  const Place place = known->second;
+  lock.unlock();
+  return Read(place);
 }
 
 void CubinStore::NoteUnloading(Module module, bool wanted) {
   if (wanted) Keep(module);
   const std::lock_guard lock(mutex_);
   kept_modules_.erase(module.id);
+  indexed_modules_.erase(module.id);
   loaded_modules_.erase(module.id);
 }
 
@@ -80,6 +160,7 @@ void CubinStore::Complete(recording::Recording& recording) {
   std::vector<Place> places;
   {
     const std::lock_guard lock(mutex_);
+    latest_ = nullptr;
     for (const auto& [function, samples] : recording.samples) {
       if (!kept_.contains(function.cubin) && sought_.insert(function.cubin).second) {
         missing.insert(function.cubin);
@@ -88,16 +169,20 @@ void CubinStore::Complete(recording::Recording& recording) {
     if (missing.empty()) return;
     for (const auto& [id, place] : loaded_modules_) places.push_back(place);
   }
-  const auto consider = [&](std::string cubin) {
+  const auto consider = [&](uintptr_t address, std::string cubin) {
     // What is found in memory may only look like a cubin.
     const recording::CubinId id = Crc(cubin).value_or(recording::kUnknownCubin);
-    if (missing.erase(id) != 0) recording.cubins.emplace(id, std::move(cubin));
+    if (missing.erase(id) == 0) return true;
+    const Place place{address, cubin.size(), HashOf(cubin)};
+    recording.cubins.emplace(id, std::move(cubin));
+    const std::lock_guard lock(mutex_);
+    places_[id] = place;
     return !missing.empty();
   };
   const OwnMemory memory;
   for (const Place& place : places) {
     std::optional<std::string> cubin = memory.Read(place.address, place.size);
-    if (cubin && !consider(std::move(*cubin))) return;
+    if (cubin && !consider(place.address, std::move(*cubin))) return;
   }
   memory.FindCubins(consider, After(std::chrono::seconds(3)));
 }

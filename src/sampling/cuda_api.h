@@ -38,15 +38,27 @@
   X(cuEventRecord)                     \
   X(cuEventQuery)                      \
   X(cuEventElapsedTime)                \
+  X(cuStreamCreate)                    \
+  X(cuStreamDestroy)                   \
+  X(cuMemHostRegister)                 \
+  X(cuMemHostUnregister)               \
+  X(cuMemcpyDtoHAsync)                 \
+  X(cuMemcpy2DAsync)                   \
+  X(cuPointerGetAttributes)            \
+  X(cuModuleGetGlobal)                 \
   X(cuStreamIsCapturing)               \
   X(cuThreadExchangeStreamCaptureMode) \
   X(cuKernelGetFunction)               \
   X(cuKernelGetName)                   \
   X(cuFuncGetName)                     \
+  X(cuFuncGetModule)                   \
+  X(cuFuncGetParamInfo)                \
   X(cuFuncLoad)                        \
   X(cuGraphGetNodes)                   \
   X(cuGraphNodeGetType)                \
   X(cuGraphKernelNodeGetParams)        \
+  X(cuGraphMemcpyNodeGetParams)        \
+  X(cuGraphMemsetNodeGetParams)        \
   X(cuGraphChildGraphNodeGetGraph)
 
 #define WARPLINE_CUPTI_FUNCTIONS(X)           \
@@ -54,6 +66,7 @@
   X(cuptiGetResultString)                     \
   X(cuptiGetCallbackName)                     \
   X(cuptiGetContextId)                        \
+  X(cuptiGetStreamIdEx)                       \
   X(cuptiGetCubinCrc)                         \
   X(cuptiSubscribe)                           \
   X(cuptiUnsubscribe)                         \

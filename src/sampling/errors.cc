@@ -34,7 +34,8 @@ absl::Status Explain(const CudaApi& api, CUptiResult result, const char* call) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
       return Error(
           "no_permission",
-          "The GPU's performance counters are restricted to administrators. Load the "
+          "The GPU's performance counters are restricted to administrators, so it was not sampled. "
+          "Load the "
           "nvidia kernel module with NVreg_RestrictProfilingToAdminUsers=0, or run as root "
           "(in a container, with --cap-add SYS_ADMIN).");
     case CUPTI_ERROR_HARDWARE_BUSY:

@@ -9,11 +9,11 @@
 
 namespace warpline::sampling {
 
-Kernel* GraphTable::KernelOf(CUfunction function, CUkernel kernel, Place place) const {
+Kernel* GraphTable::KernelOf(CUfunction function, CUkernel kernel, const Context& context) const {
   // The program launches by either handle, and only a direct launch tells the cubin.
   const KernelTable::Name* name = nullptr;
   for (const void* handle : std::initializer_list<const void*>{kernel, function}) {
-    const KernelTable::Handle known = kernels_.Find(place.context, handle, nullptr);
+    const KernelTable::Handle known = kernels_.Find(context.handle, handle, nullptr);
     if (known.kernel != nullptr) return known.kernel;
     if (known.name != nullptr) name = known.name;
   }
@@ -27,10 +27,40 @@ Kernel* GraphTable::KernelOf(CUfunction function, CUkernel kernel, Place place) 
     }
     name = &kernels_.NameOf(mangled);
   }
-  return name->matches ? &kernels_.Get(place.gpu, recording::kUnknownCubin, *name) : nullptr;
+  return name->matches ? &kernels_.Get(context.gpu, recording::kUnknownCubin, *name) : nullptr;
 }
 
-void GraphTable::List(CUgraph source, Place place, Graph& graph) const {
+template <typename Parameters>
+GraphTable::Node GraphTable::Describe(CUgraphNode handle, const Parameters& launch, CUkernel kernel,
+                                      const Context& context) const {
+  Node node{handle, KernelOf(launch.func, kernel, context), ShapeOf(launch)};
+  if (node.kernel == nullptr || emulated_ == nullptr) return node;
+  node.emulated = emulated_->DescribeNode(
+      context, node.kernel->key,
+      {.function = launch.func != nullptr ? launch.func : reinterpret_cast<CUfunction>(kernel),
+       .shape = node.shape,
+       .arguments = launch.kernelParams,
+       .extra = launch.extra});
+  return node;
+}
+
+void GraphTable::AddWrites(CUgraphNode handle, CUgraphNodeType type, Writes& writes) const {
+  CUDA_MEMCPY3D copy{};
+  CUDA_MEMSET_NODE_PARAMS memset{};
+  if (type == CU_GRAPH_NODE_TYPE_MEMCPY &&
+      api_.cuGraphMemcpyNodeGetParams(handle, &copy) == CUDA_SUCCESS) {
+    writes.pointers.push_back(copy.dstDevice);
+  } else if (type == CU_GRAPH_NODE_TYPE_MEMSET &&
+             api_.cuGraphMemsetNodeGetParams(handle, &memset) == CUDA_SUCCESS) {
+    writes.pointers.push_back(memset.dst);
+  } else if (type != CU_GRAPH_NODE_TYPE_EMPTY && type != CU_GRAPH_NODE_TYPE_EVENT_RECORD &&
+             type != CU_GRAPH_NODE_TYPE_MEM_ALLOC && type != CU_GRAPH_NODE_TYPE_MEM_FREE) {
+    // A node that waits for an event, say, lets other work write before the kernels run.
+    writes.anywhere = true;
+  }
+}
+
+void GraphTable::List(CUgraph source, const Context& context, Graph& graph) const {
   size_t count = 0;
   graph.complete &= api_.cuGraphGetNodes(source, nullptr, &count) == CUDA_SUCCESS;
   if (count == 0) return;
@@ -48,9 +78,11 @@ void GraphTable::List(CUgraph source, Place place, Graph& graph) const {
          api_.cuGraphChildGraphNodeGetGraph(handle, &child) != CUDA_SUCCESS)) {
       graph.complete = false;
     } else if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
-      graph.nodes.push_back({handle, KernelOf(launch.func, launch.kern, place), ShapeOf(launch)});
+      graph.nodes.push_back(Describe(handle, launch, launch.kern, context));
     } else if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
-      List(child, place, graph);
+      List(child, context, graph);
+    } else if (emulated_ != nullptr) {
+      AddWrites(handle, type, graph.other_writes);
     }
   }
 }
@@ -68,10 +100,10 @@ void GraphTable::Change(CUgraphExec handle, const Edit& edit) {
   });
 }
 
-void GraphTable::OnInstantiated(const CUpti_CallbackData& call, uint32_t gpu) {
+void GraphTable::OnInstantiated(const CUpti_CallbackData& call, const Context& context) {
   const OwnCalls own(api_);
   Graph listed;
-  List(Argument<CUgraph>(call.functionParams, 1), {call.context, gpu}, listed);
+  List(Argument<CUgraph>(call.functionParams, 1), context, listed);
   CUgraphExec handle = *Argument<CUgraphExec*>(call.functionParams);
   {
     const std::lock_guard lock(mutex_);
@@ -83,22 +115,24 @@ void GraphTable::OnInstantiated(const CUpti_CallbackData& call, uint32_t gpu) {
 void GraphTable::SetNode(CUgraphExec handle, const Node& node) {
   Change(handle, [&](Graph& graph) {
     for (Node& old : graph.nodes) {
-      if (old.handle == node.handle) old = {node.handle, node.kernel, node.shape, old.enabled};
+      if (old.handle != node.handle) continue;
+      old = {node.handle, node.kernel, node.shape, node.emulated, old.enabled};
     }
   });
 }
 
-void GraphTable::OnEdited(const CUpti_CallbackData& call, uint32_t gpu) {
+void GraphTable::OnEdited(const CUpti_CallbackData& call, const Context& context) {
   const std::string_view name = call.functionName;
   const void* arguments = call.functionParams;
   auto* const handle = Argument<CUgraphExec>(arguments);
-  const Place place{call.context, gpu};
   const OwnCalls own(api_);
   const auto set_node = [&](const auto& launch, CUkernel kernel) {
-    SetNode(handle, {Argument<CUgraphNode>(arguments, 1), KernelOf(launch.func, kernel, place),
-                     ShapeOf(launch)});
+    SetNode(handle, Describe(Argument<CUgraphNode>(arguments, 1), launch, kernel, context));
   };
   const auto lose_track = [&] { Change(handle, [](Graph& graph) { graph.complete = false; }); };
+  const auto lose_writes = [&] {
+    Change(handle, [](Graph& graph) { graph.other_writes.anywhere = true; });
+  };
 
   if (name == "cuGraphExecDestroy") {
     Change(handle, [](Graph&) {});
@@ -106,7 +140,7 @@ void GraphTable::OnEdited(const CUpti_CallbackData& call, uint32_t gpu) {
     graphs_.erase(handle);
   } else if (name.starts_with("cuGraphExecUpdate")) {
     Graph listed;
-    List(Argument<CUgraph>(arguments, 1), place, listed);
+    List(Argument<CUgraph>(arguments, 1), context, listed);
     Change(handle, [&](Graph& graph) {
       // Later edits still name the nodes of the graph that was instantiated.
       for (size_t i = 0; i < std::min(graph.nodes.size(), listed.nodes.size()); ++i) {
@@ -124,6 +158,9 @@ void GraphTable::OnEdited(const CUpti_CallbackData& call, uint32_t gpu) {
     const auto& node = *Argument<const CUgraphNodeParams*>(arguments, 2);
     if (node.type == CU_GRAPH_NODE_TYPE_KERNEL) set_node(node.kernel, node.kernel.kern);
     if (node.type == CU_GRAPH_NODE_TYPE_GRAPH) lose_track();
+    if (node.type != CU_GRAPH_NODE_TYPE_KERNEL) lose_writes();
+  } else if (name.starts_with("cuGraphExecMem")) {
+    lose_writes();
   } else if (name.starts_with("cuGraphExecChildGraphNodeSetParams")) {
     lose_track();
   } else if (name == "cuGraphNodeSetEnabled") {
@@ -143,24 +180,50 @@ uint64_t GraphTable::MatchingKernels(CUgraphExec graph) {
   return std::max<uint64_t>(known.matching, known.complete ? 0 : 1);
 }
 
-void GraphTable::AddLaunch(CUgraphExec graph, bool sampled) {
+void GraphTable::AddLaunch(CUgraphExec graph, bool sampled, bool traced) {
   const std::lock_guard lock(mutex_);
   const auto known = graphs_.find(graph);
   if (known == graphs_.end()) return;
-  ++known->second.launches;
-  known->second.unsampled += sampled ? 0 : 1;
+  if (traced) {
+    ++known->second.traced;
+  } else {
+    ++known->second.launches;
+    known->second.unsampled += sampled ? 0 : 1;
+  }
+}
+
+GraphTable::WantedInput GraphTable::InputToCopy(CUgraphExec handle, uint32_t gpu) {
+  const std::lock_guard lock(mutex_);
+  const auto known = graphs_.find(handle);
+  if (known == graphs_.end() || !known->second.may_want_input) return {};
+  Graph& graph = known->second;
+  WantedInput wanted{.writes = graph.other_writes};
+  wanted.writes.anywhere |= !graph.complete;
+  for (const Node& node : graph.nodes) {
+    if (!node.enabled || wanted.writes.anywhere) continue;
+    if (node.emulated.code == nullptr) {
+      wanted.writes.anywhere = true;
+    } else {
+      wanted.writes.Add(*node.emulated.code, node.emulated.arguments);
+      if (emulated_->WantsInput(node.emulated, gpu)) wanted.nodes.push_back(node.emulated);
+    }
+  }
+  if (wanted.writes.anywhere) wanted.nodes.clear();
+  graph.may_want_input = !wanted.nodes.empty();
+  return wanted;
 }
 
 void GraphTable::Flush(Graph& graph) {
   const KernelTable::Batch batch{.count = std::exchange(graph.launches, 0),
                                  .unsampled = std::exchange(graph.unsampled, 0),
                                  .in_graph = true};
-  if (batch.count == 0) return;
+  const uint64_t launches = batch.count + std::exchange(graph.traced, 0);
+  if (launches == 0) return;
   if (!graph.complete) facts_.AddLoss(recording::loss::kUnknownGraph, batch.count);
   for (const Node& node : graph.nodes) {
-    if (node.kernel != nullptr && node.enabled) {
-      kernels_.AddLaunches(*node.kernel, node.shape, batch);
-    }
+    if (node.kernel == nullptr || !node.enabled) continue;
+    if (batch.count != 0) kernels_.AddLaunches(*node.kernel, node.shape, batch);
+    if (emulated_ != nullptr) emulated_->AddNodeLaunches(node.emulated, launches);
   }
 }
 

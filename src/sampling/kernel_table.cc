@@ -55,9 +55,8 @@ RecentHandle& RecentSlot(const void* handle) {
 double Tally::ChooseToTime() const {
   constexpr uint64_t kFirstOfShape = 2;
   double probability = timing_probability_;
-  const uint64_t launches = filed_ + unfiled_;
-  if (launches < kFirstOfShape) return 1;
-  if (probability == 0) probability = ProbabilityUntilKnown(launches);
+  if (launches() < kFirstOfShape) return 1;
+  if (probability == 0) probability = ProbabilityUntilKnown(launches());
   thread_local std::minstd_rand random(NowNs());
   return static_cast<double>(random()) <= probability * std::minstd_rand::max() ? probability : 0;
 }
@@ -76,11 +75,7 @@ void Kernel::File(const recording::Shape& shape, ShapeTotals& totals, uint64_t c
   changed_ = true;
   totals.pending.count += count;
   totals.pending.blocks += count * Blocks(shape);
-  if (in_graph) {
-    totals.pending.in_graphs += count;
-  } else {
-    totals.tally.filed_ += count;
-  }
+  if (in_graph) totals.pending.in_graphs += count;
 }
 
 KernelTable::KernelTable(const Selector& selector) : selector_(selector), version_(NewVersion()) {}
@@ -165,12 +160,19 @@ void KernelTable::AddLaunches(Kernel& kernel, const recording::Shape& shape, con
   if (batch.traced_ns) AddDuration(totals.pending.traced, *batch.traced_ns);
 }
 
-void KernelTable::AddLaunch(Kernel& kernel, const recording::Shape& shape, bool sampled) {
-  if (Tally* tally = sampled ? kernel.LatestTally(shape) : nullptr) {
-    tally->AddSampledLaunch();
-  } else {
-    AddLaunches(kernel, shape, {.unsampled = sampled ? 0U : 1U});
+KernelTable::Tallied KernelTable::AddLaunch(Kernel& kernel, const recording::Shape& shape,
+                                            bool sampled, bool traced) {
+  if (Tally* tally = sampled && !traced ? kernel.LatestTally(shape) : nullptr) {
+    return {tally, tally->AddSampledLaunch()};
   }
+  const std::lock_guard lock(mutex_);
+  Kernel::ShapeTotals& totals = kernel.TotalsOf(shape);
+  ++totals.tally.filed_;
+  if (!traced) {
+    kernel.File(shape, totals, 1, false);
+    totals.pending.unsampled += sampled ? 0 : 1;
+  }
+  return {kernel.LatestTally(shape), totals.tally.launches_++};
 }
 
 void KernelTable::AddReading(const Reading& reading) {
@@ -195,8 +197,9 @@ void KernelTable::Take(recording::Process& process,
   const std::lock_guard lock(mutex_);
   for (auto& [key, kernel] : kernels_) {
     for (auto& [shape, totals] : kernel.shapes_) {
-      std::atomic<uint64_t>& unfiled = totals.tally.unfiled_;
-      if (unfiled != 0) kernel.File(shape, totals, unfiled.exchange(0), false);
+      const uint64_t launches = totals.tally.launches();
+      const uint64_t unfiled = launches - std::exchange(totals.tally.filed_, launches);
+      if (unfiled != 0) kernel.File(shape, totals, unfiled, false);
     }
     if (!std::exchange(kernel.changed_, false)) continue;
     auto& launches = process.gpus[kernel.gpu].launches[kernel.key];

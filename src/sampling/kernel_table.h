@@ -26,13 +26,21 @@ class Tally {
   // Chooses the launches to time: the first few, and then at random, so that events cost long
   // kernels and short ones the same small share. Gives the probability of the choice, or 0.
   double ChooseToTime() const;
-  void AddSampledLaunch() { unfiled_.fetch_add(1, std::memory_order_relaxed); }
+  // Gives the launch's number, counted from 0.
+  uint64_t AddSampledLaunch() { return launches_.fetch_add(1, std::memory_order_relaxed); }
+  uint64_t launches() const { return launches_.load(std::memory_order_relaxed); }
+
+  // Whether emulation wants the arguments of the launch with this number.
+  bool Wants(uint64_t number) const {
+    return number >= wanted_from_.load(std::memory_order_relaxed);
+  }
+  void WantFrom(uint64_t number) { wanted_from_.store(number, std::memory_order_relaxed); }
 
  private:
-  friend class Kernel;
   friend class KernelTable;
-  std::atomic<uint64_t> filed_ = 0;
-  std::atomic<uint64_t> unfiled_ = 0;
+  std::atomic<uint64_t> launches_ = 0;
+  std::atomic<uint64_t> wanted_from_ = 0;
+  uint64_t filed_ = 0;  // Those of `launches_` that the table has dealt with, under its lock.
   std::atomic<double> timing_probability_ = 0;  // 0 until there is a reading.
 };
 
@@ -59,13 +67,14 @@ class Kernel {
                : nullptr;
   }
 
-  // For Counting, which changes the plain fields only with the gate closed.
   std::atomic<uint64_t> direct_launches = 0;  // But for routine ones.
-  std::atomic<bool> settled = false;          // Counted, or given up on.
+  // Counting needs nothing before a launch with the latest shape, which may therefore be routine.
+  std::atomic<bool> settled = false;
+  // For EmulatedCounts: the input of a smaller launch is not copied.
+  std::atomic<uint64_t> least_threads_to_copy = 0;
+  // For HardwareCounts:
   std::atomic<recording::Uncounted> why_uncounted = recording::Uncounted::kTooFewLaunches;
   std::atomic<uint32_t> misses = 0;
-  uint64_t rehearsal_ns = 0;  // 0 if there has been none.
-  uint64_t rehearsal_blocks = 0;
 
  private:
   friend class KernelTable;
@@ -142,8 +151,13 @@ class KernelTable {
     std::optional<uint64_t> traced_ns;  // Only with a count of 1.
   };
   void AddLaunches(Kernel& kernel, const recording::Shape& shape, const Batch& batch);
-  // The same for one direct launch.
-  void AddLaunch(Kernel& kernel, const recording::Shape& shape, bool sampled);
+  // A direct launch, and its number in the tally of its shape. Shapes past the limit have no tally.
+  struct Tallied {
+    Tally* tally = nullptr;
+    uint64_t number = 0;
+  };
+  // A `traced` launch is left out of the totals, to which the trace adds it later.
+  Tallied AddLaunch(Kernel& kernel, const recording::Shape& shape, bool sampled, bool traced);
   void AddReading(const Reading& reading);
 
   // Moves the totals since the last call into `process`. `changed` is told of each kernel that has

@@ -1,6 +1,8 @@
 #include "sampling/launcher_protocol.h"
 
 #include <cstdlib>
+#include <fstream>
+#include <iomanip>
 #include <random>
 
 #include "absl/strings/numbers.h"
@@ -13,6 +15,7 @@ namespace {
 constexpr char kPartsVariable[] = "WARPLINE_RUN_PARTS";
 constexpr char kKernelVariable[] = "WARPLINE_RUN_KERNEL";
 constexpr char kBudgetVariable[] = "WARPLINE_RUN_COUNT_BUDGET_MS";
+constexpr char kShapesFile[] = "shapes";
 
 // Calls `visit` with each number of the request and the variable that carries it.
 template <typename Request, typename Visitor>
@@ -67,6 +70,30 @@ std::optional<LauncherRequest> RequestFromEnvironment() {
     if (const auto value = NumberFromEnvironment<uint64_t>(name)) field = static_cast<T>(*value);
   });
   return request;
+}
+
+void WriteCountedShapes(const std::filesystem::path& parts_folder, const ShapesByKernel& shapes) {
+  std::ofstream file(parts_folder / kShapesFile);
+  for (const auto& [kernel, wanted] : shapes) {
+    for (const recording::Shape& shape : wanted) {
+      for (const uint32_t size : shape.grid) file << size << ' ';
+      for (const uint32_t size : shape.block) file << size << ' ';
+      file << shape.dynamic_shared_bytes << ' ' << std::quoted(kernel) << '\n';
+    }
+  }
+}
+
+ShapesByKernel ReadCountedShapes(const std::filesystem::path& parts_folder) {
+  std::ifstream file(parts_folder / kShapesFile);
+  ShapesByKernel shapes;
+  while (true) {
+    recording::Shape shape;
+    std::string kernel;
+    for (uint32_t& size : shape.grid) file >> size;
+    for (uint32_t& size : shape.block) file >> size;
+    if (!(file >> shape.dynamic_shared_bytes >> std::quoted(kernel))) return shapes;
+    shapes[kernel].insert(shape);
+  }
 }
 
 std::string PartName() {

@@ -13,6 +13,7 @@
 #include <optional>
 #include <string>
 
+#include "sampling/sources/shape_times.h"
 #include "warpline/options.h"
 
 namespace warpline::sampling {
@@ -23,7 +24,7 @@ inline constexpr char kInjectionLibraryName[] = "libwarpline_inject.so";
 struct LauncherRequest {
   std::filesystem::path parts_folder;  // Absolute; it exists.
   CollectOptions options;
-  // The second run of --rerun: count each kernel's first launch, and collect nothing else. While a
+  // The second run of --rerun: the hardware counts, and nothing else is collected. While a
   // counted launch runs, the part has a sibling whose name ends in kCountingSuffix; one that grows
   // old tells the command's watchdog that the program is stuck.
   bool counts_only = false;
@@ -42,6 +43,11 @@ std::map<std::string, std::string> ToEnvironment(const LauncherRequest& request,
 
 // The request in this process's environment, if there is one.
 std::optional<LauncherRequest> RequestFromEnvironment();
+
+// The shapes that the second run is to count, as a file in its parts folder. If the file cannot be
+// written or read, first launches are counted.
+void WriteCountedShapes(const std::filesystem::path& parts_folder, const ShapesByKernel& shapes);
+ShapesByKernel ReadCountedShapes(const std::filesystem::path& parts_folder);
 
 // HOST.PID.RANDOM, new at each call.
 std::string PartName();

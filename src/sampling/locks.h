@@ -2,10 +2,11 @@
 //
 //   1. the gate, entered or closed;
 //   2. control, which lets one of our threads at a time work CUPTI and the contexts' state;
-//   3. the mutexes inside the tables: GraphTable's, then KernelTable's, then CubinStore's, then
-//      Facts'. None is held across a call that can wait for the GPU.
+//   3. the turn to read device memory, which DeviceMemory gives to one thread at a time;
+//   4. the mutexes inside the tables: GraphTable's, then KernelTable's or Emulator's, then
+//      CubinStore's, then Facts'. None is held across a call that can wait for the GPU.
 //
-// A thread of the program waits for 1 or 2 only with a deadline, or at a closed gate, which is
+// A thread of the program waits for 1, 2 or 3 only with a deadline, or at a closed gate, which is
 // closed only for work that has one. The Collector's own lock, for handing facts on, is held with
 // none of 1 and 2.
 

@@ -16,11 +16,6 @@ absl::Status ValidateOptions(const CollectOptions& options) {
   if (options.period != 0 && (options.period < 5 || options.period > 31)) {
     return Error("bad_option", "The period is an exponent from 5 to 31: N means 2^N cycles.");
   }
-  if (options.count_launch < 2) {
-    return Error("bad_option",
-                 "The counted launch is the second or a later one, since the one before is its "
-                 "rehearsal. To count first launches, use Profiler::RunTwice or --rerun.");
-  }
   return absl::OkStatus();
 }
 

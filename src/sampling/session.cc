@@ -31,6 +31,20 @@ recording::Collect ModeOf(const Collector::Config& config) {
   return recording::Collect::kLines;
 }
 
+bool Emulates(const Collector::Config& config) {
+  return !config.counts_only && config.options.collect != Collect::kSamples &&
+         config.options.count != Count::kNone;
+}
+
+// Without samples, events cannot time short kernels or a graph's nodes. The trace can, and needs no
+// permission.
+Collector::Config TraceIf(bool counters_forbidden, Collector::Config config) {
+  if (counters_forbidden && config.options.collect == Collect::kLines) {
+    config.options.collect = Collect::kTimeline;
+  }
+  return config;
+}
+
 recording::ProcessInfo DescribeProcess(const CudaApi& api, const Collector::Config& config) {
   recording::ProcessInfo info = DescribeThisProcess();
   info.collect = ModeOf(config);
@@ -53,31 +67,42 @@ recording::ProcessInfo DescribeThisProcess() {
           .end_ns = now_ns};
 }
 
-Session::Session(CudaApi cuda, Collector::Config config_in, std::function<void()> on_enabled)
+Session::Session(CudaApi cuda, Collector::Config config_in, bool forbidden,
+                 std::function<void()> on_enabled)
     : api(std::move(cuda)),
-      config(std::move(config_in)),
+      counters_forbidden(forbidden),
+      config(TraceIf(forbidden, std::move(config_in))),
       facts(DescribeProcess(api, config)),
       selector(config.options),
       kernels(selector),
-      graphs(api, kernels, facts),
-      cubins(api, facts),
+      cubins(api, facts, Emulates(config)),
       captures(api),
       contexts({api, captures, kernels, facts, config.counts_only ? 0 : config.options.period,
-                on_enabled,
+                forbidden, on_enabled,
                 [this](const Context& context) {
                   if (owned_tracer_) owned_tracer_->NoteContext(context.handle, context.gpu);
                 },
                 [this](bool begins) {
-                  if (owned_tracer_) owned_tracer_->NoteOwnWait(begins);
+                  if (owned_tracer_) owned_tracer_->NoteOwnCalls(begins);
                 },
                 [this] { AbandonIfDetached(); }}),
-      counting({api, captures, contexts, kernels, cubins, facts, config.options, config.counts_only,
+      memory({api, captures, locks, facts, [this] { return subscription.Survives(); },
+              [this](bool begins) {
+                if (owned_tracer_) owned_tracer_->NoteOwnCalls(begins);
+              }}),
+      emulated({api, config.options, captures, contexts, cubins, facts, memory,
+                [this](uint32_t stream) {
+                  if (owned_tracer_) owned_tracer_->NoteOwnStream(stream);
+                }}),
+      hardware({api, captures, contexts, kernels, cubins, facts, config.options,
+                config.counted_shapes,
                 [this](bool open) {
                   if (config.on_window) config.on_window(open);
                 }}),
+      graphs(api, kernels, facts, Emulates(config) ? &emulated : nullptr),
       subscription(api),
       on_enabled_(std::move(on_enabled)),
-      counts_(config.counts_only || config.options.collect == Collect::kLines),
+      emulates_(Emulates(config)),
       times_(ModeOf(config) == recording::Collect::kLines) {
   if (ModeOf(config) == recording::Collect::kTimeline) {
     owned_tracer_ = std::make_unique<Tracer>(api, kernels, facts);
@@ -197,7 +222,7 @@ void Session::StopEverything(Hold& hold, Duration patience, bool for_good) {
   const bool exclusive = hold.TakeExclusive(deadline);
   // A thread that is blocked inside a call keeps the gate open, but samples can be read.
   if (exclusive || hold.TakeControl(After(std::chrono::seconds(1)))) {
-    if (exclusive) counting.CloseOverrun(deadline);
+    if (exclusive) hardware.CloseOverrun(deadline);
     for (Context* context : contexts.All()) {
       if (exclusive && contexts.Settle(*context, deadline)) continue;
       contexts.Drain(*context);
@@ -249,6 +274,8 @@ void Session::End(Hold& hold, Duration patience) {
   if (ended_.exchange(true)) return;
   StopEverything(hold, patience, true);
   facts.MarkEnd();
+  // Emulations that still read device memory get a moment to finish.
+  memory.Close(std::chrono::milliseconds(500));
 }
 
 bool Session::Release(Hold& hold, Duration patience) {
@@ -256,12 +283,14 @@ bool Session::Release(Hold& hold, Duration patience) {
   if (contexts.All().empty() && tracer == nullptr) return true;
   const Deadline deadline = After(patience);
   if (!hold.TakeExclusive(deadline)) return false;
-  counting.CloseOverrun(deadline);
+  hardware.CloseOverrun(deadline);
   bool released = true;
   for (Context* context : contexts.All()) {
     // A context that has failed stays so, and there is no waiting for it.
     if (contexts.Settle(*context, deadline) ||
         contexts.WaitForIdle(*context, deadline) == Idleness::kFailed) {
+      memory.Release(*context,
+                     [&] { return contexts.WaitForIdle(*context, deadline) != Idleness::kBusy; });
       contexts.Release(*context);
     } else {
       released = false;
@@ -281,7 +310,12 @@ recording::Recording Session::Take() {
   recording::Recording taken = facts.Take();
   recording::Process& process = taken.processes.begin()->second;
   kernels.Take(process, [&](const Kernel& kernel) {
-    if (counts_) taken.uncounted[kernel.key] = counting.WhyUncounted(kernel);
+    if (config.counts_only) {
+      taken.uncounted[kernel.key] = hardware.WhyUncounted(kernel);
+    } else if (config.options.count == Count::kNone &&
+               config.options.collect != Collect::kSamples) {
+      taken.uncounted[kernel.key] = recording::Uncounted::kSwitchedOff;
+    }
   });
   if (config.counts_only) {
     // Sampling runs only because counting needs it to. The first run has the samples.

@@ -11,7 +11,6 @@
 #include "sampling/captures.h"
 #include "sampling/collector.h"
 #include "sampling/contexts.h"
-#include "sampling/counting.h"
 #include "sampling/cubin_store.h"
 #include "sampling/cuda_api.h"
 #include "sampling/early_load.h"
@@ -20,6 +19,9 @@
 #include "sampling/kernel_table.h"
 #include "sampling/locks.h"
 #include "sampling/selector.h"
+#include "sampling/sources/device_memory.h"
+#include "sampling/sources/emulated_counts.h"
+#include "sampling/sources/hardware_counts.h"
 #include "sampling/subscription.h"
 #include "sampling/tracer.h"
 
@@ -29,7 +31,8 @@ namespace warpline::sampling {
 // the program's calls, and Collector from outside.
 class Session {
  public:
-  Session(CudaApi cuda, Collector::Config config, std::function<void()> on_enabled);
+  Session(CudaApi cuda, Collector::Config config, bool counters_forbidden,
+          std::function<void()> on_enabled);
 
   // Readies what must precede the first profiled launch: the trace, and module callbacks. Until
   // then the program pays for callbacks alone. Contexts are enabled only after this.
@@ -57,7 +60,7 @@ class Session {
   // Whether nothing is going on that a launch would have to take part in.
   bool steady() const {
     return active_.load(std::memory_order_relaxed) && !ended() && owned_tracer_ == nullptr &&
-           selector.admits_all() && !captures.any() && !counting.overran();
+           selector.admits_all() && !captures.any() && !hardware.overran();
   }
 
   // What cudaProfilerStart and cudaProfilerStop do when the start is manual.
@@ -80,23 +83,27 @@ class Session {
   // After End: gives back what we hold of CUPTI. False if a busy device keeps us from it.
   bool Release(Hold& hold, Duration patience);
 
-  // The facts since the last call. For one thread at a time.
+  // The facts since the last call, but for emulated counts. For one thread at a time.
   recording::Recording Take();
 
-  bool counts() const { return counts_; }
+  bool emulates() const { return emulates_; }
+  bool counts() const { return emulates_ || config.counts_only; }
   bool times() const { return times_; }
 
   const CudaApi api;
+  const bool counters_forbidden;
   const Collector::Config config;
   Locks locks;
   Facts facts;
   Selector selector;
   KernelTable kernels;
-  GraphTable graphs;
   CubinStore cubins;
   Captures captures;
   Contexts contexts;
-  Counting counting;
+  DeviceMemory memory;
+  EmulatedCounts emulated;
+  HardwareCounts hardware;
+  GraphTable graphs;
   Subscription subscription;
   // Set while the trace is on. Launches are then totalled from it, and not as they are made.
   std::atomic<Tracer*> tracer = nullptr;
@@ -106,7 +113,7 @@ class Session {
   void AbandonIfDetached();
 
   const std::function<void()> on_enabled_;
-  const bool counts_;
+  const bool emulates_;
   const bool times_;
   std::unique_ptr<Tracer> owned_tracer_;
   EarlyLoad early_load_;

@@ -160,22 +160,34 @@ void Tracer::NoteLaunch(const NotedLaunch& launch) {
   launches_[launch.correlation % kNotedLaunches] = launch;
 }
 
-void Tracer::NoteOwnWait(bool begins) {
+void Tracer::NoteOwnCalls(bool begins) {
   const std::lock_guard lock(mutex_);
-  if (begins) {
-    own_waits_.push_back({.begin_ns = NowNs(), .thread = static_cast<uint32_t>(gettid())});
-  } else {
-    own_waits_.back().end_ns = NowNs();
-  }
+  const auto thread = static_cast<uint32_t>(gettid());
+  if (begins) return own_stretches_[thread].push_back({.begin_ns = NowNs()});
+  const auto own = own_stretches_.find(thread);
+  if (own != own_stretches_.end() && !own->second.empty()) own->second.back().end_ns = NowNs();
 }
 
-std::optional<uint32_t> Tracer::OwnWaiter(uint64_t start_ns, uint64_t end_ns) {
+void Tracer::NoteOwnStream(uint32_t id) {
   const std::lock_guard lock(mutex_);
-  const auto after =
-      std::partition_point(own_waits_.begin(), own_waits_.end(),
-                           [&](const OwnWait& wait) { return wait.begin_ns <= start_ns; });
-  if (after == own_waits_.begin() || std::prev(after)->end_ns < end_ns) return std::nullopt;
-  return std::prev(after)->thread;
+  own_streams_.push_back(id);
+}
+
+bool Tracer::WasOwnCall(uint64_t start_ns, uint64_t end_ns, std::optional<uint32_t> thread) {
+  const std::lock_guard lock(mutex_);
+  return std::any_of(own_stretches_.begin(), own_stretches_.end(), [&](const auto& entry) {
+    const std::vector<OwnStretch>& stretches = entry.second;
+    if (thread && *thread != entry.first) return false;
+    const auto after =
+        std::partition_point(stretches.begin(), stretches.end(),
+                             [&](const OwnStretch& each) { return each.begin_ns <= start_ns; });
+    return after != stretches.begin() && std::prev(after)->end_ns >= end_ns;
+  });
+}
+
+bool Tracer::IsOwnStream(uint32_t id) {
+  const std::lock_guard lock(mutex_);
+  return std::find(own_streams_.begin(), own_streams_.end(), id) != own_streams_.end();
 }
 
 void Tracer::Flush(bool all) {
@@ -247,6 +259,7 @@ void Tracer::AddHostWork(const Activity& activity, std::string_view name) {
 
 void Tracer::Read(const CUpti_Activity& record) {
   const auto copy = [&](const auto& details) {
+    if (IsOwnStream(details.streamId)) return;
     AddGpuWork(Transfer(Activity::Kind::kCopy, details), CopyDirection(details.copyKind));
   };
   switch (record.kind) {
@@ -267,6 +280,7 @@ void Tracer::Read(const CUpti_Activity& record) {
     case CUPTI_ACTIVITY_KIND_CUDA_EVENT: {
       // The "sync id" is new each time that an event is recorded.
       const auto& event = As<CUpti_ActivityCudaEvent2>(record);
+      if (IsOwnStream(event.streamId)) return;
       return facts_.AddActivity({.kind = Activity::Kind::kEventRecord,
                                  .gpu = static_cast<uint16_t>(event.deviceId),
                                  .stream = event.streamId,
@@ -317,7 +331,7 @@ void Tracer::ReadCall(const CUpti_ActivityAPI& record) {
   std::string_view name = versioned != nullptr ? versioned : "";
   name = name.substr(0, name.find('_', 2));  // Such as cudaMemcpy_ptds_v7000.
   if (IsQuickQuery(name, record.end - record.start)) return;
-  if (OwnWaiter(record.start, record.end) == record.threadId) return;
+  if (WasOwnCall(record.start, record.end, record.threadId)) return;
   AddHostWork({.kind = Activity::Kind::kCall,
                .start_ns = record.start,
                .end_ns = record.end,
@@ -336,7 +350,7 @@ void Tracer::ReadSync(const CUpti_ActivitySynchronization2& record) {
                     .event = static_cast<uint32_t>(record.cudaEventSyncId)};
   switch (record.type) {
     case CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE:
-      if (OwnWaiter(record.start, record.end)) return;
+      if (WasOwnCall(record.start, record.end, std::nullopt)) return;
       activity.kind = Activity::Kind::kSyncEvent;
       break;
     case CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_WAIT_EVENT:

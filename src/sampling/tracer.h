@@ -48,9 +48,11 @@ class Tracer {
   void NoteContext(CUcontext context, uint32_t gpu);
   void NoteLaunch(const NotedLaunch& launch);
 
-  // The calling thread begins or ends a wait of ours for the GPU, one thread at a time. The trace
-  // would show it as the program's, and as a wait for one stream where it was for all.
-  void NoteOwnWait(bool begins);
+  // The calling thread begins or ends a stretch of our own calls, such as a wait for the GPU. The
+  // trace would show them as the program's. Stretches do not nest.
+  void NoteOwnCalls(bool begins);
+  // Copies in this stream are ours.
+  void NoteOwnStream(uint32_t id);
 
   // Reads the records that are complete; with `all`, those that are waiting behind others too.
   void Flush(bool all);
@@ -61,10 +63,9 @@ class Tracer {
     uint64_t host_end_ns = UINT64_MAX;
     uint64_t gpu_end_ns = UINT64_MAX;
   };
-  struct OwnWait {
+  struct OwnStretch {
     uint64_t begin_ns = 0;
     uint64_t end_ns = UINT64_MAX;
-    uint32_t thread = 0;
   };
   struct OpenRange {
     std::string name;
@@ -85,15 +86,17 @@ class Tracer {
   void AddHostWork(const recording::Activity& activity, std::string_view name);
   uint16_t GpuOfContext(uint32_t id);
   bool Covers(const recording::Activity& activity, uint64_t Stretch::*end);
-  // The thread that was in a wait of ours for all of this time.
-  std::optional<uint32_t> OwnWaiter(uint64_t start_ns, uint64_t end_ns);
+  // Whether `thread`, or else any thread, was making our own calls for all of this time.
+  bool WasOwnCall(uint64_t start_ns, uint64_t end_ns, std::optional<uint32_t> thread);
+  bool IsOwnStream(uint32_t id);
 
   const CudaApi& api_;
   KernelTable& kernels_;
   Facts& facts_;
   std::mutex mutex_;
   std::vector<Stretch> stretches_;
-  std::vector<OwnWait> own_waits_;
+  absl::flat_hash_map<uint32_t, std::vector<OwnStretch>> own_stretches_;  // By thread.
+  std::vector<uint32_t> own_streams_;
   std::vector<NotedLaunch> launches_;             // A ring, by correlation.
   absl::flat_hash_map<uint32_t, uint16_t> gpus_;  // By CUPTI's id of a context.
   // Used only while a buffer is read, which happens for one at a time.

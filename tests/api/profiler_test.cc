@@ -61,8 +61,9 @@ TEST_F(ProfilerTest, GivesSamplesAndCountsByLineAndSavesThem) {
 
   const Kernel& scale = KernelNamed(profile, "scale");
   EXPECT_EQ(scale.launches, 5);
-  EXPECT_EQ(scale.cost.samples, 4 * kSamplesPerLaunch);
-  EXPECT_EQ(scale.cost.counts.value_or(Counts{}).instructions, 16);
+  EXPECT_EQ(scale.cost.samples, 5 * kSamplesPerLaunch);
+  EXPECT_EQ(scale.counts_source, CountsSource::kEmulated);
+  EXPECT_EQ(scale.cost.counts.value_or(Counts{}).global_sectors, 2 * 2 * 16);
   const SourceFile& file =
       profile->results().files.at(scale.lines.at(0).location.value_or(Location{~0U}).file);
   EXPECT_THAT(file.path, testing::EndsWith("fake/kernels.cu"));
@@ -104,7 +105,7 @@ TEST_F(ProfilerTest, ShowsLostSamplesAsUnknownAfterAFailedRead) {
   EXPECT_EQ(lost(), std::nullopt);
 }
 
-TEST_F(ProfilerTest, AProgramThatChecksNothingRunsOnAndPrintsTheRemedy) {
+TEST_F(ProfilerTest, WithoutPermissionItGivesTimesCountsAndTheRemedy) {
   fake_cuda::Fail("cuptiPCSamplingEnable", CUPTI_ERROR_INSUFFICIENT_PRIVILEGES);
   const App app;
   auto profiler = Profiler::Start(options_);
@@ -112,9 +113,24 @@ TEST_F(ProfilerTest, AProgramThatChecksNothingRunsOnAndPrintsTheRemedy) {
   app.Synchronize();
   const auto profile = profiler->Stop();
   EXPECT_EQ(fake_cuda::Runs("scale"), 1);
-  EXPECT_EQ(profiler.status().code, "no_permission");
-  EXPECT_EQ(profile.status().code, "no_permission");
+  EXPECT_TRUE(profiler);
+  EXPECT_EQ(KernelNamed(profile, "scale").time_source, TimeSource::kTrace);
+  EXPECT_TRUE(KernelNamed(profile, "scale").cost.counts);
+  EXPECT_THAT(profile->warnings(), Contains(Field(&Warning::code, "no_permission")));
   EXPECT_THAT(Hotspots(profile), HasSubstr("NVreg_RestrictProfilingToAdminUsers=0"));
+}
+
+TEST_F(ProfilerTest, AProgramThatChecksNothingRunsOnAndPrintsTheRemedy) {
+  fake_cuda::Fail("cuptiPCSamplingEnable", CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED);
+  const App app;
+  auto profiler = Profiler::Start(options_);
+  app.Launch("scale");
+  app.Synchronize();
+  const auto profile = profiler->Stop();
+  EXPECT_EQ(fake_cuda::Runs("scale"), 1);
+  EXPECT_EQ(profiler.status().code, "gpu_not_supported");
+  EXPECT_EQ(profile.status().code, "gpu_not_supported");
+  EXPECT_THAT(Hotspots(profile), HasSubstr("Use a whole GPU"));
 }
 
 TEST_F(ProfilerTest, AFailureAfterTheStartIsAWarningWithItsRemedy) {
@@ -174,6 +190,18 @@ TEST_F(ProfilerTest, RunTwiceTracesAndCountsAKernelThatIsLaunchedOnce) {
     EXPECT_EQ(scale.cost.counts.value_or(Counts{}).instructions, 8);
     EXPECT_TRUE(profile->AnalyzeTimeline());
   }
+}
+
+TEST_F(ProfilerTest, RunTwiceHasTheHardwareCountTheShapeThatTookTheMostTime) {
+  fake_cuda::Define("scale", {.duration_per_block = std::chrono::microseconds(10)});
+  const App app;
+  const auto profile = Profiler::RunTwice(
+      [&] {
+        for (const unsigned blocks : {1, 50, 2}) app.Launch("scale", {.blocks = blocks});
+      },
+      options_);
+  EXPECT_EQ(KernelNamed(profile, "scale").counts_source, CountsSource::kHardware);
+  EXPECT_EQ(KernelNamed(profile, "scale").cost.counts.value_or(Counts{}).instructions, 50 * 8);
 }
 
 TEST_F(ProfilerTest, RunTwiceCallsTheWorkTwiceEvenIfProfilingFails) {

@@ -52,8 +52,8 @@ TEST_F(Running, FlagsReachTheLibrary) {
 
 TEST_F(Running, WrongUsageIsRefusedBeforeTheProgramRuns) {
   for (const std::string flags :
-       {"--period 4", "--period 32", "--kernel '('", "--count-launch 1", "--rerun --count none",
-        "-o %x.wlp", "-o %r/a.wlp", "-o folder/", "--overhead-pairs 1"}) {
+       {"--period 4", "--period 32", "--kernel '('", "--count-launch 5000000000",
+        "--rerun --count none", "-o %x.wlp", "-o %r/a.wlp", "-o folder/", "--overhead-pairs 1"}) {
     EXPECT_EQ(Sh("warpline run " + flags + " -- touch ran"), 2) << flags;
   }
   EXPECT_EQ(Sh("warpline run -o no/such/a.wlp -- touch ran"), 1);

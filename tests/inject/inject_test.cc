@@ -9,6 +9,7 @@
 namespace warpline::inject {
 namespace {
 
+using recording::CountSource;
 using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
@@ -42,9 +43,11 @@ class Injecting : public cli::InShell {
     return total;
   }
 
-  std::vector<std::string> CountedKernels() const {
+  std::vector<std::string> CountedKernels(CountSource source) const {
     std::vector<std::string> names;
-    for (const auto& [key, launch] : Saved().counts) names.push_back(key.kernel.name);
+    for (const auto& [key, launch] : Saved().counts) {
+      if (key.source == source) names.push_back(key.kernel.name);
+    }
     return names;
   }
 
@@ -58,8 +61,8 @@ TEST_F(Injecting, ShowsTheLinesOfAnUnmodifiedProgram) {
   EXPECT_EQ(Profile("work", "--count-budget 3600"), 0);
   EXPECT_EQ(out_, kOutputOfWork);
   EXPECT_THAT(err_, HasSubstr("blockIdx.x * blockDim.x"));
-  EXPECT_THAT(CountedKernels(), ElementsAre("scale"));
-  EXPECT_EQ(Samples(), kSamplesOfWork - 10);
+  EXPECT_THAT(CountedKernels(CountSource::kEmulated), ElementsAre("scale", "shift"));
+  EXPECT_EQ(Samples(), kSamplesOfWork);
   EXPECT_THAT(Saved().problems, IsEmpty());
   EXPECT_THAT(Saved().losses, IsEmpty());
   EXPECT_THAT(folder_.Names(), ElementsAre("a.wlp"));
@@ -131,15 +134,61 @@ TEST_F(Injecting, AManualStartTakesWhatTheProgramMarks) {
 
 TEST_F(Injecting, RerunCountsAKernelThatIsLaunchedOnce) {
   EXPECT_EQ(Profile("launch=shift sync", "--rerun"), 0);
-  EXPECT_THAT(CountedKernels(), ElementsAre("shift"));
+  EXPECT_THAT(CountedKernels(CountSource::kHardware), ElementsAre("shift"));
   EXPECT_EQ(Samples(), 10);
   EXPECT_THAT(Saved().problems, IsEmpty());
+}
+
+TEST_F(Injecting, RerunCountsTheSameLaunchBothWays) {
+  for (const auto& [flags, blocks] : {std::pair("", 90U), std::pair(" --count-launch 1", 2U)}) {
+    EXPECT_EQ(Profile("grid=2 grid=90 grid=3 sync", std::string("--rerun") + flags), 0);
+    std::vector<std::pair<CountSource, uint32_t>> counted;
+    for (const auto& [key, launch] : Saved().counts)
+      counted.emplace_back(key.source, key.shape.grid[0]);
+    EXPECT_THAT(counted, ElementsAre(std::pair(CountSource::kHardware, blocks),
+                                     std::pair(CountSource::kEmulated, blocks)));
+  }
+}
+
+TEST_F(Injecting, AKilledProgramLeavesItsCounts) {
+  EXPECT_EQ(Sh(R"(program='echo $$ >pid; exec fake_cuda_program launch=scale sleep=100000'
+                  warpline run -o a.wlp -- sh -c "$program" &
+                  counted() { warpline report a.wlp --format json | grep '"emulated"'; }
+                  await counted; read -r pid <pid; kill -KILL "$pid"; wait $!)"),
+            128 + SIGKILL);
+  EXPECT_THAT(CountedKernels(CountSource::kEmulated), ElementsAre("scale"));
+}
+
+TEST_F(Injecting, ARecordingHoldsNoArgumentAndNoDeviceData) {
+  EXPECT_EQ(Profile("scatter", "--count-budget 3600"), 0);
+  ASSERT_EQ(Saved().counts.size(), 1);
+  EXPECT_TRUE(Saved().counts.begin()->second.used_device_data);
+  EXPECT_EQ(Sh("grep -c WLPX a.wlp"), 1);
+}
+
+TEST_F(Injecting, WithoutPermissionARunGivesTimesAndCounts) {
+  EXPECT_EQ(Sh(R"(mkdir -p proc/driver/nvidia proc/self
+                  echo 'RmProfilingAdminOnly: 1' >proc/driver/nvidia/params
+                  echo 'CapEff: 00000000a80425fb' >proc/self/status
+                  WARPLINE_PROCFS=$PWD/proc warpline run -o a.wlp -- fake_cuda_program work)"),
+            0);
+  EXPECT_THAT(err_, HasSubstr("NVreg_RestrictProfilingToAdminUsers=0"));
+  EXPECT_THAT(err_, HasSubstr("5.00 ms"));
+  EXPECT_THAT(CountedKernels(CountSource::kEmulated), ElementsAre("scale", "shift"));
+  EXPECT_EQ(Samples(), 0);
+}
+
+TEST_F(Injecting, TheApiGetsCountsFromTheRunThatItJoins) {
+  EXPECT_EQ(Profile(std::string("launch=waiter") + kPlugin, "--count-budget 3600"), 0);
+  EXPECT_THAT(err_, HasSubstr("the plugin has counts of scale"));
+  EXPECT_THAT(err_, HasSubstr("the plugin has counts of shift"));
+  EXPECT_THAT(err_, Not(HasSubstr("the plugin has counts of waiter")));
 }
 
 TEST_F(Injecting, TheWatchdogEndsACountingRunWhoseGraphWaitsForAnEndlessKernel) {
   EXPECT_EQ(Profile("work persistent graph", "--rerun --count-budget 2"), 0);
   EXPECT_THAT(err_, HasSubstr("outlasted the time budget"));
-  EXPECT_THAT(CountedKernels(), ElementsAre("scale", "shift"));
+  EXPECT_THAT(CountedKernels(CountSource::kHardware), ElementsAre("scale", "shift"));
   EXPECT_GE(Samples(), kSamplesOfWork);
 }
 
@@ -151,7 +200,7 @@ TEST_F(Injecting, TheApiJoinsTheRunAndGetsOnlyItsOwnStretch) {
 
 TEST_F(Injecting, TheLibraryCanBeLoadedUsedAndClosed) {
   EXPECT_EQ(Sh(std::string("fake_cuda_program") + kPlugin + "work" + kPlugin), 0);
-  EXPECT_THAT(out_, ::testing::MatchesRegex("(7 launches, [67]0 samples\n){2}scale 15 shift 6\n"));
+  EXPECT_THAT(out_, ::testing::MatchesRegex("(7 launches, 70 samples\n){2}scale 15 shift 6\n"));
 }
 
 TEST_F(Injecting, LoadsCuptisLibraryWithinContextCreationUnlessCollectionMayNeverBegin) {

@@ -4,7 +4,8 @@
 
 #include "warpline/warpline.h"
 
-// Prints the launches and samples of `work`, or the code of the failure.
+// Prints the launches and samples of `work`, or the code of the failure. Standard error gets the
+// names of the kernels that have counts.
 extern "C" WARPLINE_EXPORT void Around(void (*work)()) {
   auto profiler = warpline::Profiler::Start();
   work();
@@ -12,6 +13,10 @@ extern "C" WARPLINE_EXPORT void Around(void (*work)()) {
   if (profile) {
     std::printf("%lu launches, %lu samples\n", profile->results().launches,
                 profile->results().samples);
+    for (const warpline::Kernel& kernel : profile->kernels()) {
+      if (kernel.cost.counts)
+        std::fprintf(stderr, "the plugin has counts of %s\n", kernel.name.c_str());
+    }
   } else {
     std::printf("%s\n", profile.status().code.c_str());
   }

@@ -1,10 +1,11 @@
 add_subdirectory(fake)
 
 warpline_test(sampling
-  SOURCES allocations.cc callees_test.cc code_image_test.cc collector_test.cc counting_test.cc
-    early_load_test.cc failures_test.cc fixture.cc gate_test.cc graph_test.cc routine_test.cc
-    selector_test.cc tracer_test.cc
-    launch_timer_test.cc overlap_test.cc
+  SOURCES allocations.cc callees_test.cc code_image_test.cc collector_test.cc early_load_test.cc
+    failures_test.cc fixture.cc gate_test.cc graph_test.cc overlap_test.cc permission_test.cc
+    routine_test.cc selector_test.cc tracer_test.cc
+    sources/device_data_test.cc sources/emulated_counts_test.cc sources/hardware_counts_test.cc
+    sources/launch_sample_test.cc
   USES warpline_sampling fake_app fake_nvml)
 # The sanitizers' dlopen ignores the program's run path, so NVML must be loaded beforehand.
 target_link_options(sampling_test PRIVATE LINKER:--no-as-needed)

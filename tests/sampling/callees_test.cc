@@ -91,11 +91,13 @@ TEST_P(CalleesTest, StartNothingAheadOfAFilter) {
   }
 }
 
-TEST_P(CalleesTest, ThatWereLoadedBeforeTheStartAreNamedOnlyOnceCounted) {
+TEST_P(CalleesTest, ThatWereLoadedBeforeTheStartAreNotNamed) {
   const App app(0, CubinWithCallees());
   Start({.collect = GetParam()});
   app.Launch("caller", {.times = 5});
-  EXPECT_EQ(Stop().SamplesOf("square"), GetParam() == Collect::kLines ? 2 * kSamplesPerLaunch : 0);
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.SamplesOf("square"), 0);
+  EXPECT_EQ(collected.Lost(recording::loss::kForeignSamples), 5 * kSamplesPerLaunch);
 }
 
 }  // namespace

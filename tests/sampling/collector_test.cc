@@ -140,7 +140,7 @@ TEST_P(EachModeTest, LosesNothingToADeviceReset) {
   App().Launch("scale", {.times = 4});
   const Collected collected = Stop();
   ExpectAccountedFor(collected, "scale", 8);
-  EXPECT_LE(collected.LaunchesOf("scale").unsampled, 1);
+  EXPECT_EQ(collected.LaunchesOf("scale").unsampled, 0);
   EXPECT_THAT(collected.losses, IsEmpty());
 }
 
@@ -183,7 +183,7 @@ TEST_P(EachModeTest, LetsEightThreadsLaunchNewKernelsAtOnce) {
   const Collected collected = Stop();
   for (int i = 0; i < kThreads * kKernels; ++i) ExpectAccountedFor(collected, name(0, i), 4);
   ExpectAccountedFor(collected, "scale", kThreads * kKernels);
-  EXPECT_EQ(collected.counts.empty(), GetParam() != Collect::kLines);
+  EXPECT_EQ(collected.Counted("scale"), GetParam() != Collect::kSamples);
 }
 
 TEST_P(EachModeTest, AllocatesNothingOnTheSteadyLaunchPath) {
@@ -221,7 +221,7 @@ TEST_P(EachModeTest, KeepsApartMoreKernelsAndShapesThanItRemembers) {
 TEST_F(CollectorTest, LinesModeTimesLaunchesWithEvents) {
   constexpr uint64_t kDurationNs = 20'000'000;
   fake_cuda::Define("scale", {.duration = std::chrono::nanoseconds(kDurationNs)});
-  Start({.count = Count::kNone, .count_launch = 100});
+  Start({.count = Count::kNone});
   const App app;
   // Behind a held kernel, no delay of the host's gets into a reading.
   app.Launch("shift");
@@ -368,9 +368,8 @@ TEST_F(CollectorTest, AHundredRecordingsAreEachRightAndLeaveNoMemoryBehind) {
       app.Launch("scale", {.times = 3});
       const Collected collected = Stop();
       EXPECT_EQ(collected.LaunchesOf("scale").count, 3);
-      EXPECT_EQ(collected.SamplesOf("scale"),
-                (mode == Collect::kLines ? 2 : 3) * kSamplesPerLaunch);
-      EXPECT_EQ(collected.Counted("scale"), mode == Collect::kLines);
+      EXPECT_EQ(collected.SamplesOf("scale"), 3 * kSamplesPerLaunch);
+      EXPECT_EQ(collected.Counted("scale"), mode != Collect::kSamples);
       EXPECT_THAT(collected.ProblemCodes(), IsEmpty());
     }
     BeginAnew();

@@ -30,9 +30,12 @@ TEST_F(FailureTest, RecoversFromAnOverflowAndSamplesLessOften) {
   EXPECT_THAT(collected.ProblemCodes(), IsEmpty());
 }
 
-TEST_F(FailureTest, FallsBackOnTheDefaultPeriodWhenAShortOneOverflowsBeforeACountingWindow) {
+TEST_F(FailureTest, FallsBackOnTheDefaultPeriodWhenAShortOneOverflows) {
   Start({.period = 8});
-  App().Launch("scale", {.times = 8});
+  const App app;
+  app.Launch("scale");
+  collector().Flush();
+  app.Launch("scale");
   const Collected collected = Stop();
   EXPECT_EQ(collected.Lost(recording::loss::kOverflow), 1);
   EXPECT_EQ(collected.process().gpus.at(0).period, 16);
@@ -64,7 +67,7 @@ TEST_F(FailureTest, BusyCountersAreExplainedAndCuptiIsLeftAloneOnceItHasDetached
   for (const int start : {1, 2}) {
     BeginAnew();
     fake_cuda::Fail("cuptiPCSamplingStart", CUPTI_ERROR_HARDWARE_BUSY, start);
-    Start();
+    StartCounting();
     App().Launch("scale", {.times = 5});
     const Collected collected = Stop();
     ASSERT_THAT(collected.ProblemCodes(), ElementsAre("counters_busy", "cupti_detached"));
@@ -80,7 +83,7 @@ TEST_F(FailureTest, BusyCountersAreExplainedAndCuptiIsLeftAloneOnceItHasDetached
 
 TEST_F(FailureTest, CuptiIsNotAttachedAgainBesideAnEndlessKernel) {
   fake_cuda::Fail("cuptiPCSamplingStart", CUPTI_ERROR_HARDWARE_BUSY, 2);
-  Start();
+  StartCounting();
   const App app;
   app.Launch("scale", {.times = 3});
   fake_cuda::Hold("waiter");
@@ -108,6 +111,18 @@ TEST_F(FailureTest, AGpuThatAnotherWarplineSamplesIsLeftToItAndStillTimed) {
   EXPECT_EQ(collected.LaunchesOf("scale").traced.count, 2);
   EXPECT_EQ(collected.SamplesOf("shift"), kSamplesPerLaunch);
   EXPECT_NE(GpuClaim::Take(api, 1, Clock::now()), nullptr);
+}
+
+TEST_F(FailureTest, StartSucceedsAndEmulatesOnAGpuThatAnotherWarplineSamples) {
+  const App app;
+  const auto others = GpuClaim::Take(*LoadCudaApi(), 0, Clock::now());
+  Start();
+  app.Launch("scale", {.times = 2});
+  app.Synchronize();
+  const Collected collected = Stop();
+  EXPECT_THAT(collected.ProblemCodes(), ElementsAre("counters_busy"));
+  EXPECT_EQ(collected.LaunchesOf("scale").unsampled, 2);
+  EXPECT_TRUE(collected.Counted("scale"));
 }
 
 TEST_F(FailureTest, TheTraceDoesNotBeginWhereTheCountersAreBusy) {
@@ -174,7 +189,7 @@ TEST_F(FailureTest, TheBufferOfASamplerThatCannotBeSwitchedOffIsNotFreed) {
 TEST_F(FailureTest, CountingThatCannotBeSwitchedOffCastsDoubtOnTheProgramsResults) {
   fake_cuda::Fail("cuptiSassMetricsDisable", CUPTI_ERROR_UNKNOWN, 1);
   const App app;
-  Start();
+  StartCounting();
   app.Launch("scale", {.times = 3});
   CUpti_SassMetricsDisable_Params disable{.ctx = app.context()};
   collector().Finish();
@@ -251,7 +266,8 @@ TEST_F(FailureTest, DiagnosisTriesEachGpuAndNamesCuptisPath) {
 }
 
 // Fails each of CUPTI's functions in turn under one program.
-class FailEachCallTest : public SamplingTest, public testing::WithParamInterface<Collect> {
+class FailEachCallTest : public SamplingTest,
+                         public testing::WithParamInterface<recording::Collect> {
  protected:
   struct Outcome {
     std::set<recording::Problem> problems;
@@ -260,7 +276,11 @@ class FailEachCallTest : public SamplingTest, public testing::WithParamInterface
   };
 
   Outcome RunProgram() {
-    const auto refusal = TryToStart({.options = {.collect = GetParam()}});
+    const bool traces = GetParam() == recording::Collect::kTimeline;
+    const bool second_run = GetParam() == recording::Collect::kCounts;
+    const auto refusal =
+        TryToStart({.options = {.collect = traces ? Collect::kTimeline : Collect::kLines},
+                    .counts_only = second_run});
     App app;
     app.Launch("scale", {.times = 4});
     app.Load(fake_cuda::CubinWithCallees());
@@ -271,12 +291,12 @@ class FailEachCallTest : public SamplingTest, public testing::WithParamInterface
     if (refusal) return {{*refusal}};
 
     const Collected collected = Stop();
-    const bool counts = GetParam() == Collect::kLines;
     const recording::Launches launches = collected.LaunchesOf("scale");
+    const bool profiled = collected.SamplesOf("scale") == 4 * kSamplesPerLaunch &&
+                          collected.SamplesOf("shift") == 2 * kSamplesPerLaunch &&
+                          launches.count == 4 && launches.traced.count == (traces ? 4 : 0);
     return {collected.problems, !collected.losses.empty(),
-            collected.SamplesOf("scale") == (counts ? 3 : 4) * kSamplesPerLaunch &&
-                collected.SamplesOf("shift") == 2 * kSamplesPerLaunch && launches.count == 4 &&
-                launches.traced.count == (counts ? 0 : 4) && collected.Counted("scale") == counts &&
+            (second_run || profiled) && collected.Counted("scale") &&
                 collected.cubins.contains(KeyOf("scale").cubin)};
   }
 
@@ -297,7 +317,8 @@ class FailEachCallTest : public SamplingTest, public testing::WithParamInterface
 };
 
 INSTANTIATE_TEST_SUITE_P(Modes, FailEachCallTest,
-                         testing::Values(Collect::kLines, Collect::kTimeline), ModeName);
+                         testing::Values(recording::Collect::kLines, recording::Collect::kTimeline,
+                                         recording::Collect::kCounts));
 
 TEST_P(FailEachCallTest, TheRecordingIsWholeOrSaysThatItIsNot) {
   for (const auto& [function, calls] : CalledFunctions()) {

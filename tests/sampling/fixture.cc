@@ -70,6 +70,14 @@ recording::CountedLaunch Collected::CountsOf(const std::string& kernel) const {
   return {};
 }
 
+uint64_t Collected::Total(const std::string& kernel, const char* metric) const {
+  uint64_t total = 0;
+  for (auto& [key, by_metric] : CountsOf(kernel).functions) {
+    for (const auto& [pc, count] : by_metric[metric]) total += count;
+  }
+  return total;
+}
+
 std::optional<recording::Uncounted> Collected::WhyUncounted(const std::string& kernel) const {
   for (const auto& [key, why] : uncounted) {
     if (key.name == kernel && !Counted(kernel)) return why;
@@ -122,7 +130,8 @@ void SamplingTest::BeginAnew(const fake_cuda::Machine& machine) {
   ASSERT_TRUE(left == fake_cuda::Footprint{})
       << "left behind: subscribed " << left.subscribed << ", enabled " << left.enabled_contexts
       << ", sampling " << left.sampling_contexts << ", counting " << left.counting_contexts
-      << ", traced " << left.traced_kinds << ", events " << left.events;
+      << ", traced " << left.traced_kinds << ", events " << left.events << ", streams "
+      << left.streams;
   fake_cuda::Reset(machine);
 }
 
@@ -130,6 +139,7 @@ std::optional<recording::Problem> SamplingTest::TryToStart(Collector::Config con
   if (config.options.count_budget == CollectOptions().count_budget) {
     config.options.count_budget = std::chrono::hours(1);
   }
+  fake_cuda::ForbidInstrumentation(!config.counts_only);
   config.sink = [this](recording::Recording later) {
     const std::lock_guard lock(mutex_);
     recording::Merge(collected_, std::move(later));
@@ -142,6 +152,15 @@ std::optional<recording::Problem> SamplingTest::TryToStart(Collector::Config con
 
 void SamplingTest::Start(const CollectOptions& options) {
   if (const auto problem = TryToStart({.options = options})) {
+    throw std::runtime_error(problem->message);
+  }
+}
+
+void SamplingTest::StartCounting(const CollectOptions& options, ShapesByKernel shapes) {
+  if (const auto problem = TryToStart({.options = options,
+                                       .counts_only = true,
+                                       .loaded_cubins = {fake_cuda::CubinWithLines()},
+                                       .counted_shapes = std::move(shapes)})) {
     throw std::runtime_error(problem->message);
   }
 }

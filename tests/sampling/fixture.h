@@ -40,6 +40,8 @@ struct Collected : recording::Recording {
   recording::Launches LaunchesOf(const std::string& kernel) const;
   bool Counted(const std::string& kernel) const;
   recording::CountedLaunch CountsOf(const std::string& kernel) const;
+  // The sum of a metric over the instructions, in the first counts of `kernel`.
+  uint64_t Total(const std::string& kernel, const char* metric) const;
   // Nothing if it was counted, or if no reason is given.
   std::optional<recording::Uncounted> WhyUncounted(const std::string& kernel) const;
   uint64_t Lost(const recording::LossInfo& loss) const;
@@ -67,6 +69,8 @@ class SamplingTest : public testing::Test {
   std::optional<recording::Problem> TryToStart(Collector::Config config);
   // Throws if it fails.
   void Start(const CollectOptions& options = {});
+  // The same for the second run of a pair, in which the hardware counts.
+  void StartCounting(const CollectOptions& options = {}, ShapesByKernel shapes = {});
   // The problem that keeps collection from starting. Throws if there is none.
   recording::Problem Refusal(const CollectOptions& options = {});
   Collector& collector() { return *collector_; }

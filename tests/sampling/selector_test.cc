@@ -24,7 +24,7 @@ TEST_F(SelectorTest, NothingIsSampledTimedOrCountedBeforeAMatch) {
   app.Launch("shift", {.times = 3});
   app.Launch("scale", {.times = 3});
   const Collected collected = Stop();
-  EXPECT_EQ(collected.SamplesOf("shift"), 2 * kSamplesPerLaunch);
+  EXPECT_EQ(collected.SamplesOf("shift"), 3 * kSamplesPerLaunch);
   EXPECT_TRUE(collected.Counted("shift"));
   EXPECT_EQ(collected.SamplesOf("scale"), 0);
   EXPECT_EQ(collected.LaunchesOf("scale").count, 0);
@@ -186,7 +186,7 @@ TEST_F(SelectorTest, StopAfterTheLastLaunchLeavesALaterStreamCaptureAlone) {
 
 TEST_F(SelectorTest, BadOptionsAreRefusedBeforeCuptiIsTouched) {
   for (const CollectOptions& options :
-       {CollectOptions{.kernel = "("}, {.period = 4}, {.period = 32}, {.count_launch = 1}}) {
+       {CollectOptions{.kernel = "("}, {.period = 4}, {.period = 32}}) {
     EXPECT_EQ(Refusal(options).code, "bad_option");
   }
   EXPECT_EQ(Calls("cuptiSubscribe"), 0);

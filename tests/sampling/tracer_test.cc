@@ -37,10 +37,11 @@ class TracerTest : public SamplingTest {
   Collected traced_;
 };
 
-TEST_F(TracerTest, GivesEachKernelItsExactTimeAndNeitherWaitsNorCounts) {
+TEST_F(TracerTest, GivesEachKernelItsExactTimeAndLeavesItsStreamAlone) {
   fake_cuda::Define("scale", {.duration = std::chrono::nanoseconds(123'456)});
-  const App app;
+  App app;
   StartTracing();
+  app.Load(fake_cuda::CubinWithLines());  // So that its code is known before its first launch.
   const uint64_t waits = Calls("cuCtxRecordEvent");
   app.Launch("scale", {.times = 5});
   EXPECT_EQ(Calls("cuCtxRecordEvent"), waits);

@@ -35,7 +35,10 @@ const std::string& CubinWithCallees() {
   return cubin;
 }
 
-void UseAsCupti() { setenv("WARPLINE_CUPTI", LibraryPath().c_str(), 0); }
+void UseAsCupti() {
+  setenv("WARPLINE_CUPTI", LibraryPath().c_str(), 0);
+  setenv("WARPLINE_PROCFS", "/nonexistent", 0);
+}
 
 App::App(CUdevice gpu, const std::string& cubin) {
   Must(cuInit(0));
@@ -64,11 +67,21 @@ CUstream App::NewStream(unsigned flags) const {
   return stream;
 }
 
+CUdeviceptr App::Upload(const std::vector<int32_t>& values) const {
+  MakeCurrent();
+  CUdeviceptr address = 0;
+  Must(cuMemAlloc(&address, values.size() * sizeof(int32_t)));
+  Write(address, values);
+  return address;
+}
+
 void App::Launch(CUfunction function, const Launches& launches) const {
   MakeCurrent();
+  std::array<uint64_t, 2> values = launches.arguments;
+  std::array<void*, 2> pointers{values.data(), values.data() + 1};
   for (int i = 0; i < launches.times; ++i) {
-    Must(cuLaunchKernel(function, launches.blocks, 1, 1, 128, 1, 1, 0, launches.stream, nullptr,
-                        nullptr));
+    Must(cuLaunchKernel(function, launches.blocks, 1, 1, 128, 1, 1, 0, launches.stream,
+                        pointers.data(), nullptr));
   }
 }
 

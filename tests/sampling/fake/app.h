@@ -5,6 +5,8 @@
 
 #include <cuda.h>
 
+#include <array>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -16,18 +18,20 @@ void Must(CUresult result);
 // A cubin or a fat binary that the build has made, by its file's name.
 std::string ReadImage(const std::string& name);
 
-// Cubins with the kernels scale, shift and waiter.
+// Cubins with the kernels of kernels.cu.
 const std::string& CubinWithLines();
 const std::string& CubinWithoutLines();
 const std::string& CubinWithCallees();  // Built with -G.
 
-// Has warpline take the fake for CUPTI, unless the environment names one.
+// Has warpline take the fake for CUPTI, unless the environment names one, and keeps it from
+// taking this host's settings for the fake driver's.
 void UseAsCupti();
 
 struct Launches {
   int times = 1;
   unsigned blocks = 1;
   CUstream stream = nullptr;
+  std::array<uint64_t, 2> arguments{0x7e00'0000'0000, 0x7e10'0000'0000};  // Nothing is there.
 };
 
 // A GPU's primary context with one module. Making one, and each use, makes that context current.
@@ -41,6 +45,8 @@ class App {
 
   CUfunction Function(const std::string& kernel) const;
   CUstream NewStream(unsigned flags = CU_STREAM_NON_BLOCKING) const;
+  // Device memory that holds `values`.
+  CUdeviceptr Upload(const std::vector<int32_t>& values) const;
 
   void Launch(CUfunction function, const Launches& launches = {}) const;
   void Launch(const std::string& kernel, const Launches& launches = {}) const;

@@ -116,11 +116,14 @@ CUresult DriverCall(const char* name, Needs needs, const void* arguments,
   Raise(CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
 
   const int submits = needs == Needs::kSubmission ? 1 : 0;
+  const int frees = needs == Needs::kFree ? 1 : 0;
+  world.freeing += frees;
   world.submitting += submits;
   result = static_cast<CUresult>(Arrive(name));
   if (result == CUDA_SUCCESS) result = Refusal(call, needs);
   if (result == CUDA_SUCCESS) result = body(call);
   world.submitting -= submits;
+  world.freeing -= frees;
 
   data.callbackSite = CUPTI_API_EXIT;
   data.context = CurrentContext();

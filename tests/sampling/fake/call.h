@@ -33,7 +33,7 @@ struct Call {
   uint32_t correlation = 0;
 };
 
-enum class Needs { kNothing, kContext, kSubmission };
+enum class Needs { kNothing, kContext, kSubmission, kFree };
 
 // `name` is __func__, and `arguments` is what callbacks get as functionParams.
 CUresult DriverCall(const char* name, Needs needs, const void* arguments,

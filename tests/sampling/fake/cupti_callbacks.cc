@@ -72,6 +72,11 @@ CUptiResult cuptiGetContextId(CUcontext context, uint32_t* id) {
   return CuptiAnswer<uint32_t>(__func__, id, [&] { return context->id; });
 }
 
+CUptiResult cuptiGetStreamIdEx(CUcontext /*context*/, CUstream stream, uint8_t /*per_thread*/,
+                               uint32_t* id) {
+  return CuptiAnswer<uint32_t>(__func__, id, [&] { return stream->id; });
+}
+
 CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams* p) {
   return CuptiAnswer<uint64_t>(__func__, &p->cubinCrc, [&] {
     return CubinCrc({static_cast<const char*>(p->cubin), p->cubinSize});

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <span>
 
 #include "tests/sampling/fake/queue.h"
@@ -138,6 +139,10 @@ CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params* p) {
     }
     if (!tools.sampler || tools.sampler->running) {
       Violate(Rule::kCountingNeedsSampling, "counting needs sampling to be enabled and stopped");
+    }
+    const char* const second_run = std::getenv("WARPLINE_RUN_COUNTS_ONLY");
+    if (TheWorld().instrumentation_forbidden || (second_run != nullptr && *second_run == '0')) {
+      Violate(Rule::kInstrumented, "kernels were instrumented in a run that is profiled");
     }
     if (TracingKernels()) Violate(Rule::kCountingWhileTracing, "counts are zero while tracing");
     RequireIdle("cuptiSassMetricsEnable", p->ctx);

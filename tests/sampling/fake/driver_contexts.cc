@@ -40,6 +40,10 @@ CUresult Destroy(const Call& call, CUctx_st& context) {
   }
   WaitUntil(call, [&] { return !Busy(&context); });
   UnloadModulesOf(&context);
+  std::erase_if(TheWorld().allocations,
+                [&](const auto& each) { return each.second.context == &context; });
+  std::erase_if(TheWorld().pinned,
+                [&](const auto& each) { return each.second.second == context.id; });
   std::erase(TheWorld().contexts, &context);
   context = {.gpu = context.gpu};
   return CUDA_SUCCESS;

@@ -63,6 +63,14 @@ CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* l
   return Answer(__func__, launch, node->launch);
 }
 
+CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D* copy) {
+  return Answer(__func__, copy, {.dstMemoryType = CU_MEMORYTYPE_DEVICE, .dstDevice = node->target});
+}
+
+CUresult cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS* memset) {
+  return Answer(__func__, memset, {.dst = node->target});
+}
+
 CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph* child) {
   return Answer(__func__, child, node->child);
 }

@@ -45,6 +45,7 @@ void Unload(CUmodule module) {
   for (CUfunc_st& handle : TheWorld().handles) {
     if (handle.module == module) handle = {};
   }
+  for (const auto& [name, address] : module->variables) TheWorld().allocations.erase(address);
   // So that nobody finds the image in freed memory.
   explicit_bzero(module->image.data(), module->image.size());
   TheWorld().modules.remove_if([&](const CUmod_st& other) { return &other == module; });
@@ -69,6 +70,12 @@ CUfunction LoadedFunction(CUcontext context, CUfunction handle) {
   return HandleOf({handle->name, module});
 }
 
+std::vector<size_t> ParameterSizes(std::string_view kernel) {
+  if (kernel == "lookup" || kernel == "caller") return {8};
+  if (kernel == "waiter" || kernel == "scatter" || kernel == "consume") return {8, 8};
+  return {8, 4};
+}
+
 void UnloadModulesOf(CUcontext context) {
   std::vector<CUmodule> modules;
   for (CUmod_st& module : TheWorld().modules) {
@@ -88,7 +95,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
 }
 
 CUresult cuModuleUnload(CUmodule module) {
-  return DriverCall(__func__, Needs::kContext, {module}, [&](const Call& call) {
+  return DriverCall(__func__, Needs::kFree, {module}, [&](const Call& call) {
     WaitUntil(call, [&] { return !Busy(module->context); });
     Unload(module);
     return CUDA_SUCCESS;
@@ -138,6 +145,35 @@ CUresult cuKernelGetName(const char** name, CUkernel kernel) {
 CUresult cuFuncGetName(const char** name, CUfunction function) {
   return DriverCall(__func__, Needs::kNothing, {name, function}, [&](const Call&) {
     return NameIf(function != nullptr && function->module != nullptr, name, function);
+  });
+}
+
+CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
+  return DriverCall(__func__, Needs::kNothing, {module, function}, [&](const Call&) {
+    *module = function->module;
+    return *module != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+  });
+}
+
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* bytes) {
+  return DriverCall(__func__, Needs::kNothing, {function}, [&](const Call&) {
+    if (function->module == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+    const std::vector<size_t> sizes = ParameterSizes(function->name);
+    if (index >= sizes.size()) return CUDA_ERROR_INVALID_VALUE;
+    *offset = 8 * index;
+    *bytes = sizes[index];
+    return CUDA_SUCCESS;
+  });
+}
+
+// Any name is found, and has the size of `table` in kernels.cu.
+CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module, const char* name) {
+  return DriverCall(__func__, Needs::kContext, {address, bytes, module, name}, [&](const Call&) {
+    *bytes = 512;
+    CUdeviceptr& variable = module->variables[name];
+    if (variable == 0) variable = Allocate(module->context, *bytes, Allocation::Kind::kVariable);
+    *address = variable;
+    return CUDA_SUCCESS;
   });
 }
 

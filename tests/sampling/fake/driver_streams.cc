@@ -39,13 +39,15 @@ extern "C" {
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   return DriverCall(__func__, Needs::kContext, {stream}, [&](const Call& call) {
     *stream = AddStream(call.context, flags != CU_STREAM_NON_BLOCKING);
+    (*stream)->is_tools = ThisThread().callbacks > 0;
     return CUDA_SUCCESS;
   });
 }
 
 CUresult cuStreamDestroy(CUstream stream) {
-  return DriverCall(__func__, Needs::kContext, {stream}, [&](const Call&) {
+  return DriverCall(__func__, Needs::kNothing, {stream}, [&](const Call&) {
     stream->capture = nullptr;
+    stream->is_tools = false;
     return CUDA_SUCCESS;
   });
 }
@@ -135,6 +137,9 @@ CUresult cuEventRecord(CUevent event, CUstream handle) {
     if (stream->capture != nullptr) {
       if (ThisThread().callbacks > 0) Violate(Rule::kCaptureHarmed, "a tool's event was captured");
       return CUDA_SUCCESS;
+    }
+    if (ThisThread().in_dependent_launch && !stream->is_tools) {
+      Violate(Rule::kInsertion, "a tool's event beside a dependent launch");
     }
     event->mark = Submit(stream, {});
     event->sync_id = ++TheWorld().last_id;

@@ -51,6 +51,8 @@ struct Behaviour {
       {"thread_inst_executed", {{0x40, 128}, {0x50, 128}}},
       {"thread_inst_executed_pred_on", {{0x40, 128}, {0x50, 64}}}};
   bool faults = false;
+  // By address, what it leaves in device memory when it ends.
+  std::map<uint64_t, std::vector<int32_t>> writes;
 };
 inline constexpr uint64_t kSamplesPerLaunch = 10;  // Of the default behaviour.
 
@@ -69,6 +71,9 @@ enum class Rule {
   kWrongOrder,
   kDeadHandle,
   kWrongProcess,  // CUPTI was called in a forked child, or after its own handler for exit.
+  kHarmfulRead,   // Of memory that is dead, managed or another's, or while any is being freed.
+  kInsertion,     // A tool's copy in the program's stream, or its event before a dependent launch.
+  kInstrumented,  // Counting was switched on in a run that is profiled.
   kProgramHangs,  // A wait of the program's own did not end.
 };
 
@@ -85,6 +90,7 @@ struct Footprint {
   int counting_contexts = 0;
   int traced_kinds = 0;
   int events = 0;
+  int streams = 0;
   bool operator==(const Footprint&) const = default;
 };
 
@@ -103,6 +109,15 @@ void Define(const std::string& kernel, const Behaviour& behaviour);
 void Hold(const std::string& kernel);
 void Release(const std::string& kernel);
 void ReleaseAll();
+// Holding this name holds the copies from the device.
+inline constexpr char kReads[] = "reads of device memory";
+
+// Says whether this is a run that is profiled. Under `warpline run`, the environment tells.
+void ForbidInstrumentation(bool forbidden);
+
+// Changes device memory at once.
+void Write(uint64_t address, const std::vector<int32_t>& values);
+uint64_t BytesRead();  // Of device memory, so far.
 
 // Functions are named without suffixes such as _v2 and _ptsz. `occurrence` counts from now and from
 // 1, and 0 is every call.

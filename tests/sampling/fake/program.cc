@@ -40,6 +40,15 @@ void DoWork(const App& app) {
   app.Synchronize();
 }
 
+// Launches scatter with an argument and with indices whose bytes spell "WLPX".
+void ScatterSecrets() {
+  constexpr int32_t kSecret = 0x58504c57;
+  const App& app = TheApp();
+  app.Launch("scatter", {.arguments = {app.Upload(std::vector<int32_t>(128, kSecret)),
+                                       uint64_t{kSecret} << 16}});
+  app.Synchronize();
+}
+
 void Fork(const std::function<void()>& in_child) {
   const pid_t child = fork();
   if (child == 0) {
@@ -97,6 +106,12 @@ Steps AllSteps() {
       {"init", [](Value) { TheApp(); }},
       {"await-nvperf", AwaitNvperfInContextCreation},
       {"launch", [](Value kernel) { TheApp().Launch(kernel); }},
+      {"grid",
+       [](Value blocks) {
+         Define("shift", {.duration_per_block = std::chrono::microseconds(10)});
+         TheApp().Launch("shift", {.blocks = static_cast<unsigned>(std::stoi(blocks))});
+       }},
+      {"scatter", [](Value) { ScatterSecrets(); }},
       {"graph",
        [](Value) {
          const App& app = TheApp();

@@ -23,8 +23,13 @@ bool EndFirst(CUstream_st& stream, uint64_t now_ns) {
   work.end_ns = stream.free_ns = end_ns;
   if (work.behaviour != nullptr) {
     ++TheWorld().runs[work.symbol.name];
+    for (const auto& [address, values] : work.behaviour->writes) {
+      WriteMemory(address,
+                  {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(int32_t)});
+    }
     if (work.behaviour->faults) stream.context->fault = CUDA_ERROR_ILLEGAL_ADDRESS;
   }
+  if (work.effect) work.effect();
   if (work.sampled) YieldSamples(stream.context, work);
   if (work.counted) YieldCounts(stream.context, work);
   if (work.traced) TraceWork(stream, work);
@@ -89,8 +94,8 @@ std::shared_ptr<const Work> Submit(CUstream stream, Work work) {
       work.after.push_back(other.queue.back());
   }
   work.start_ns = Now();
-  work.sampled = work.kind != CUPTI_ACTIVITY_KIND_INVALID && context->tools.sampler &&
-                 context->tools.sampler->running;
+  work.sampled = work.kind != CUPTI_ACTIVITY_KIND_INVALID && !stream->is_tools &&
+                 context->tools.sampler && context->tools.sampler->running;
   work.traced = TheWorld().trace.kinds.contains(work.kind);
   return stream->queue.emplace_back(std::make_shared<Work>(std::move(work)));
 }

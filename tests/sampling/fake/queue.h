@@ -36,6 +36,11 @@ inline bool HarmCaptures(std::string_view call, CUcontext context) {
 // The CUfunction of a CUfunction or a CUkernel, whose module is loaded if need be.
 CUfunction LoadedFunction(CUcontext context, CUfunction handle);
 void UnloadModulesOf(CUcontext context);
+// The sizes of a kernel's parameters. Each lies at a multiple of 8 bytes.
+std::vector<size_t> ParameterSizes(std::string_view kernel);
+
+CUdeviceptr Allocate(CUcontext context, size_t bytes, Allocation::Kind kind);
+void WriteMemory(CUdeviceptr address, std::string_view bytes);
 
 }  // namespace fake_cuda
 

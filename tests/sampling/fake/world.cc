@@ -82,6 +82,11 @@ void ReleaseAll() {
   ReleaseWork();
 }
 
+void ForbidInstrumentation(bool forbidden) {
+  const Access access;
+  TheWorld().instrumentation_forbidden = forbidden;
+}
+
 void Fail(const std::string& function, int result, uint64_t occurrence) {
   const Access access;
   Function& entry = TheWorld().functions[function];
@@ -128,6 +133,9 @@ Footprint CurrentFootprint() {
   }
   // A tool that no longer hears of contexts being destroyed cannot safely free its events.
   if (world.detached_by_error) return footprint;
+  for (CUcontext context : world.contexts) {
+    for (const CUstream_st& stream : context->streams) footprint.streams += stream.is_tools ? 1 : 0;
+  }
   for (const CUevent_st& event : world.events) {
     footprint.events += event.context_id != 0 && event.context_id == event.context->id ? 1 : 0;
   }

@@ -8,6 +8,7 @@
 #include <cupti.h>
 #include <cupti_pcsampling.h>
 
+#include <array>
 #include <deque>
 #include <list>
 #include <memory>
@@ -47,6 +48,23 @@ struct Work {
   Symbol symbol;
   CUDA_KERNEL_NODE_PARAMS launch{};
   std::shared_ptr<const Behaviour> behaviour;
+  std::function<void()> effect;  // When it ends.
+};
+
+struct Allocation {
+  // A tool may read those up to kMapping.
+  enum class Kind { kPlain, kVariable, kPool, kMapping, kManaged, kImported, kGraph };
+  Kind kind = Kind::kPlain;
+  CUcontext context = nullptr;
+  CUdevice gpu = 0;
+  std::vector<uint8_t> bytes;
+  bool accessible = true;
+};
+
+// The copy of a launch's arguments that a graph keeps.
+struct Arguments {
+  std::array<uint64_t, 2> values{};
+  std::array<void*, 2> pointers{values.data(), values.data() + 1};
 };
 
 struct Sampler {
@@ -88,6 +106,7 @@ struct CUstream_st {
   CUcontext context = nullptr;
   uint32_t id = 0;
   bool blocking = true;
+  bool is_tools = false;  // Until it is destroyed.
   std::deque<std::shared_ptr<fake_cuda::Work>> queue;
   uint64_t free_ns = 0;
   CUgraph capture = nullptr;
@@ -118,6 +137,7 @@ struct CUmod_st {
   uint32_t id = 0;
   std::string image;
   uint64_t crc = 0;
+  std::map<std::string, CUdeviceptr> variables;
 };
 
 struct CUlib_st {
@@ -136,6 +156,7 @@ struct CUgraphNode_st {
   CUgraphNodeType type = CU_GRAPH_NODE_TYPE_KERNEL;
   CUDA_KERNEL_NODE_PARAMS launch{};
   CUgraph child = nullptr;
+  CUdeviceptr target = 0;  // Of a copy or a memset.
 };
 
 struct CUgraph_st {
@@ -203,6 +224,13 @@ struct World {
   bool initialized = false;
   bool forked = false;
   int submitting = 0;  // Threads inside a launch, a copy or a memset.
+  int freeing = 0;     // Threads inside a call that takes memory away.
+  bool instrumentation_forbidden = false;
+  std::map<CUdeviceptr, Allocation> allocations;
+  CUdeviceptr next_address = CUdeviceptr{0x7f} << 40;
+  std::map<uint8_t*, std::pair<size_t, uint32_t>> pinned;  // The size, and the context's id.
+  uint64_t bytes_read = 0;
+  std::list<Arguments> arguments;
   std::map<CUdevice, CUctx_st> primaries;
   std::deque<CUctx_st> created;
   std::vector<CUcontext> contexts;  // Those that are alive.
@@ -232,6 +260,7 @@ struct Thread {
   int calls;  // Driver and runtime calls that it is in.
   int callbacks;
   bool in_subscriber;
+  bool in_dependent_launch;
   uint32_t runtime_correlation;
 };
 

@@ -1,9 +1,10 @@
-#include "sampling/counting.h"
+#include "sampling/sources/hardware_counts.h"
 
 #include <algorithm>
 #include <thread>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "sampling/calls.h"
 #include "sampling/errors.h"
 #include "sampling/own_calls.h"
@@ -13,10 +14,7 @@ namespace {
 
 using recording::Uncounted;
 
-// How much instrumentation slows most kernels at worst. A tight loop can be slowed several times
-// more.
-constexpr uint64_t kWorstSlowdown = 160;
-// So launches are held back behind a counted one for up to this many times the budget.
+// Launches are held back behind a counted one for up to this many times the budget.
 constexpr uint64_t kOverrunBudgets = 10;
 // For the gate and for work that is already queued, together.
 constexpr auto kQuietWait = std::chrono::milliseconds(500);
@@ -31,32 +29,22 @@ void GiveUp(Kernel* kernel, Uncounted why) {
   kernel->settled = true;
 }
 
-// How long the launch may take when counted, by its rehearsal.
-uint64_t SlowedNs(const Kernel& kernel, const recording::Shape& shape) {
-  const double growth = std::max(
-      1.0, static_cast<double>(Blocks(shape)) / static_cast<double>(kernel.rehearsal_blocks));
-  return static_cast<uint64_t>(
-      std::min(1e18, growth * static_cast<double>(kernel.rehearsal_ns * kWorstSlowdown)));
-}
-
 }  // namespace
 
-Counting::Counting(Parts parts)
-    : parts_(std::move(parts)),
-      budget_ns_(Nanoseconds(std::clamp<std::chrono::milliseconds>(
-          parts_.options.count_budget, std::chrono::milliseconds(0), std::chrono::hours(24)))) {}
+HardwareCounts::HardwareCounts(Parts parts)
+    : parts_(std::move(parts)), budget_ns_(BudgetNs(parts_.options.count_budget)) {}
 
-uint64_t Counting::RemainingNs() const {
+uint64_t HardwareCounts::RemainingNs() const {
   return budget_ns_ - std::min(budget_ns_, spent_ns_.load());
 }
 
-void Counting::Charge(uint64_t begin_ns, bool window) {
+void HardwareCounts::Charge(uint64_t begin_ns, bool window) {
   spent_ns_ += NowNs() - begin_ns;
   parts_.facts.AddCountingTime(begin_ns, window);
 }
 
-std::optional<Uncounted> Counting::Obstacle(const Context& context,
-                                            const KernelTable::Name& name) const {
+std::optional<Uncounted> HardwareCounts::Obstacle(const Context& context,
+                                                  const KernelTable::Name& name) const {
   const bool all = parts_.options.count == Count::kAll;
   if (parts_.options.count == Count::kNone) return Uncounted::kSwitchedOff;
   if (!all && !parts_.cubins.HasLines(name.mangled)) return Uncounted::kNoLineTable;
@@ -66,26 +54,26 @@ std::optional<Uncounted> Counting::Obstacle(const Context& context,
   return std::nullopt;
 }
 
-Counting::Step Counting::Choose(const Kernel* kernel, const recording::Shape& shape) const {
-  if (kernel != nullptr && kernel->settled) return Step::kNone;
-  if (parts_.first_launches) return Step::kCount;
-  if (kernel != nullptr && kernel->rehearsal_ns != 0 && SlowedNs(*kernel, shape) <= RemainingNs()) {
-    return Step::kCount;
+bool HardwareCounts::IsChosen(const KernelTable::Name& name, const Kernel* kernel,
+                              const recording::Shape& shape) const {
+  if (kernel != nullptr && kernel->settled) return false;
+  if (const uint64_t only = parts_.options.count_launch; only != 0) {
+    return (kernel != nullptr ? kernel->direct_launches.load() : 0) + 1 == only;
   }
-  const uint64_t number = (kernel != nullptr ? kernel->direct_launches.load() : 0) + 1;
-  return number + 1 >= parts_.options.count_launch ? Step::kRehearse : Step::kNone;
+  const auto wanted = parts_.shapes.find(name.mangled);
+  return wanted == parts_.shapes.end() || wanted->second.contains(shape);
 }
 
-Counting::Step Counting::Begin(Hold& hold, Context& context, const KernelTable::Name& name,
-                               Kernel* kernel, const recording::Shape& shape) {
-  if (Choose(kernel, shape) == Step::kNone) return Step::kNone;
+bool HardwareCounts::Begin(Hold& hold, Context& context, const KernelTable::Name& name,
+                           Kernel* kernel, const recording::Shape& shape) {
+  if (!IsChosen(name, kernel, shape)) return false;
   if (const auto obstacle = Obstacle(context, name)) {
     GiveUp(kernel, *obstacle);
-    return Step::kNone;
+    return false;
   }
   const auto postpone = [&](Uncounted why) {
     if (kernel != nullptr && !kernel->settled) kernel->why_uncounted = why;
-    return Step::kNone;
+    return false;
   };
   if (parts_.captures.any()) return postpone(Uncounted::kStreamCapture);
   if (context.state != Context::State::kSampling || NowNs() < context.next_count_ns) {
@@ -97,16 +85,15 @@ Counting::Step Counting::Begin(Hold& hold, Context& context, const KernelTable::
   const bool exclusive = hold.TakeExclusive(deadline);
   // Other threads had their turn meanwhile. Their time is not charged twice.
   const uint64_t turn_ns = exclusive ? NowNs() : begin_ns;
-  const Step step = exclusive && !Obstacle(context, name) ? Choose(kernel, shape) : Step::kNone;
-  if (step != Step::kNone && context.state == Context::State::kSampling &&
-      parts_.contexts.WaitForIdle(context, deadline) == Idleness::kIdle &&
-      (step == Step::kRehearse || Open(context))) {
-    step_begin_ns_ = turn_ns;
-    return step;
+  const bool chosen = exclusive && !Obstacle(context, name) && IsChosen(name, kernel, shape);
+  if (chosen && context.state == Context::State::kSampling &&
+      parts_.contexts.WaitForIdle(context, deadline) == Idleness::kIdle && Open(context)) {
+    window_begin_ns_ = turn_ns;
+    return true;
   }
   if (exclusive) hold.ReleaseExclusive();
   Charge(turn_ns, false);
-  if (exclusive && step == Step::kNone) return Step::kNone;
+  if (exclusive && !chosen) return false;
   if (parts_.captures.any()) return postpone(Uncounted::kStreamCapture);
   // Behind a kernel that never ends a try costs little, but not so little as to make at each
   // launch.
@@ -118,7 +105,7 @@ Counting::Step Counting::Begin(Hold& hold, Context& context, const KernelTable::
   return postpone(failed_ ? Uncounted::kFailed : Uncounted::kDeviceBusy);
 }
 
-bool Counting::Open(Context& context) {
+bool HardwareCounts::Open(Context& context) {
   parts_.contexts.StopIdle(context);
   if (context.state != Context::State::kStopped) return false;
   const OwnCalls own(parts_.api, context.handle);
@@ -135,34 +122,12 @@ bool Counting::Open(Context& context) {
   return true;
 }
 
-void Counting::End(Step step, Context& context, Kernel* kernel, const Launch& launch) {
-  if (step == Step::kCount) {
-    EndCount(context, kernel, launch);
-  } else if (kernel != nullptr) {
-    EndRehearsal(context, *kernel, launch.shape);
-  }
-  Charge(step_begin_ns_, step == Step::kCount);
-}
-
-void Counting::EndRehearsal(Context& context, Kernel& kernel, const recording::Shape& shape) {
-  const uint64_t launched_ns = NowNs();
-  const std::chrono::nanoseconds allowed(RemainingNs() / kWorstSlowdown);
-  if (parts_.contexts.WaitForIdle(context, After(allowed)) != Idleness::kIdle) {
-    return GiveUp(&kernel, Uncounted::kTooLong);
-  }
-  kernel.rehearsal_ns = std::max<uint64_t>(1, NowNs() - launched_ns);
-  kernel.rehearsal_blocks = std::max<uint64_t>(1, Blocks(shape));
-  kernel.why_uncounted = Uncounted::kTooFewLaunches;
-  if (SlowedNs(kernel, shape) > RemainingNs()) GiveUp(&kernel, Uncounted::kTooLong);
-}
-
-void Counting::EndCount(Context& context, Kernel* kernel, const Launch& launch) {
+void HardwareCounts::End(Context& context, Kernel* kernel, const Launch& launch) {
+  const absl::Cleanup charge = [this] { Charge(window_begin_ns_, true); };
   const recording::Shape& shape = launch.shape;
-  uint64_t patience_ns = RemainingNs();
-  if (kernel != nullptr && kernel->rehearsal_ns != 0) {
-    patience_ns = std::min(patience_ns, 2 * SlowedNs(*kernel, shape));
-  }
-  const std::chrono::nanoseconds patience(std::max(patience_ns, kLeastPatienceNs));
+  // A new handle can turn out to be of a kernel that has been counted.
+  if (kernel != nullptr && kernel->settled) kernel = nullptr;
+  const std::chrono::nanoseconds patience(std::max(RemainingNs(), kLeastPatienceNs));
   const Idleness idleness = parts_.contexts.WaitForIdle(context, After(patience));
   if (idleness != Idleness::kBusy) {
     return Close(context, idleness == Idleness::kIdle ? kernel : nullptr, shape);
@@ -176,7 +141,7 @@ void Counting::EndCount(Context& context, Kernel* kernel, const Launch& launch) 
   overrun_ = &context;
 }
 
-void Counting::Close(Context& context, Kernel* kernel, const recording::Shape& shape) {
+void HardwareCounts::Close(Context& context, Kernel* kernel, const recording::Shape& shape) {
   const OwnCalls own(parts_.api, context.handle);
   absl::StatusOr<recording::CountedLaunch> counts =
       context.counter.Read(kernel != nullptr ? kernel->key : recording::FunctionKey{});
@@ -185,7 +150,7 @@ void Counting::Close(Context& context, Kernel* kernel, const recording::Shape& s
     parts_.facts.AddProblem(Error("counting_stuck",
                                   "CUPTI would not end counting. Graphs that the program launched "
                                   "afterwards may have done nothing, so do not trust its results. "
-                                  "Profile it with `--count none`."));
+                                  "Profile it without a second run."));
   }
   if (kernel != nullptr) {
     if (counts.ok()) {
@@ -194,7 +159,7 @@ void Counting::Close(Context& context, Kernel* kernel, const recording::Shape& s
     } else {
       status = counts.status();
     }
-    GiveUp(kernel, Uncounted::kFailed);  // A reason is void beside counts.
+    GiveUp(kernel, Uncounted::kFailed);  // Reports ignore this reason if the kernel has counts.
   }
   if (!status.ok()) {
     failed_ = true;
@@ -207,7 +172,7 @@ void Counting::Close(Context& context, Kernel* kernel, const recording::Shape& s
   parts_.contexts.StartIdle(context);
 }
 
-void Counting::CloseOverrun(Deadline deadline) {
+void HardwareCounts::CloseOverrun(Deadline deadline) {
   Context* const context = overrun_;
   if (context == nullptr) return;
   if (context->state != Context::State::kGone) {
@@ -220,7 +185,7 @@ void Counting::CloseOverrun(Deadline deadline) {
   overrun_ = nullptr;
 }
 
-void Counting::TryToCloseOverrun(Hold& hold) {
+void HardwareCounts::TryToCloseOverrun(Hold& hold) {
   Context* const context = overrun_;
   if (context == nullptr) return;
   if (!hold.TakeControl(Clock::now())) return;
@@ -236,7 +201,7 @@ void Counting::TryToCloseOverrun(Hold& hold) {
   hold.ReleaseExclusive();
 }
 
-void Counting::WaitOutOverrun(Hold& hold, const std::function<bool()>& patient) {
+void HardwareCounts::WaitOutOverrun(Hold& hold, const std::function<bool()>& patient) {
   while (true) {
     TryToCloseOverrun(hold);
     if (!overran() || !patient()) return;
@@ -250,7 +215,7 @@ void Counting::WaitOutOverrun(Hold& hold, const std::function<bool()>& patient) 
 // Whatever is launched into the window is slowed too, and a program that keeps its queue full would
 // never let it close. But the counted kernel may be waiting for a launch in another stream, or for
 // what this thread does next.
-void Counting::HoldBackLaunch(Hold& hold, const Context& context, CUstream stream) {
+void HardwareCounts::HoldBackLaunch(Hold& hold, const Context& context, CUstream stream) {
   const bool queues = overrun_ == &context && overrun_stream_ == stream;
   WaitOutOverrun(hold, [&] {
     return queues && !parts_.captures.any() &&
@@ -260,18 +225,18 @@ void Counting::HoldBackLaunch(Hold& hold, const Context& context, CUstream strea
 
 // A graph that is launched in a window reports success and does nothing, and one that is built in
 // it has instrumented kernels.
-void Counting::HoldBackGraph(Hold& hold) {
+void HardwareCounts::HoldBackGraph(Hold& hold) {
   if (overran()) WaitOutOverrun(hold, [] { return true; });
 }
 
-void Counting::NoteDeviceGraph() {
+void HardwareCounts::NoteDeviceGraph() {
   if (parts_.options.count == Count::kNone || failed_.exchange(true)) return;
   parts_.facts.AddProblem(Error("device_graph",
                                 "Counting ended when a graph was made for launch from the GPU, "
                                 "since such a graph does nothing while a kernel is counted."));
 }
 
-Uncounted Counting::WhyUncounted(const Kernel& kernel) const {
+Uncounted HardwareCounts::WhyUncounted(const Kernel& kernel) const {
   if (parts_.options.count == Count::kNone) return Uncounted::kSwitchedOff;
   if (kernel.direct_launches == 0) return Uncounted::kOnlyInGraphs;
   if (!kernel.settled && parts_.options.count != Count::kAll &&

@@ -1,5 +1,5 @@
-#ifndef WARPLINE_SAMPLING_COUNTING_H_
-#define WARPLINE_SAMPLING_COUNTING_H_
+#ifndef WARPLINE_SAMPLING_SOURCES_HARDWARE_COUNTS_H_
+#define WARPLINE_SAMPLING_SOURCES_HARDWARE_COUNTS_H_
 
 #include <atomic>
 #include <cstdint>
@@ -13,22 +13,19 @@
 #include "sampling/facts.h"
 #include "sampling/kernel_table.h"
 #include "sampling/locks.h"
+#include "sampling/sources/shape_times.h"
 #include "warpline/options.h"
 
 namespace warpline::sampling {
 
-// Counts one launch of each kernel, without ever trapping the program.
+// Has the hardware count one launch of each kernel, in the second run of a pair.
 //
-// The counted launch runs alone, in a window: gate closed, device idle, sampling stopped. A window
-// cannot be closed over a running kernel, so the launch before is a rehearsal. It runs the same way
-// but is not instrumented, and must end by itself, soon enough to fit the budget when slowed.
-// Giving up on any wait before the window opens costs only the counts. If a counted launch overruns
-// all the same, the program gets its thread back, nothing more is counted, and later launches are
-// held back until the window can be closed.
-class Counting {
+// The counted launch runs alone, in a window: gate closed, device idle, sampling stopped. Giving up
+// on any wait before the window opens costs only the counts. A window cannot be closed over a
+// running kernel. So if a counted launch outlasts the budget, the program gets its thread back,
+// nothing more is counted, and later launches are held back until the window can be closed.
+class HardwareCounts {
  public:
-  enum class Step : uint8_t { kNone, kRehearse, kCount };
-
   struct Parts {
     const CudaApi& api;
     const Captures& captures;
@@ -37,17 +34,17 @@ class Counting {
     CubinStore& cubins;
     Facts& facts;
     const CollectOptions& options;
-    bool first_launches;  // Count those, with no rehearsal.
+    const ShapesByKernel& shapes;  // As in Collector::Config.
     std::function<void(bool open)> on_window;
   };
-  explicit Counting(Parts parts);
+  explicit HardwareCounts(Parts parts);
 
-  // Before a direct launch. `kernel` is null at the first launch through a handle. Unless the
-  // result is kNone, the gate is closed and End must follow.
-  Step Begin(Hold& hold, Context& context, const KernelTable::Name& name, Kernel* kernel,
+  // Before a direct launch. `kernel` is null at the first launch through a handle. If the result
+  // is true, the window is open and End must follow.
+  bool Begin(Hold& hold, Context& context, const KernelTable::Name& name, Kernel* kernel,
              const recording::Shape& shape);
   // After the launch. `kernel` is null if it failed.
-  void End(Step step, Context& context, Kernel* kernel, const Launch& launch);
+  void End(Context& context, Kernel* kernel, const Launch& launch);
 
   // Whether a counted launch overran, and its window is still open.
   bool overran() const { return overrun_.load(std::memory_order_relaxed) != nullptr; }
@@ -70,10 +67,9 @@ class Counting {
  private:
   std::optional<recording::Uncounted> Obstacle(const Context& context,
                                                const KernelTable::Name& name) const;
-  Step Choose(const Kernel* kernel, const recording::Shape& shape) const;
+  bool IsChosen(const KernelTable::Name& name, const Kernel* kernel,
+                const recording::Shape& shape) const;
   bool Open(Context& context);
-  void EndRehearsal(Context& context, Kernel& kernel, const recording::Shape& shape);
-  void EndCount(Context& context, Kernel* kernel, const Launch& launch);
   void Close(Context& context, Kernel* kernel, const recording::Shape& shape);
   void TryToCloseOverrun(Hold& hold);
   void WaitOutOverrun(Hold& hold, const std::function<bool()>& patient);
@@ -90,11 +86,11 @@ class Counting {
   std::atomic<uint64_t> overrun_begin_ns_ = 0;
   std::atomic<CUstream> overrun_stream_ = nullptr;
   // With the gate closed:
-  uint64_t step_begin_ns_ = 0;
+  uint64_t window_begin_ns_ = 0;
   Kernel* overrun_kernel_ = nullptr;
   recording::Shape overrun_shape_;
 };
 
 }  // namespace warpline::sampling
 
-#endif  // WARPLINE_SAMPLING_COUNTING_H_
+#endif  // WARPLINE_SAMPLING_SOURCES_HARDWARE_COUNTS_H_

@@ -1,3 +1,5 @@
+// The second run of a pair, in which the hardware counts.
+
 #include <atomic>
 #include <thread>
 
@@ -10,61 +12,43 @@ using recording::Uncounted;
 
 class CountingTest : public SamplingTest {
  protected:
-  // A rehearsal may take 1/160 of it.
-  static constexpr milliseconds kShortBudget{8000};
-
   // Leaves a counting window open over a launch of waiter, until that is released.
-  static CUstream Overrun(const App& app) {
+  CUstream Overrun(
+      const App& app, const std::function<void()>& before = [] {}) {
+    StartCounting({.count_budget = milliseconds(1500)});
+    before();
+    graph_ = app.Instantiate(app.Capture({"shift"}));
     CUstream stream = app.NewStream();
-    app.Launch("waiter", {.times = 2, .stream = stream});
     fake_cuda::Hold("waiter");
     app.Launch("waiter", {.stream = stream});
     EXPECT_EQ(fake_cuda::CurrentFootprint().counting_contexts, 1);
     return stream;
   }
+
+  CUgraphExec graph_ = nullptr;  // Built before that window opened.
 };
 
-TEST_F(CountingTest, CountsTheThirdLaunchInPlaceOfSamplingIt) {
-  Start();
+TEST_F(CountingTest, CountsTheFirstLaunchWithTheShapeThatIsAskedFor) {
+  const recording::Shape third{{3, 1, 1}, {128, 1, 1}};
+  StartCounting({}, {{"scale", {third}}});
   const App app;
-  for (const unsigned blocks : {1, 2, 3, 4, 5}) app.Launch("scale", {.blocks = blocks});
+  for (const unsigned blocks : {1, 2, 3, 4, 3}) app.Launch("scale", {.blocks = blocks});
   const Collected collected = Stop();
 
-  const recording::CountedLaunch& counted = collected.CountsOf("scale");
+  const recording::CountedLaunch counted = collected.CountsOf("scale");
   const recording::FunctionCounts expected{
       {"inst_executed", {{0x40, 12}, {0x50, 12}}},
       {"thread_inst_executed", {{0x40, 384}, {0x50, 384}}},
       {"thread_inst_executed_pred_on", {{0x40, 384}, {0x50, 192}}}};
   EXPECT_EQ(counted.functions.at(KeyOf("scale")), expected);
-  EXPECT_EQ(counted.shape, (recording::Shape{{3, 1, 1}, {128, 1, 1}}));
-  const recording::Launches& third =
-      collected.process().gpus.at(0).launches.at(KeyOf("scale")).at(counted.shape);
-  EXPECT_EQ(third, (recording::Launches{.count = 1, .unsampled = 1, .blocks = 3}));
-  EXPECT_EQ(collected.SamplesOf("scale"), 4 * kSamplesPerLaunch);
+  EXPECT_EQ(counted.shape, third);
+  EXPECT_EQ(counted.source, recording::CountSource::kHardware);
   EXPECT_EQ(collected.process().counting_windows, 1);
 }
 
-TEST_F(CountingTest, RehearsesTheSecondLaunchUnpatchedAndWaitsForNoOther) {
-  Start();
-  const App app;
-  fake_cuda::Hold("scale");
-  app.Launch("scale");
-  EXPECT_EQ(Runs("scale"), 0);
-  fake_cuda::Define("scale", {.duration = milliseconds(10), .counting_slowdown = 1});
-  fake_cuda::Release("scale");
-  app.Launch("scale");
-  EXPECT_EQ(Runs("scale"), 2);
-  EXPECT_EQ(Calls("cuptiSassMetricsEnable"), 0);
-  app.Launch("scale");
-  EXPECT_EQ(Calls("cuptiSassMetricsDisable"), 1);
-  fake_cuda::Hold("scale");
-  app.Launch("scale", {.times = 5});
-  EXPECT_EQ(Runs("scale"), 3);
-}
-
 TEST_F(CountingTest, CountsTheLaunchThatIsAskedFor) {
-  for (const uint32_t number : {2, 5}) {
-    Start({.count_launch = number});
+  for (const uint32_t number : {1, 5}) {
+    StartCounting({.count_launch = number});
     const App app;
     for (const unsigned blocks : {1, 2, 3, 4, 5, 6}) app.Launch("scale", {.blocks = blocks});
     EXPECT_EQ(Stop().CountsOf("scale").shape.grid[0], number);
@@ -72,7 +56,7 @@ TEST_F(CountingTest, CountsTheLaunchThatIsAskedFor) {
 }
 
 TEST_F(CountingTest, KeepsTheCountsOfKernelsApartOnEachGpu) {
-  Start();
+  StartCounting();
   App(0).Launch("scale", {.times = 3});
   App(0).Launch("shift", {.times = 3, .blocks = 2});
   App(1).Launch("waiter", {.times = 3, .blocks = 3});
@@ -87,14 +71,14 @@ TEST_F(CountingTest, KeepsTheCountsOfKernelsApartOnEachGpu) {
 
 TEST_F(CountingTest, DoesNotClaimAMetricThatTheChipLacks) {
   BeginAnew({.missing_metrics = {recording::metric::kLocalSectors}});
-  Start();
+  StartCounting();
   App().Launch("scale", {.times = 3});
   const std::set<std::string> metrics = Stop().CountsOf("scale").metrics;
   EXPECT_FALSE(metrics.contains(recording::metric::kLocalSectors));
   EXPECT_TRUE(metrics.contains(recording::metric::kGlobalSectors));
 }
 
-TEST_F(CountingTest, TheSecondRunOfAPairCountsFirstLaunchesAndNothingElse) {
+TEST_F(CountingTest, CountsFirstLaunchesOfOtherKernelsAndRecordsNothingElse) {
   const App app;
   std::vector<bool> windows;
   ASSERT_FALSE(TryToStart({.counts_only = true,
@@ -110,7 +94,7 @@ TEST_F(CountingTest, TheSecondRunOfAPairCountsFirstLaunchesAndNothingElse) {
 }
 
 TEST_F(CountingTest, SaysThatAKernelWasLaunchedTooSeldomOrOnlyInGraphs) {
-  Start();
+  StartCounting({.count_launch = 3});
   const App app;
   app.Launch("scale");
   app.Launch("shift", {.times = 2});
@@ -121,24 +105,16 @@ TEST_F(CountingTest, SaysThatAKernelWasLaunchedTooSeldomOrOnlyInGraphs) {
   EXPECT_EQ(collected.WhyUncounted("waiter"), Uncounted::kOnlyInGraphs);
 }
 
-TEST_F(CountingTest, CanBeSwitchedOff) {
-  Start({.count = Count::kNone});
-  App().Launch("scale", {.times = 5});
-  EXPECT_EQ(Stop().WhyUncounted("scale"), Uncounted::kSwitchedOff);
-  EXPECT_EQ(Calls("cuptiSassMetricsEnable"), 0);
-}
-
 TEST_F(CountingTest, CountsAKernelWithoutALineTableOnlyOnRequest) {
+  ASSERT_FALSE(TryToStart({.counts_only = true}));
   const App app(0, fake_cuda::CubinWithoutLines());
-  Start();
   app.Launch("scale", {.times = 5});
   app.Launch("shift");
   const Collected collected = Stop();
   EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kNoLineTable);
   EXPECT_EQ(collected.WhyUncounted("shift"), Uncounted::kNoLineTable);
-  EXPECT_EQ(collected.SamplesOf("scale"), 5 * kSamplesPerLaunch);
 
-  Start({.count = Count::kAll});
+  StartCounting({.count = Count::kAll});
   app.Launch("scale", {.times = 3});
   EXPECT_TRUE(Stop().Counted("scale"));
 }
@@ -146,8 +122,8 @@ TEST_F(CountingTest, CountsAKernelWithoutALineTableOnlyOnRequest) {
 TEST_F(CountingTest, CountsBesidePeerAccessOnlyOnRequest) {
   const App peer(1);
   const App app(0);
-  for (const Count count : {Count::kWithLines, Count::kAll}) {
-    Start({.count = count});
+  for (const Count count : {Count::kAuto, Count::kWithLines, Count::kAll}) {
+    StartCounting({.count = count});
     Must(cuCtxEnablePeerAccess(peer.context(), 0));
     app.Launch("scale", {.times = 3});
     const Collected collected = Stop();
@@ -159,7 +135,7 @@ TEST_F(CountingTest, CountsBesidePeerAccessOnlyOnRequest) {
 }
 
 TEST_F(CountingTest, CountsNothingOnceNcclHasLaunched) {
-  Start();
+  StartCounting();
   const App app;
   app.Launch("ncclDevKernel_AllReduce");
   app.Launch("scale", {.times = 3});
@@ -167,7 +143,7 @@ TEST_F(CountingTest, CountsNothingOnceNcclHasLaunched) {
 }
 
 TEST_F(CountingTest, EndsWhenAGraphIsMadeForLaunchFromTheGpu) {
-  Start();
+  StartCounting();
   const App app;
   app.Instantiate(app.Capture({"shift"}), CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
   app.Launch("scale", {.times = 3});
@@ -176,71 +152,27 @@ TEST_F(CountingTest, EndsWhenAGraphIsMadeForLaunchFromTheGpu) {
   EXPECT_THAT(collected.ProblemCodes(), ElementsAre("device_graph"));
 }
 
-TEST_F(CountingTest, SkipsAKernelThatWouldNotFitTheBudgetWhenSlowed) {
-  fake_cuda::Define("scale", {.duration = kShortBudget / 100});
-  Start({.count_budget = kShortBudget});
-  const App app;
-  app.Launch("scale", {.times = 3});
-  app.Synchronize();
-  const Collected collected = Stop();
-  EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kTooLong);
-  EXPECT_EQ(collected.SamplesOf("scale"), 3 * kSamplesPerLaunch);
-}
-
-TEST_F(CountingTest, DoesNotTakeASmallGridsRehearsalForALargeOne) {
-  Start();
-  const App app;
-  app.Launch("scale", {.times = 2});
-  app.Launch("scale", {.blocks = 100'000'000});
-  EXPECT_EQ(Calls("cuptiSassMetricsEnable"), 0);
-  app.Launch("scale", {.blocks = 100'000'000});
-  EXPECT_TRUE(Stop().Counted("scale"));
-}
-
 TEST_F(CountingTest, CountsNothingWithoutABudget) {
-  Start({.count_budget = milliseconds(0)});
+  StartCounting({.count_budget = milliseconds(0)});
   App().Launch("scale", {.times = 3});
   EXPECT_EQ(Stop().WhyUncounted("scale"), Uncounted::kBudgetSpent);
 }
 
-TEST_F(CountingTest, GivesUpOnAKernelThatWaitsForTheHost) {
-  Start({.count_budget = kShortBudget});
+TEST_F(CountingTest, CountsNothingBesideAPersistentKernel) {
+  StartCounting();
   const App app;
-  for (int i = 0; i < 4; ++i) {
-    fake_cuda::Hold("waiter");
-    app.Launch("waiter");
-    fake_cuda::Release("waiter");
-    app.Synchronize();
-  }
-  const Collected collected = Stop();
-  EXPECT_EQ(collected.WhyUncounted("waiter"), Uncounted::kTooLong);
-  EXPECT_EQ(collected.SamplesOf("waiter"), 4 * kSamplesPerLaunch);
-}
-
-TEST_F(CountingTest, StopStillWaitsForAKernelThatOutlastedItsRehearsal) {
-  fake_cuda::Define("scale", {.duration = kShortBudget / 40});
-  Start({.count_budget = kShortBudget});
-  App().Launch("scale", {.times = 2});
-  const Collected collected = Stop();
-  EXPECT_EQ(collected.SamplesOf("scale"), 2 * kSamplesPerLaunch);
-  EXPECT_THAT(collected.losses, IsEmpty());
-}
-
-TEST_F(CountingTest, SamplesWithoutCountingBesideAPersistentKernel) {
-  Start();
-  const App app;
+  app.Launch("waiter");
   fake_cuda::Hold("waiter");
   app.Launch("waiter", {.stream = app.NewStream()});
   app.Launch("scale", {.times = 20});
   Must(cuStreamSynchronize(nullptr));
   fake_cuda::Release("waiter");
-  const Collected collected = Stop();
-  EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kDeviceBusy);
-  EXPECT_EQ(collected.SamplesOf("scale"), 20 * kSamplesPerLaunch);
+  EXPECT_EQ(Stop().WhyUncounted("scale"), Uncounted::kDeviceBusy);
+  EXPECT_EQ(Runs("scale"), 20);
 }
 
 TEST_F(CountingTest, GivesUpOnAThreadThatStaysInsideACall) {
-  Start();
+  StartCounting({.count_launch = 2});
   const App app;
   app.Launch("scale");
   std::atomic<bool> inside = false;
@@ -256,9 +188,9 @@ TEST_F(CountingTest, GivesUpOnAThreadThatStaysInsideACall) {
 }
 
 TEST_F(CountingTest, WaitsOutAnotherThreadsStreamCapture) {
-  Start();
+  StartCounting();
   const App app;
-  app.Launch("scale");
+  app.Launch("waiter");
   CUstream stream = app.NewStream();
   std::atomic<bool> capturing = false;
   std::thread capturer([&] {
@@ -266,24 +198,23 @@ TEST_F(CountingTest, WaitsOutAnotherThreadsStreamCapture) {
     Must(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     app.Launch("shift", {.times = 4, .stream = stream});
     capturing = true;
-    // Until the collector's own thread has read samples and events beside the capture.
-    WaitUntil([&] { return SoFar().SamplesOf("scale") == 5 * kSamplesPerLaunch; });
+    // Until the collector's own thread has worked beside the capture.
+    WaitUntil([&] { return SoFar().WhyUncounted("scale") == Uncounted::kStreamCapture; });
     CUgraph graph = nullptr;
     EXPECT_EQ(cuStreamEndCapture(stream, &graph), CUDA_SUCCESS);
   });
   WaitUntil([&] { return capturing.load(); });
   app.Launch("scale", {.times = 4});
   capturer.join();
-  EXPECT_EQ(SoFar().WhyUncounted("scale"), Uncounted::kStreamCapture);
 
   app.Launch("scale", {.times = 2});
   const Collected collected = Stop();
   EXPECT_TRUE(collected.Counted("scale"));
-  EXPECT_EQ(collected.LaunchesOf("shift").count, 0);
+  EXPECT_FALSE(collected.Counted("shift"));
 }
 
 TEST_F(CountingTest, KeepsAnotherThreadsGraphsOutOfItsWindows) {
-  Start({.count = Count::kAll});
+  StartCounting({.count = Count::kAll});
   const App app;
   CUgraphExec graph = app.Instantiate(app.Capture({"shift"}));
   // Long enough for the other thread to try.
@@ -303,29 +234,25 @@ TEST_F(CountingTest, KeepsAnotherThreadsGraphsOutOfItsWindows) {
   const Collected collected = Stop();
   EXPECT_FALSE(collected.counts.empty());
   EXPECT_EQ(Runs("shift"), replays);
-  EXPECT_EQ(collected.SamplesOf("shift"), replays * kSamplesPerLaunch);
 }
 
 TEST_F(CountingTest, ClosesAnOverrunWindowBeforeAGraphIsLaunchedAndCountsNoMore) {
-  Start();
   const App app;
-  CUgraphExec graph = app.Instantiate(app.Capture({"shift"}));
   Overrun(app);
   const uint64_t queries = Calls("cuEventQuery");
-  std::thread launcher([&] { app.Launch(graph); });
+  std::thread launcher([&] { app.Launch(graph_); });
   WaitUntil([&] { return Calls("cuEventQuery") > queries + 10; });
   EXPECT_EQ(Calls("cuGraphLaunch"), 0);
   fake_cuda::Release("waiter");
   launcher.join();
   app.Launch("scale", {.times = 3});
   const Collected collected = Stop();
-  EXPECT_EQ(collected.SamplesOf("shift"), kSamplesPerLaunch);
+  EXPECT_EQ(Runs("shift"), 1);
   EXPECT_TRUE(collected.Counted("waiter"));
   EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kBudgetSpent);
 }
 
 TEST_F(CountingTest, HoldsLaunchesBackBehindACountedOneThatIsOnlySlow) {
-  Start();
   const App app;
   CUstream stream = Overrun(app);
   const uint64_t queries = Calls("cuEventQuery");
@@ -337,8 +264,7 @@ TEST_F(CountingTest, HoldsLaunchesBackBehindACountedOneThatIsOnlySlow) {
   releaser.join();
   const Collected collected = Stop();
   EXPECT_TRUE(collected.Counted("waiter"));
-  EXPECT_EQ(collected.LaunchesOf("scale").unsampled, 0);
-  EXPECT_EQ(collected.SamplesOf("scale"), 20 * kSamplesPerLaunch);
+  EXPECT_EQ(Runs("scale"), 20);
 }
 
 TEST_F(CountingTest, LetsLaunchesInAtLastSinceTheCountedOneMayWaitForTheirThread) {
@@ -356,7 +282,6 @@ TEST_F(CountingTest, LetsLaunchesInAtLastSinceTheCountedOneMayWaitForTheirThread
 }
 
 TEST_F(CountingTest, DropsTheCountsOfAWindowThatOtherLaunchesFellInto) {
-  Start();
   const App app;
   Overrun(app);
   app.Launch("scale");
@@ -364,15 +289,12 @@ TEST_F(CountingTest, DropsTheCountsOfAWindowThatOtherLaunchesFellInto) {
   fake_cuda::Release("waiter");
   const Collected collected = Stop();
   EXPECT_EQ(collected.WhyUncounted("waiter"), Uncounted::kTooLong);
-  EXPECT_EQ(collected.LaunchesOf("scale").unsampled, 1);
 }
 
 TEST_F(CountingTest, ARoutineLaunchOnAnotherGpuClosesAnOverrunWindow) {
-  Start();
   const App other(1);
-  other.Launch("scale", {.times = 40});
   const App app(0);
-  Overrun(app);
+  Overrun(app, [&] { other.Launch("scale", {.times = 40}); });
   other.Launch("scale");  // A new kernel has made this thread forget the others.
   fake_cuda::Release("waiter");
   app.Synchronize();
@@ -385,32 +307,31 @@ TEST_F(CountingTest, ARoutineLaunchOnAnotherGpuClosesAnOverrunWindow) {
 }
 
 TEST_F(CountingTest, SurvivesAFaultInTheCountedLaunch) {
-  Start();
+  StartCounting();
   const App app;
-  app.Launch("scale", {.times = 2});
+  app.Launch("shift");
   fake_cuda::Define("scale", {.faults = true});
   app.Launch("scale");
   EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS);
   const Collected collected = Stop();
   EXPECT_FALSE(collected.Counted("scale"));
-  EXPECT_EQ(collected.SamplesOf("scale"), 2 * kSamplesPerLaunch);
+  EXPECT_TRUE(collected.Counted("shift"));
 }
 
 TEST_F(CountingTest, SaysWhyNothingIsCountedAfterADeviceReset) {
-  Start();
+  StartCounting();
   App().Launch("scale", {.times = 3});
   Must(cuDevicePrimaryCtxReset(0));
   App().Launch("shift", {.times = 3});
   const Collected collected = Stop();
   EXPECT_TRUE(collected.Counted("scale"));
-  EXPECT_EQ(collected.SamplesOf("shift"), 3 * kSamplesPerLaunch);
   EXPECT_THAT(collected.ProblemCodes(), ElementsAre("counting_after_reset"));
 }
 
 TEST_F(CountingTest, GivesUpItsConfigurationOnlyWhenTheCountedContextGoes) {
   for (const CollectOptions& options : {CollectOptions{}, CollectOptions{.launches = 3}}) {
     BeginAnew();
-    Start(options);
+    StartCounting(options);
     App().Launch("scale", {.times = 3});
     if (options.launches == 0) Stop();
     const App other(1);
@@ -423,7 +344,7 @@ TEST_F(CountingTest, GivesUpItsConfigurationOnlyWhenTheCountedContextGoes) {
 
 TEST_F(CountingTest, DoesNotPassOffZerosAsCounts) {
   fake_cuda::Define("scale", {.counts = {{"inst_executed", {{0x40, 0}}}}});
-  Start();
+  StartCounting();
   App().Launch("scale", {.times = 3});
   const Collected collected = Stop();
   EXPECT_EQ(collected.WhyUncounted("scale"), Uncounted::kFailed);
