@@ -77,9 +77,9 @@ class Generator {
             Below(2) == 0};
     for (int i = Some(); i > 0; --i) gpu.busy[Function()] = {Large(), Large()};
     for (int i = 3 * Some(); i > 0; --i) {
-      gpu.launches[Function()][MakeShape()] = {Large(),         Large(),         Large(), Large(),
-                                               MakeDurations(), MakeDurations(), Real(),  Real(),
-                                               MakeDurations(), MakeDurations()};
+      gpu.launches[Function()][MakeShape()] = {
+          Large(), Large(), Large(),         Large(),         MakeDurations(), MakeDurations(),
+          Real(),  Real(),  MakeDurations(), MakeDurations(), MakeDurations()};
     }
     return gpu;
   }
