@@ -8,5 +8,5 @@ warpline_part(emulate
     execute/block_memory.cc execute/constants.cc execute/float_format.cc execute/float_ops.cc
     execute/integer_ops.cc execute/lane_ops.cc execute/memory_ops.cc execute/operands.cc
     run/block_sample.cc run/loop_watch.cc run/plan.cc run/survey.cc run/warp.cc run/warp_control.cc
-  USES warpline_symbolize absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
+  USES warpline_kernel_image absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
     absl::node_hash_map absl::statusor absl::strings)

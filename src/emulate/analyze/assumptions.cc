@@ -12,7 +12,8 @@ bool TestsOrdinary(const Instruction& test) {
   if (limit.kind != Operand::Kind::kImmediate) return false;
   constexpr uint32_t kInfinity = 0x7f800000;
   if (test.op == Op::kCompare) {  // Of the bits of a logarithm's argument.
-    return test.type == Type::kU32 && limit.value == kInfinity && test.mode == (kGreater | kEqual);
+    const uint64_t least = limit.value + (test.mode == kGreater ? 1 : 0);
+ return test.type == Type::kU32 && least == kInfinity && (test.mode & ~kEqual) == kGreater;
   }
   if (test.op != Op::kFloatCompare) return false;
   const bool of_size = test.sources[0].absolute;
