@@ -119,6 +119,29 @@ AccessCost SharedCost(const Access& access) {
   return cost;
 }
 
+AccessCost CostCache::Of(const Access& access, bool is_shared) {
+  const uint64_t alignment = is_shared ? kBankBytes : kSectorBytes;
+  // Half of the range of an offset lies below the first lane.
+  const uint64_t base = (access.addresses[FirstLane(access.lanes)] & -alignment) - (1U << 31);
+  Lanes<uint32_t> offsets;
+  uint32_t too_far = 0;
+  uint32_t hash = access.lanes;
+  for (uint32_t lane = 0; lane < kLanes; ++lane) {
+    const uint32_t active = -uint32_t{(access.lanes & kLaneBits[lane]) != 0};
+    const uint64_t offset = access.addresses[lane] - base;
+    offsets[lane] = static_cast<uint32_t>(offset) & active;
+    too_far |= static_cast<uint32_t>(offset >> 32) & active;
+    hash += offsets[lane];
+  }
+  if (too_far != 0) return is_shared ? SharedCost(access) : GlobalCost(access);
+  const uint32_t kind = access.bytes << 3 | is_shared << 2 | access.loads << 1 | access.is_atomic;
+  Entry& entry = entries_[(hash + kind) % entries_.size()];
+  if (entry.lanes != access.lanes || entry.kind != kind || entry.offsets != offsets) {
+    entry = {offsets, access.lanes, kind, is_shared ? SharedCost(access) : GlobalCost(access)};
+  }
+  return entry.cost;
+}
+
 recording::AccessPattern PatternOf(const Access& access, bool is_shared) {
   constexpr int64_t kLeastRowElements = 8;
   constexpr int64_t kLongestRowBytes = 1 << 16;

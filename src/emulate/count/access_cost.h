@@ -3,6 +3,7 @@
 #ifndef WARPLINE_EMULATE_COUNT_ACCESS_COST_H_
 #define WARPLINE_EMULATE_COUNT_ACCESS_COST_H_
 
+#include <array>
 #include <cstdint>
 
 #include "emulate/execute/registers.h"
@@ -28,6 +29,22 @@ AccessCost GlobalCost(const Access& access);
 uint32_t LocalSectors(const Access& access);
 // In wavefronts, the passes that the banks need.
 AccessCost SharedCost(const Access& access);
+
+// Gives the costs above. Most accesses have the pattern of a recent one at another address, and
+// comparing is far quicker than counting.
+class CostCache {
+ public:
+  AccessCost Of(const Access& access, bool is_shared);
+
+ private:
+  struct Entry {
+    Lanes<uint32_t> offsets{};  // From an aligned address near the first lane's.
+    Mask lanes = 0;
+    uint32_t kind = 0;
+    AccessCost cost;
+  };
+  std::array<Entry, 61> entries_;
+};
 
 recording::AccessPattern PatternOf(const Access& access, bool is_shared);
 

@@ -123,24 +123,41 @@ void FunnelShift(Operands& io) {
   const Words counts = io.Read(in.sources[1]);
   const Words high = io.Read(in.sources[2]);
   const uint32_t width = 8 * BytesOf(in.type);
-  io.Write(Map([&](uint32_t lane) -> uint32_t {
-    const uint32_t count = in.wraps ? counts[lane] & (width - 1) : std::min(counts[lane], width);
-    const uint64_t both = uint64_t{high[lane]} << 32 | low[lane];
-    uint64_t shifted = count == 64 ? 0 : in.right ? both >> count : both << count;
-    if (in.right && IsSigned(in.type)) shifted = static_cast<int64_t>(both) >> std::min(count, 63U);
-    return in.high ? shifted >> 32 : shifted;
-  }));
+  const auto count_of = [&](uint32_t lane) {
+    return in.wraps ? counts[lane] & (width - 1) : std::min(counts[lane], width);
+  };
+  const auto both = [&](uint32_t lane) { return uint64_t{high[lane]} << 32 | low[lane]; };
+  const auto write = [&](const auto& shifted) {
+    const uint32_t down = in.high ? 32 : 0;
+    io.Write(Map(
+        [&](uint32_t lane) -> uint32_t { return shifted(both(lane), count_of(lane)) >> down; }));
+  };
+  if (!in.right)
+    return write([](uint64_t bits, uint32_t count) { return count == 64 ? 0 : bits << count; });
+  if (!IsSigned(in.type))
+    return write([](uint64_t bits, uint32_t count) { return count == 64 ? 0 : bits >> count; });
+  write([](int64_t bits, uint32_t count) -> uint64_t { return bits >> std::min(count, 63U); });
 }
 
-uint32_t ApplyTable(uint8_t table, uint32_t a, uint32_t b, uint32_t c) {
-  const auto pick = [](uint32_t bits, uint32_t ones, uint32_t zeros) {
-    return (bits & ones) | (~bits & zeros);
-  };
-  const auto row = [&](int first) {
-    return pick(c, -(table >> (first + 1) & 1), -(table >> first & 1));
-  };
-  return pick(a, pick(b, row(6), row(4)), pick(b, row(2), row(0)));
-}
+// A truth table of three inputs, applied to each bit of a word.
+class Table {
+ public:
+  explicit Table(uint8_t table) {
+    for (uint32_t row = 0; row < rows_.size(); ++row) rows_[row] = -(table >> row & 1U);
+  }
+
+  uint32_t operator()(uint32_t a, uint32_t b, uint32_t c) const {
+    return Pick(a, Pick(b, Pick(c, rows_[7], rows_[6]), Pick(c, rows_[5], rows_[4])),
+                Pick(b, Pick(c, rows_[3], rows_[2]), Pick(c, rows_[1], rows_[0])));
+  }
+
+ private:
+  static uint32_t Pick(uint32_t bits, uint32_t ones, uint32_t zeros) {
+    return zeros ^ (bits & (ones ^ zeros));
+  }
+
+  std::array<uint32_t, 8> rows_;
+};
 
 // The bits in which a table gives the same whatever the unknown bits of its inputs are.
 uint32_t SettledBits(uint8_t table, const std::array<Truth, 3>& inputs) {
@@ -159,8 +176,9 @@ uint32_t SettledBits(uint8_t table, const std::array<Truth, 3>& inputs) {
 void Logic(Operands& io) {
   const Instruction& in = io.instruction();
   const std::array words{io.Peek(in.sources[0]), io.Peek(in.sources[1]), io.Peek(in.sources[2])};
+  const Table table(in.mode);
   Word result{Map([&](uint32_t lane) {
-    return ApplyTable(in.mode, words[0].values[lane], words[1].values[lane], words[2].values[lane]);
+    return table(words[0].values[lane], words[1].values[lane], words[2].values[lane]);
   })};
   for (size_t byte = 0; byte < 4; ++byte) {
     for (const Word& word : words) result.known[byte] &= word.known[byte];
@@ -312,9 +330,8 @@ void PredicateLogic(Operands& io) {
   const std::array tables{in.mode, in.mode2};
   for (size_t i = 0; i < tables.size(); ++i) {
     if (!io.WantsPredicate(i)) continue;
-    io.WritePredicate(
-        i, Truth{ApplyTable(tables[i], inputs[0].value, inputs[1].value, inputs[2].value),
-                 SettledBits(tables[i], inputs)});
+    io.WritePredicate(i, Truth{Table(tables[i])(inputs[0].value, inputs[1].value, inputs[2].value),
+                               SettledBits(tables[i], inputs)});
   }
 }
 

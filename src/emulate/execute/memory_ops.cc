@@ -4,15 +4,14 @@
 #include <optional>
 
 #include "emulate/address_map.h"
-#include "emulate/count/access_cost.h"
 
 namespace warpline::emulate {
 namespace {
 
 class AccessCounter {
  public:
-  AccessCounter(const MemoryStep& step, Tally& tally)
-      : step_(step), tally_(tally), own_(tally.instructions[step.index]) {}
+  AccessCounter(const MemoryStep& step, CostCache& costs, Tally& tally)
+      : step_(step), costs_(costs), tally_(tally), own_(tally.instructions[step.index]) {}
 
   void Count(const Targets& targets, const Instruction& in) {
     const auto to = [&](Mask lanes) {
@@ -20,10 +19,10 @@ class AccessCounter {
     };
     if (targets.global != 0) {
       Add(kRequests, 1);
-      AddCost(to(targets.global), GlobalCost(to(targets.global)), kSectors, kIdealSectors);
+      AddCost(to(targets.global), kSectors, kIdealSectors);
     }
     if (targets.shared != 0) {
-      AddCost(to(targets.shared), SharedCost(to(targets.shared)), kWavefronts, kIdealWavefronts);
+      AddCost(to(targets.shared), kWavefronts, kIdealWavefronts);
     }
     if (targets.local != 0) Add(kLocalSectors, LocalSectors(to(targets.local)));
   }
@@ -41,7 +40,8 @@ class AccessCounter {
   uint32_t total() const { return total_; }
 
  private:
-  void AddCost(const Access& access, AccessCost cost, Metric actual, Metric ideal) {
+  void AddCost(const Access& access, Metric actual, Metric ideal) {
+    const AccessCost cost = costs_.Of(access, actual == kWavefronts);
     Add(actual, cost.actual);
     Add(ideal, cost.ideal);
     // Looking at ever fewer accesses spreads a few patterns over the whole run.
@@ -51,6 +51,7 @@ class AccessCounter {
   }
 
   const MemoryStep& step_;
+  CostCache& costs_;
   Tally& tally_;
   Tally::OfInstruction& own_;
   uint32_t total_ = 0;
@@ -81,9 +82,9 @@ void RunBulkCopy(Operands& io, const MemoryStep& step, const Constants& constant
 }  // namespace
 
 uint32_t RunAccess(Operands& io, const MemoryStep& step, const Constants& constants,
-                   BlockMemory& memory, Tally& tally) {
+                   BlockMemory& memory, CostCache& costs, Tally& tally) {
   const Instruction& in = io.instruction();
-  AccessCounter counter(step, tally);
+  AccessCounter counter(step, costs, tally);
   if (in.op == Op::kBulkCopy || in.op == Op::kTensorCopy) {
     RunBulkCopy(io, step, constants, counter);
     if (step.computes)

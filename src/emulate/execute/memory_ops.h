@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "emulate/count/access_cost.h"
 #include "emulate/count/tally.h"
 #include "emulate/execute/block_memory.h"
 #include "emulate/execute/operands.h"
@@ -20,7 +21,7 @@ struct MemoryStep {
 
 // Counts the access, and moves its values if they are needed. Gives its sectors and wavefronts.
 uint32_t RunAccess(Operands& io, const MemoryStep& step, const Constants& constants,
-                   BlockMemory& memory, Tally& tally);
+                   BlockMemory& memory, CostCache& costs, Tally& tally);
 
 void ComputeQuerySpace(Operands& io);
 

@@ -19,7 +19,9 @@ using Wide = __int128_t;
 // The number of steps from `value` that stay within [least, most].
 uint64_t StepsWithin(Wide value, Wide step, Wide least, Wide most) {
   if (step == 0) return kNever;
-  return std::min<Wide>(kNever, step > 0 ? (most - value) / step : (least - value) / step);
+  const Wide room = std::min<Wide>(step > 0 ? most - value : value - least, UINT64_MAX);
+  const Wide size = std::min<Wide>(step > 0 ? step : -step, UINT64_MAX);
+  return std::min(kNever, static_cast<uint64_t>(room) / static_cast<uint64_t>(size));
 }
 
 Wide Signed(uint64_t value, uint32_t bits) {
@@ -137,8 +139,16 @@ std::optional<uint64_t> LoopWatch::ForeseeComparison(size_t test, size_t iterati
   const uint32_t bits = last.bits;
   const Wide least = last.is_signed ? -(Wide{1} << (bits - 1)) : 0;
   const Wide most = least + (Wide{1} << bits) - 1;
+  // In most loops all lanes count alike, and then one stands for the rest.
+  Mask distinct = last.lanes & -last.lanes;
+  for (size_t back = 0; back < Differences(period) && last.lanes != 0; ++back) {
+    for (const Lanes<uint64_t>& side : at(back).operands) {
+      const uint64_t first = side[FirstLane(last.lanes)];
+      distinct |= Where([&](uint32_t lane) { return side[lane] != first; });
+    }
+  }
   uint64_t steps = kNever;
-  for (Mask left = last.lanes; left != 0; left &= left - 1) {
+  for (Mask left = last.lanes & distinct; left != 0 && steps >= kLeastPeriods; left &= left - 1) {
     const uint32_t lane = FirstLane(left);
     std::array<Wide, 2> values;
     std::array<Wide, 2> slopes;
@@ -177,6 +187,7 @@ std::optional<uint64_t> LoopWatch::Foresee(const Skip& skip) const {
       const std::optional<uint64_t> steps = ForeseeComparison(test, skip.base - phase, skip.period);
       if (!steps && decides_exit) return std::nullopt;
       periods = std::min(periods, steps.value_or(kNever));
+      if (periods < kLeastPeriods) return std::nullopt;
       ends |= decides_exit && steps < kNever;
     }
   }

@@ -34,12 +34,12 @@ class Surveyor {
     // One block tells what more would cost.
     if (!RunRound(1, UINT64_MAX)) return std::nullopt;
     const uint32_t fair = std::max(kLeastBlocks, sample_.strata());
-    for (uint32_t count = fair; !exact_; count = kGrowth * blocks_) {
+    for (uint32_t count = fair; !exact_; count = blocks_ == fair ? fair : kGrowth * blocks_) {
       const bool has_fair = blocks_ > 1;
       const uint64_t budget = (has_fair ? 1 : 2) * limits_.work;
       const double affordable = static_cast<double>(budget - std::min(budget, work_)) / block_work_;
       // Running all blocks is exact, and so worth a little more.
-      if (sample_.population() <= std::min(1.25 * affordable, 2.0 * kGrowth * count)) {
+      if (sample_.population() <= std::min(1.25 * affordable, 1.0 * kGrowth * count)) {
         count = static_cast<uint32_t>(sample_.population());
       } else {
         count = static_cast<uint32_t>(std::min<double>(count, affordable));

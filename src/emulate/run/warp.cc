@@ -137,8 +137,8 @@ void Warp::RunStep(const Fragment& fragment, uint32_t index) {
   io.NoteUnknown(guard.known, guard_origin);
   if (in.accesses_memory()) {
     const MemoryStep step{index, fragment.weight, computes, unknown, place_.first_thread};
-    progress_.traffic +=
-        fragment.weight * RunAccess(io, step, *constants_, round_->memory, round_->tally);
+    progress_.traffic += fragment.weight * RunAccess(io, step, *constants_, round_->memory,
+                                                     round_->costs, round_->tally);
     const bool moves = computes && (round_->plan.slice.follows_data || in.space == Space::kLocal);
     progress_.work += kAccessWork + (moves ? kMovedWordWork * std::max(1, in.bytes / 4) : 0);
   } else if (in.op == Op::kFence) {

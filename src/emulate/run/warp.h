@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "emulate/count/access_cost.h"
 #include "emulate/count/tally.h"
 #include "emulate/execute/block_memory.h"
 #include "emulate/execute/operands.h"
@@ -35,6 +36,7 @@ struct Round {
   std::mt19937_64& random;
   Tally tally;
   BlockMemory memory;
+  CostCache costs;
   absl::flat_hash_set<const Region*> passed_over;
   std::set<uint32_t> endless_loops;  // Those that some warp gave up on.
   bool spoilt = false;               // A loop was skipped wrongly, so the tally is of no use.
