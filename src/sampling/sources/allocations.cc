@@ -17,13 +17,12 @@ const Parameters& ParametersOf(const CUpti_CallbackData& call) {
 
 AddressRange FreedBy(const CUpti_CallbackData& call) {
   const std::string_view name = call.functionName;
-  if (name == "cuMemUnmap" || name == "cuMemSetAccess") {
+  if (name.starts_with("cuMemUnmap") || name.starts_with("cuMemSetAccess")) {
     // The arguments of the second begin as those of the first.
     const auto& unmap = ParametersOf<cuMemUnmap_params>(call);
     return {unmap.ptr, unmap.ptr + unmap.size};
   }
-  if (name == "cuMemFree_v2" || name.starts_with("cuMemFreeAsync") ||
-      name == "cuIpcCloseMemHandle") {
+  if (name.starts_with("cuMemFree") || name.starts_with("cuIpcCloseMemHandle")) {
     const auto address = Argument<CUdeviceptr>(call.functionParams);
     return {address, address + 1};
   }
@@ -48,12 +47,12 @@ void Allocations::OnCall(CallType type, const CUpti_CallbackData& call) {
       add(Argument<size_t>(arguments, 1), true);
     }
   };
-  if (name == "cuMemAlloc_v2") {
-    add(Argument<size_t>(arguments, 1), true);
-  } else if (name.starts_with("cuMemAllocAsync")) {
+  if (name.starts_with("cuMemAllocAsync")) {
     add_from_pool(2);
   } else if (name.starts_with("cuMemAllocFromPoolAsync")) {
     add_from_pool(3);
+  } else if (name.starts_with("cuMemAlloc")) {
+    add(Argument<size_t>(arguments, 1), true);
   } else if (name.starts_with("cuIpcOpenMemHandle")) {
     add(1, false);
   } else {
@@ -89,7 +88,7 @@ void Allocations::OnMappingCall(const CUpti_CallbackData& call) {
 
 void Allocations::OnFreeing(const CUpti_CallbackData& call) {
   const std::string_view name = call.functionName;
-  if (name == "cuMemSetAccess") return;
+  if (name.starts_with("cuMemSetAccess")) return;
   const AddressRange range = FreedBy(call);
   const std::lock_guard lock(mutex_);
   if (name == "cuMemRelease") created_.erase(ParametersOf<cuMemRelease_params>(call).handle);

@@ -38,7 +38,7 @@ DeviceMemory::Access::Access(DeviceMemory& memory, const Context& context)
     --memory.waiting_launches_;
     if (!has_turn_) memory.changed_.notify_all();
   }
-  Begin();
+  Begin(true);
 }
 
 DeviceMemory::Access::Access(DeviceMemory& memory, const Context& context, const Lease& lease)
@@ -63,15 +63,15 @@ DeviceMemory::Access::Access(DeviceMemory& memory, const Context& context, const
       break;
     }
   }
-  Begin();
+  Begin(false);
 }
 
-void DeviceMemory::Access::Begin() {
+void DeviceMemory::Access::Begin(bool in_callback) {
   if (!has_turn_) return;
   const Parts& parts = memory_.parts_;
   try {
     parts.on_own_calls(true);
-    if (context_.state == Context::State::kGone || !parts.hears_calls()) return;
+    if (context_.state == Context::State::kGone || !(in_callback || parts.hears_calls())) return;
     own_.emplace(parts.api, context_.handle);
     const std::lock_guard lock(memory_.mutex_);
     reader_ =

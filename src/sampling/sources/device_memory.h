@@ -69,7 +69,7 @@ class DeviceMemory {
     std::shared_ptr<const Lease> TakeLease(std::vector<AddressRange> allocations) const;
 
    private:
-    void Begin();
+    void Begin(bool in_callback);
 
     DeviceMemory& memory_;
     const Context& context_;

@@ -8,9 +8,9 @@ namespace warpline::sampling {
 namespace {
 
 constexpr size_t kStripeBytes = 128;
-constexpr size_t kMaxStripes = 4096;  // Of one buffer. What lies beyond them is unknown.
+constexpr size_t kMaxStripes = 2048;  // Of one buffer. What lies beyond them is unknown.
 constexpr size_t kLeastPageBytes = 16 << 10;
-constexpr size_t kMaxPageBytes = 256 << 10;
+constexpr size_t kMaxPageBytes = 512 << 10;
 // A pointer into one of a framework's large segments often needs only this much.
 constexpr size_t kHeadBytes = 256 << 10;
 constexpr size_t kMaxCachedBytes = 16 << 20;
@@ -114,7 +114,9 @@ std::span<const uint8_t> InputCopy::ReadIfUnchanged(const Buffer& buffer, Addres
   bool copied = false;
   {
     const DeviceMemory::Access access(memory_, context_, *lease_);
-    copied = access && access.reader().Copy({&transfer, 1}, kPatience);
+    // Asking the driver again guards against a way to free memory that is newer than warpline.
+    copied = access && access.allocations().IsPlainDeviceMemory(context_.gpu, range.begin) &&
+             access.reader().Copy({&transfer, 1}, kPatience);
   }
   if (!copied) {
     lease_ = nullptr;

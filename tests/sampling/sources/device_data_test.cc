@@ -3,6 +3,8 @@
 // A block of `scatter` loads 128 indices from 16 sectors. Its stores touch 128 sectors if the
 // indices are spread, and 4 if they are all zero.
 
+#include <cupti.h>
+
 #include <atomic>
 #include <random>
 #include <thread>
@@ -273,6 +275,24 @@ TEST_F(DeviceDataTest, AFreeOrAResetEndsTheReadsOfAPendingEmulation) {
     EXPECT_TRUE(Stop().Counted("scatter"));
     EXPECT_EQ(BytesRead(), before);
   }
+}
+
+TEST_F(DeviceDataTest, NothingIsReadOnceCuptiHasDetached) {
+  Start();
+  const App app;
+  const CUdeviceptr indices = app.Upload(Spread(kManyBlocks));
+  BeforeTheFirstPageIsRead([&] { Scatter(app, indices, {.blocks = kManyBlocks}); },
+                           [] {
+                             WaitUntil([] { return Calls("cuMemcpyDtoHAsync") == 2; });
+                             fake_cuda::Fail("cuptiGetVersion", CUPTI_ERROR_HARDWARE_BUSY, 1);
+                             uint32_t version = 0;
+                             cuptiGetVersion(&version);
+                           });
+  WaitUntil([&] { return SoFar().Counted("scatter"); });
+  EXPECT_EQ(Calls("cuMemcpyDtoHAsync"), 2);
+  // No real CUPTI detaches while it samples, so the collector is not held to its rules here.
+  Stop();
+  fake_cuda::TakeViolations();
 }
 
 TEST_F(DeviceDataTest, ALaunchGivesUpOnACopyThatIsLateAndAFreeWaitsForIt) {
