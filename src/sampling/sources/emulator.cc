@@ -269,6 +269,22 @@ void Emulator::Run(const Job& job) {
   }
 }
 
+// A cubin that was found by searching memory may be gone by the time that a job wants it.
+void Emulator::ReadSampledCode(const recording::Recording& taken) {
+  for (const auto& [key, samples] : taken.samples) {
+    const auto cubin = taken.cubins.find(key.cubin);
+    if (cubin == taken.cubins.end()) continue;
+    std::unique_lock lock(mutex_);
+    const auto named = names_.find(key.name);
+    const bool lacks_code =
+        named != names_.end() &&
+        std::any_of(named->second->subjects.begin(), named->second->subjects.end(),
+                    [](const auto& entry) { return entry.second.code == nullptr; });
+    lock.unlock();
+    if (lacks_code) codes_.Read(key, cubin->second);
+  }
+}
+
 void Emulator::Learn(const recording::Recording& taken) {
   for (const auto& [ordinal, gpu] : taken.processes.begin()->second.gpus) {
     for (const auto& [key, launches] : gpu.launches) {
@@ -384,6 +400,7 @@ void Emulator::Deliver(recording::Recording& taken) {
 }
 
 void Emulator::Update(recording::Recording& taken, bool finish) {
+  ReadSampledCode(taken);
   const bool plans = !finish && workers_.WaitUntilIdle(Clock::now());
   std::unique_lock lock(mutex_);
   Learn(taken);

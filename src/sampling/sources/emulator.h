@@ -78,6 +78,7 @@ class Emulator {
   };
 
   ShapeState* StateOf(Subject& subject, const recording::Shape& shape, size_t argument_bytes);
+  void ReadSampledCode(const recording::Recording& taken);
   void Learn(const recording::Recording& taken);
   std::vector<Job> Plan(bool last);
   bool IsDue(const ShapeState& state, bool last) const;
