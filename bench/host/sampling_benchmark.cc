@@ -17,8 +17,8 @@
 namespace warpline::sampling {
 namespace {
 
-// Both callbacks of a launch of a short kernel that has been counted. In lines mode the few
-// launches that are timed also pay for the fake's events.
+// Both callbacks of a launch of a short kernel that has often been launched. The few launches that
+// are timed also pay for the fake's events, and the fewer that emulation wants for their arguments.
 void LaunchCallbacks(benchmark::State& state, const CollectOptions& options) {
   fake_cuda::UseAsCupti();
   DismissCountingGuard();
@@ -29,7 +29,10 @@ void LaunchCallbacks(benchmark::State& state, const CollectOptions& options) {
   if (!collector.ok()) return state.SkipWithError(collector.status().ToString().c_str());
   app.Launch("scale", {.times = 20});
 
-  const cuLaunchKernel_params arguments{app.Function("scale"), 1, 1, 1, 128, 1, 1};
+  std::array<uint64_t, 2> values{};
+  std::array<void*, 2> pointers{values.data(), values.data() + 1};
+  const cuLaunchKernel_params arguments{app.Function("scale"), 1, 1, 1, 128, 1, 1, 0, nullptr,
+                                        pointers.data()};
   CUresult result = CUDA_SUCCESS;
   CUpti_CallbackData call{.functionName = "cuLaunchKernel",
                           .functionParams = &arguments,
@@ -38,7 +41,7 @@ void LaunchCallbacks(benchmark::State& state, const CollectOptions& options) {
                           .context = app.context()};
   const auto callback = fake_cuda::DriverCallback();
   while (state.KeepRunning()) {
-    ++call.correlationId;
+    values[1] = ++call.correlationId;
     for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
       call.callbackSite = site;
       callback(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &call);
