@@ -240,9 +240,8 @@ TEST_F(DeviceDataTest, DistrustsALargeBufferThatHasChanged) {
   BeforeTheFirstPageIsRead(
       [&] { Scatter(app, indices, {.blocks = kManyBlocks}); },
       [&] { fake_cuda::Write(indices, std::vector<int32_t>(size_t{128} * kManyBlocks)); });
-  // The blocks whose indices were copied may stand for the others. Zeros would give far fewer.
-  const std::optional<uint64_t> sectors = Sectors(Stop());
-  EXPECT_EQ(sectors.value_or(kManyBlocks * kSpreadSectors), kManyBlocks * kSpreadSectors);
+  WaitUntil([&] { return SoFar().Counted("scatter"); });
+  EXPECT_EQ(Sectors(Stop()), std::nullopt);
   EXPECT_GT(Calls("cuMemcpyDtoHAsync"), 1);
 }
 
@@ -349,8 +348,8 @@ TEST_F(DeviceDataTest, DistrustsInputThatChangesAcrossAGraphsLaunch) {
   const CUdeviceptr indices = app.Upload(Spread());
   fake_cuda::Define("scatter", {.writes = {{indices + 256, {0}}}});
   app.Launch(ScatterGraph(app, indices, [](CUstream) {}));
+  WaitUntil([] { return Calls("cuMemcpyDtoHAsync") == 2; });
   EXPECT_EQ(Sectors(Stop()), std::nullopt);
-  EXPECT_GT(BytesRead(), 0);
 }
 
 TEST_F(DeviceDataTest, OurCopiesAndTheirCallsAreNotInTheTimeline) {
