@@ -32,6 +32,8 @@ struct Counts {
   std::optional<uint64_t> divergent_branches;
   // If false, emulation could not tell `threads_predicated_on`, which then holds 0.
   bool predication_known = true;
+  // Moved by bulk and tensor copies, which have no sectors here. Only emulation counts these.
+  std::optional<uint64_t> bulk_copy_bytes;
 };
 
 enum class CountsSource {

@@ -19,7 +19,7 @@ constexpr std::array<std::pair<const char*, uint64_t Counts::*>, 3> kBasicMetric
     {metric::kThreadsPredicatedOn, &Counts::threads_predicated_on},
 }};
 
-constexpr std::array<std::pair<const char*, std::optional<uint64_t> Counts::*>, 7> kOptionalMetrics{
+constexpr std::array<std::pair<const char*, std::optional<uint64_t> Counts::*>, 8> kOptionalMetrics{
     {
         {metric::kGlobalRequests, &Counts::global_requests},
         {metric::kGlobalSectors, &Counts::global_sectors},
@@ -28,6 +28,7 @@ constexpr std::array<std::pair<const char*, std::optional<uint64_t> Counts::*>, 
         {metric::kSharedWavefrontsIdeal, &Counts::shared_wavefronts_ideal},
         {metric::kLocalSectors, &Counts::local_sectors},
         {metric::kDivergentBranches, &Counts::divergent_branches},
+        {metric::kBulkCopyBytes, &Counts::bulk_copy_bytes},
     }};
 
 // Calls visit(a's field, b's field) for each metric that both know.
@@ -155,6 +156,10 @@ void Forget(uint8_t parts, const symbolize::DecodedInstruction* decoded, Cost& c
     counts.divergent_branches.reset();
   }
   if ((parts & UnknownCounts::kAccesses) == 0) return;
+  if (decoded != nullptr &&
+      (decoded->opcode.starts_with("UBLK") || decoded->opcode.starts_with("UTMA"))) {
+    return counts.bulk_copy_bytes.reset();
+  }
   const Spaces spaces = decoded != nullptr ? SpacesOf(*decoded) : Spaces{};
   if (spaces.global) {
     counts.global_requests = counts.global_sectors = counts.global_sectors_ideal = std::nullopt;

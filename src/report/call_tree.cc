@@ -19,7 +19,7 @@ void Deduct(Counts& whole, const Counts& part) {
   for (const auto field :
        {&Counts::global_requests, &Counts::global_sectors, &Counts::global_sectors_ideal,
         &Counts::shared_wavefronts, &Counts::shared_wavefronts_ideal, &Counts::local_sectors,
-        &Counts::divergent_branches}) {
+        &Counts::divergent_branches, &Counts::bulk_copy_bytes}) {
     Deduct(whole.*field, part.*field);
   }
 }

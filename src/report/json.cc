@@ -74,6 +74,7 @@ class ResultsJson {
     json_.Key("counts").Object(cost.counts, [&](const Counts& counts) {
       const CountValues values = ValuesOf(counts);
       for (size_t i = 0; i < values.size(); ++i) json_.Field(kCountNames[i], values[i]);
+      json_.Field("bulk_copy_bytes", counts.bulk_copy_bytes);
     });
   }
 

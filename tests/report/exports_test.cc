@@ -37,7 +37,7 @@ TEST(Json, HasTheFieldsThatScriptsRelyOn) {
     "counts": {"instructions": 100, "threads": 3200, "threads_predicated_on": 3200,
                "global_requests": 100, "global_sectors": 3200, "global_sectors_ideal": 400,
                "shared_wavefronts": 0, "shared_wavefronts_ideal": 0, "local_sectors": null,
-               "divergent_branches": null}})"));
+               "divergent_branches": null, "bulk_copy_bytes": null}})"));
 }
 
 TEST(Json, HasNullForWhatIsUnknown) {
