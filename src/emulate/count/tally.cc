@@ -27,7 +27,7 @@ void Tally::Mix(const Tally& other, double share) {
   }
 }
 
-double Tally::Distance(const Tally& other) const {
+double Tally::Distance(const Program& program, const Tally& other) const {
   double most_executions = 0;
   for (const OfSegment& each : segments)
     most_executions = std::max(most_executions, each.executions);
@@ -36,13 +36,19 @@ double Tally::Distance(const Tally& other) const {
   const auto compare = [&](double a, double b) {
     if (a != b) distance = std::max(distance, std::abs(a - b) / (std::max(a, b) + floor));
   };
-  for (size_t i = 0; i < segments.size(); ++i) {
-    compare(segments[i].executions, other.segments[i].executions);
-    compare(segments[i].threads, other.segments[i].threads);
-  }
-  for (size_t i = 0; i < instructions.size(); ++i) {
-    for (const Metric metric : {kThreadsGuardedOff, kSectors, kWavefronts}) {
-      compare(instructions[i].metrics[metric], other.instructions[i].metrics[metric]);
+  for (size_t segment = 0; segment < segments.size(); ++segment) {
+    const OfSegment& ours = segments[segment];
+    const OfSegment& theirs = other.segments[segment];
+    if (ours.unknown || theirs.unknown) continue;
+    compare(ours.executions, theirs.executions);
+    for (size_t i = program.segments[segment].begin; i < program.segments[segment].end; ++i) {
+      const auto& a = instructions[i].metrics;
+      const auto& b = other.instructions[i].metrics;
+      // A guard that few threads pass matters no more than one that few fail.
+      const double threads = std::max(ours.threads, theirs.threads);
+      compare(threads + ours.threads - a[kThreadsGuardedOff],
+              threads + theirs.threads - b[kThreadsGuardedOff]);
+      for (const Metric metric : {kSectors, kWavefronts}) compare(a[metric], b[metric]);
     }
   }
   return distance;

@@ -53,7 +53,7 @@ struct Tally {
   void Mix(const Tally& other, double share);
   // The largest relative difference from `other` in the figures of any instruction, where one that
   // seldom runs counts for less.
-  double Distance(const Tally& other) const;
+  double Distance(const Program& program, const Tally& other) const;
 
   std::vector<OfSegment> segments;
   std::vector<OfInstruction> instructions;

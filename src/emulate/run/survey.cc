@@ -134,7 +134,7 @@ class Surveyor {
       blocks_ = count;
       exact_ = count >= sample_.population();
     } else {
-      agreed_ = survey_->tally.Distance(round.tally) < kAgreement;
+      agreed_ = survey_->tally.Distance(plan_.program, round.tally) < kAgreement;
       // With strata, the error falls faster than the root of the number of draws.
       const double precision = std::pow(count, 1.5);
       survey_->tally.Mix(round.tally, precision / (precision + std::pow(blocks_, 1.5)));
