@@ -1,5 +1,5 @@
 // The raw facts of a profiled run, as plain data. Nothing here is derived, so that a later release
-// can analyse an old recording better.
+// can analyse an old recording better, but for emulated counts, whose inputs are never saved.
 //
 // Recordings add up (see merge.h). One type therefore serves for the facts of the last second, of a
 // whole process and of a job of many ranks. Unless a comment says otherwise, a number is a total

@@ -8,6 +8,6 @@ warpline_part(sampling
     sources/emulated_counts.cc sources/emulator.cc sources/hardware_counts.cc
     sources/input_buffers.cc sources/input_copy.cc sources/kernel_codes.cc sources/launch_sample.cc
     sources/pinned_buffer.cc sources/shape_times.cc sources/workers.cc
-  USES warpline_emulate warpline_recording warpline_symbolize warpline_cuda_headers absl::cleanup
+  USES warpline_emulate warpline_kernel_image warpline_recording warpline_cuda_headers absl::cleanup
     absl::cord absl::flat_hash_map absl::flat_hash_set absl::node_hash_map absl::statusor
     absl::strings PkgConfig::re2 Threads::Threads ${CMAKE_DL_LIBS})
