@@ -14,11 +14,12 @@ namespace {
 
 using symbolize::KernelImage;
 
-// The work for one kernel at an effort of 1, without data and with it.
-constexpr double kPlainWork = 600'000;
-constexpr double kDataWork = 1'000'000;
+// The work for each pass over one kernel, at an effort of 1.
+constexpr double kWork = 600'000;
+constexpr double kControlWork = 1'200'000;
 // Each warp needs other pages of device memory.
 constexpr uint32_t kMostWarpsWithData = 1024;
+constexpr uint32_t kMostWarpsForControl = 32768;
 
 absl::Status CheckImage(const KernelImage& image) {
   if (!symbolize::IsKnownEncoding(image.sm_version)) {
@@ -63,6 +64,13 @@ std::vector<Pointers::Set> FindAliases(const Pointers& pointers,
     }
   }
   return aliases;
+}
+
+bool HasUnknownControl(const Tally& tally) {
+  return std::ranges::any_of(tally.segments,
+                             [](const auto& each) { return each.unknown.has_value(); }) ||
+         std::ranges::any_of(tally.instructions,
+                             [](const auto& each) { return each.unknown_guards > 0; });
 }
 
 void ListSources(const Pointers& pointers, Pointers::Set set, std::vector<uint32_t>& offsets,
@@ -123,16 +131,23 @@ absl::StatusOr<recording::CountedLaunch> Emulate(const KernelImage& image, recor
                      {static_cast<uint64_t>(limits.effort * work) + 1, warps, limits.should_stop});
   };
   // Most counts follow from the arguments alone, which is far quicker and so covers more blocks.
-  const std::optional<Survey> plain = survey(all, {}, kPlainWork, UINT32_MAX);
+  const std::optional<Survey> plain = survey(all, {}, kWork, UINT32_MAX);
   if (!plain) return absl::DeadlineExceededError("emulation was stopped");
   const std::set<Cause> causes = CausesOfUnknowns(program, plain->tally);
   const bool has_memory = !with_memory.empty();
   std::optional<Survey> with_data;
   if (causes.contains(Cause::kSharedData) || (has_memory && causes.contains(Cause::kDeviceData))) {
     const std::vector<const Launch*>& of = has_memory ? with_memory : all;
-    with_data =
-        survey(of, {.follows_data = true, .aliases = FindAliases(pointers, of)},
-               has_memory ? kDataWork : kPlainWork, has_memory ? kMostWarpsWithData : UINT32_MAX);
+    SliceOptions options{.follows_data = true, .aliases = FindAliases(pointers, of)};
+    with_data = survey(of, options, kWork, has_memory ? kMostWarpsWithData : UINT32_MAX);
+    // Where the data makes warps uneven, as rows of a sparse matrix do, it takes many more to tell
+    // how often each instruction runs than what each access costs.
+    if (with_data && !with_data->settled && HasUnknownControl(plain->tally)) {
+      options.counts_accesses = false;
+      const std::optional<Survey> control = survey(of, options, kControlWork, kMostWarpsForControl);
+      if (control && control->blocks > 2 * with_data->blocks)
+        with_data->tally.Refine(program, control->tally);
+    }
   }
   recording::CountedLaunch counts =
       ToCountedLaunch(image, cubin, program, plain->tally, with_data ? &with_data->tally : nullptr);

@@ -32,6 +32,8 @@ class Memory {
   // The view is valid until the next call. This is called for each lane of a load, so it should be
   // quick.
   virtual std::span<const uint8_t> At(uint64_t address) = 0;
+  // How many reads have failed only because they came too late, as after the program's free.
+  virtual uint64_t late_reads() const { return 0; }
 };
 
 // What a kernel's counts depend on besides its shape and its arguments. Pointers are given as

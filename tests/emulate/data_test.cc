@@ -103,6 +103,56 @@ TEST_P(DataTest, ASparseProductIsCountedFromASampleOfItsRows) {
   EXPECT_TRUE(counts_.unknown.empty());
 }
 
+// A few rows of such a matrix hold much of it, so a small sample is far off.
+TEST_P(DataTest, TheThreadsOfAProductWithVeryUnevenRowsAreWithinATenth) {
+  constexpr int kRows = 1 << 18;
+  std::mt19937 random(5);
+  std::vector<int> rows{0};
+  double iterations = 0;
+  for (int row = 0, longest = 0; row < kRows; ++row) {
+    const int length =
+        std::min(5000.0, 6 / std::pow(std::uniform_real_distribution(1e-9, 1.0)(random), 1 / 1.3));
+    rows.push_back(rows.back() + length);
+    longest = std::max(longest, length);
+    if (row % 32 == 31) iterations += std::exchange(longest, 0);
+  }
+  Run("SparseProduct", Linear(kRows / 128, 128), a_, device_.Upload(rows),
+      device_.Upload(Multiples(rows.back(), 8)), b_, c_);
+  const Sums gather = At("gather", "LDG");
+  const double threads = rows.back() / iterations;
+  EXPECT_NEAR(gather.threads() / threads, 1, 0.1);
+  // Each thread's column is in a sector of its own, and so is nearly each thread's place in the
+  // matrix.
+  EXPECT_NEAR(gather.sectors() / gather.requests() / threads, 1, 0.1);
+}
+
+TEST_P(DataTest, WhatWasReadBeforeAFreeStillCounts) {
+  class FreedMidway : public Memory {
+   public:
+    explicit FreedMidway(Memory& device) : device_(device) {}
+    std::span<const uint8_t> At(uint64_t address) override {
+      ++reads_;
+      return late_reads() > 0 ? std::span<const uint8_t>() : device_.At(address);
+    }
+    uint64_t late_reads() const override { return reads_ - std::min<uint64_t>(reads_, 1000); }
+
+   private:
+    Memory& device_;
+    uint64_t reads_ = 0;
+  } memory(device_);
+  std::vector<int> indices = Multiples(1 << 16, 1);
+  std::mt19937 random(2);
+  for (int& index : indices) index = static_cast<int>(random() % 256);
+  Load("Gather");
+  Launch launch = MakeLaunch(a_, b_, device_.Upload(indices));
+  launch.memory = &memory;
+  RunLaunches(Linear(2048, 32), {launch});
+  EXPECT_GT(memory.late_reads(), 0);
+  EXPECT_TRUE(counts_.unknown.empty());
+  // 32 draws from 32 sectors hit this many.
+  EXPECT_NEAR(At("gather", "LDG").sectors() / 2048, 32 * (1 - std::pow(31.0 / 32, 32)), 1.5);
+}
+
 TEST_P(DataTest, ALoopOverUnknownBoundsSpoilsNothingAfterIt) {
   Run("SparseProduct", Linear(4, 32), a_, b_, c_, b_, c_);
   EXPECT_EQ(At("values", "LDG").unknown.value().parts, UnknownCounts::kExecutions);

@@ -47,6 +47,7 @@ class Slicer {
         follows_branch_(program.segments.size()),
         needed_after_(program.segments.size()) {
     slice_.follows_data = options.follows_data;
+    slice_.counts_accesses = options.counts_accesses;
     slice_.work.resize(program.instructions.size());
     slice_.needed_on_entry.resize(program.segments.size());
     for (const Instruction& each : program.instructions) {
@@ -159,14 +160,15 @@ class Slicer {
     needed.set(instruction.guard.slot);
     const auto need = [&](Slot slot) { needed.set(slot); };
     if (instruction.accesses_memory()) {
-      ForEachSlot(instruction.address, need);
-      ForEachSlot(instruction.shared_address, need);
-      NeedPredicates(instruction, needed);
       if (computes && instruction.op != Op::kAtomic) NoteLoad(index);
       if (Writes(instruction) && IsReadBack(index)) {
         computes = true;
         if (instruction.op == Op::kAsyncCopy) NoteLoad(index);
       }
+      if (!computes && !options_.counts_accesses) return work;
+      ForEachSlot(instruction.address, need);
+      ForEachSlot(instruction.shared_address, need);
+      NeedPredicates(instruction, needed);
       if (instruction.op == Op::kBulkCopy) NeedSources(instruction, needed);
     } else if (instruction.op == Op::kQuerySpace && computes) {
       ForEachSlot(instruction.address, need);
@@ -286,8 +288,8 @@ class Slicer {
       const Segment& segment = program_.segments[index];
       for (uint32_t i = segment.begin; runs_[index] && i < segment.end; ++i) {
         const Instruction& each = program_.instructions[i];
-        const bool acts =
-            each.accesses_memory() || each.op == Op::kFence || each.op == Op::kUnknown;
+        const bool acts = (each.accesses_memory() && options_.counts_accesses) ||
+                          each.op == Op::kFence || each.op == Op::kUnknown;
         if (!each.is_control() && (acts || slice_.work[i] != 0)) slice_.steps[index].push_back(i);
       }
     }

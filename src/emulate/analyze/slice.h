@@ -19,6 +19,8 @@ struct SliceOptions {
   // Whether values are followed through global and shared memory. If not, loads from there give
   // unknown values, and so each warp can run by itself.
   bool follows_data = false;
+  // If false, only executions and threads are counted, which is far quicker.
+  bool counts_accesses = true;
   // Sets of pointers that are one and the same in this launch.
   std::vector<Pointers::Set> aliases;
 };
@@ -35,6 +37,7 @@ struct Slice {
   std::vector<SlotSet> needed_on_entry;  // By segment.
 
   bool follows_data = false;
+  bool counts_accesses = true;
   bool reads_shared = false;
   bool reads_global = false;
   // Some of the global data that it reads may have been written by the same launch.

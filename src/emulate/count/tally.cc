@@ -27,6 +27,39 @@ void Tally::Mix(const Tally& other, double share) {
   }
 }
 
+void Tally::Refine(const Program& program, const Tally& control) {
+  for (size_t segment = 0; segment < segments.size(); ++segment) {
+    const OfSegment before = segments[segment];
+    const OfSegment& after = control.segments[segment];
+    if (before.unknown || after.unknown || before.executions == 0 || after.executions == 0)
+      continue;
+    segments[segment] = after;
+    const double growth = after.executions / before.executions;
+    for (size_t i = program.segments[segment].begin; i < program.segments[segment].end; ++i) {
+      OfInstruction& own = instructions[i];
+      const OfInstruction& better = control.instructions[i];
+      const double threads_before =
+          (before.threads - own.metrics[kThreadsGuardedOff]) / before.executions;
+      const double threads_after =
+          (after.threads - better.metrics[kThreadsGuardedOff]) / after.executions;
+      // One thread costs one sector or wavefront, and the rest grows with the other threads.
+      const double spread =
+          threads_before > 1 && threads_after > 1 ? (threads_after - 1) / (threads_before - 1) : 1;
+      for (size_t metric = kRequests; metric < kMetrics; ++metric) {
+        double each = own.metrics[metric] / before.executions;
+        if (each > 1 && metric != kBulkBytes) each = 1 + (each - 1) * spread;
+        own.metrics[metric] = each * after.executions;
+      }
+      own.unknown_accesses *= growth;
+      own.metrics[kThreadsGuardedOff] = better.metrics[kThreadsGuardedOff];
+      own.metrics[kDivergences] = better.metrics[kDivergences];
+      own.unknown_guards = better.unknown_guards;
+      own.threads_of_unknown_guards = better.threads_of_unknown_guards;
+      if (better.unknown_guards > 0) own.origin = better.origin;
+    }
+  }
+}
+
 double Tally::Distance(const Program& program, const Tally& other) const {
   double most_executions = 0;
   for (const OfSegment& each : segments)

@@ -51,6 +51,9 @@ struct Tally {
 
   // Becomes the mean of itself and `other`, of which that has the given share.
   void Mix(const Tally& other, double share);
+  // Takes executions and threads from `control`, which counted only those, on more blocks. The cost
+  // of each access is scaled to go with them.
+  void Refine(const Program& program, const Tally& control);
   // The largest relative difference from `other` in the figures of any instruction, where one that
   // seldom runs counts for less.
   double Distance(const Program& program, const Tally& other) const;

@@ -30,6 +30,7 @@ class Constants {
   }
 
   const recording::Shape& shape() const { return shape_; }
+  uint64_t late_reads() const { return memory_ != nullptr ? memory_->late_reads() : 0; }
   bool read_device_data() const { return read_device_data_; }
 
  private:

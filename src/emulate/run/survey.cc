@@ -58,6 +58,8 @@ class Surveyor {
       if (blocks_ * uint64_t{warps_in_block_} >= limits_.warps) break;
     }
     survey_->read_device_data = std::ranges::any_of(constants_, &Constants::read_device_data);
+    survey_->blocks = blocks_;
+    survey_->settled = exact_ || agreed_;
     return std::move(survey_);
   }
 
@@ -94,7 +96,10 @@ class Surveyor {
       const std::vector<DrawnBlock> blocks = sample_.Draw(count, random_);
       drawn = blocks.size();
       for (const DrawnBlock& block : blocks) {
+        const uint64_t late_reads = constants_[block.launch].late_reads();
         if (!RunWarps(round, block, first) || work_ > most_work) return 0;
+        // What this round no longer can read would be unknown, though earlier rounds knew it.
+        if (blocks_ > 1 && constants_[block.launch].late_reads() > late_reads) return 0;
         if (round.spoilt) break;
       }
     }
@@ -136,8 +141,9 @@ class Surveyor {
     } else {
       agreed_ = survey_->tally.Distance(plan_.program, round.tally) < kAgreement;
       // With strata, the error falls faster than the root of the number of draws.
-      const double precision = std::pow(count, 1.5);
-      survey_->tally.Mix(round.tally, precision / (precision + std::pow(blocks_, 1.5)));
+      constexpr double kPrecisionPower = 1.25;
+      const double precision = std::pow(count, kPrecisionPower);
+      survey_->tally.Mix(round.tally, precision / (precision + std::pow(blocks_, kPrecisionPower)));
       blocks_ += count;
     }
     with_edges_ |= edges;

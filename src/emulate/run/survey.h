@@ -28,6 +28,8 @@ struct SurveyLimits {
 struct Survey {
   Tally tally;
   bool read_device_data = false;
+  double blocks = 0;     // That were run for it.
+  bool settled = false;  // All blocks were run, or two estimates agreed.
 };
 
 // Empty if it was stopped before it had a fair sample.

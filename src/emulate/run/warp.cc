@@ -135,7 +135,7 @@ void Warp::RunStep(const Fragment& fragment, uint32_t index) {
   Operands io(in, index, guard.value | unknown, registers_, *constants_);
   if (io.lanes() == 0) return;
   io.NoteUnknown(guard.known, guard_origin);
-  if (in.accesses_memory()) {
+  if (in.accesses_memory() && (computes || round_->plan.slice.counts_accesses)) {
     const MemoryStep step{index, fragment.weight, computes, unknown, place_.first_thread};
     progress_.traffic += fragment.weight * RunAccess(io, step, *constants_, round_->memory,
                                                      round_->costs, round_->tally);

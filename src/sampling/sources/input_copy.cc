@@ -105,14 +105,13 @@ std::span<const uint8_t> InputCopy::ReadIfUnchanged(const Buffer& buffer, Addres
   if (const auto known = pages_.find(range.begin); known != pages_.end()) return known->second;
   if (recheck_ && read_bytes_ == 0 && lease_ != nullptr && !AwaitLaunchEnd()) lease_ = nullptr;
   if (read_bytes_ > kMaxReadBytes) lease_ = nullptr;
-  if (lease_ == nullptr) return {};
 
   uint8_t* const page = block_.get() + bytes_;
   const DeviceReader::Transfer transfer{buffer.input.allocation, range.begin, page, range.size()};
   // Our copy can queue behind a large one of the program's.
   constexpr auto kPatience = std::chrono::milliseconds(20);
   bool copied = false;
-  {
+  if (lease_ != nullptr) {
     const DeviceMemory::Access access(memory_, context_, *lease_);
     // Asking the driver again guards against a way to free memory that is newer than warpline.
     copied = access && access.allocations().IsPlainDeviceMemory(context_.gpu, range.begin) &&
@@ -120,6 +119,7 @@ std::span<const uint8_t> InputCopy::ReadIfUnchanged(const Buffer& buffer, Addres
   }
   if (!copied) {
     lease_ = nullptr;
+    ++late_reads_;
     return {};
   }
   read_bytes_ += std::max(range.size(), kLeastPageBytes);

@@ -41,6 +41,7 @@ class InputCopy final : public emulate::Memory {
   void SetLaunchEnd(DeviceReader::Mark mark) { launch_end_ = std::move(mark); }
 
   std::span<const uint8_t> At(uint64_t address) override;
+  uint64_t late_reads() const override { return late_reads_; }
 
  private:
   struct Buffer {
@@ -74,6 +75,7 @@ class InputCopy final : public emulate::Memory {
   absl::flat_hash_map<uint64_t, std::vector<uint8_t>> pages_;  // Empty where they have changed.
   size_t cached_bytes_ = 0;
   size_t read_bytes_ = 0;
+  uint64_t late_reads_ = 0;
   Stretch latest_;
 };
 
