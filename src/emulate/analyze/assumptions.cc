@@ -13,7 +13,7 @@ bool TestsOrdinary(const Instruction& test) {
   constexpr uint32_t kInfinity = 0x7f800000;
   if (test.op == Op::kCompare) {  // Of the bits of a logarithm's argument.
     const uint64_t least = limit.value + (test.mode == kGreater ? 1 : 0);
- return test.type == Type::kU32 && least == kInfinity && (test.mode & ~kEqual) == kGreater;
+    return test.type == Type::kU32 && least == kInfinity && (test.mode & ~kEqual) == kGreater;
   }
   if (test.op != Op::kFloatCompare) return false;
   const bool of_size = test.sources[0].absolute;
@@ -84,21 +84,32 @@ bool MakesSharedAddress(const Instruction& use, Slot slot) {
          (use.sources[1].value == 0x654 || use.sources[1].value == 0x4210);
 }
 
-bool OnlyMakesSharedAddresses(const Program& program, size_t read) {
+struct RankUses {
+  bool in_addresses = false;
+  bool elsewhere = false;
+};
+
+// How the code that follows instruction `read` uses its result.
+RankUses FindRankUses(const Program& program, size_t read) {
   constexpr size_t kFurthest = 256;
-  const Slot slot = program.instructions[read].result.slot;
-  bool used = false;
-  bool overwritten = false;
+  SlotSet holders;  // The result's register, and its copies.
+  ForEachResult(program.instructions[read], [&](Slot slot) { holders.set(slot); });
+  RankUses uses;
   const size_t end = std::min(program.instructions.size(), read + kFurthest);
-  for (size_t i = read + 1; i < end && !overwritten; ++i) {
+  for (size_t i = read + 1; i < end && holders.any(); ++i) {
     const Instruction& each = program.instructions[i];
-    if (std::ranges::any_of(each.sources, [&](const Operand& it) { return it.slot == slot; })) {
-      if (!MakesSharedAddress(each, slot)) return false;
-      used = true;
+    const bool is_move =
+        each.op == Op::kMove || (each.op == Op::kMultiplyAdd && each.sources[0].slot == kZero);
+    bool copies = false;
+    for (const Operand& source : each.sources) {
+      if (!holders[source.slot]) continue;
+      copies = is_move;
+      if (copies) continue;
+      (MakesSharedAddress(each, source.slot) ? uses.in_addresses : uses.elsewhere) = true;
     }
-    ForEachResult(each, [&](Slot result) { overwritten |= result == slot; });
+    ForEachResult(each, [&](Slot slot) { holders[slot] = copies; });
   }
-  return used;
+  return uses;
 }
 
 }  // namespace
@@ -138,7 +149,9 @@ void AssumeFirstInCluster(Program& program) {
   for (size_t i = 0; i < program.instructions.size(); ++i) {
     Instruction& each = program.instructions[i];
     if (each.op != Op::kSpecialRegister || each.mode != kRankInCluster) continue;
-    if (uses_clusters && !OnlyMakesSharedAddresses(program, i)) continue;
+    // The compiler also compares the rank with an address's top byte, before a bulk copy.
+    const auto [in_addresses, elsewhere] = FindRankUses(program, i);
+    if (uses_clusters ? elsewhere || !in_addresses : elsewhere && !in_addresses) continue;
     each.op = Op::kMove;
     each.sources[0] = {.kind = Operand::Kind::kImmediate};
   }

@@ -15,8 +15,8 @@ namespace warpline::emulate {
 // `slow_paths` are the segments that begin the compiler's routines for unusual numbers.
 void AssumeNoTrouble(const std::set<uint32_t>& slow_paths, Program& program);
 
-// A block's rank in its cluster is not known. This makes it 0 in a kernel that uses no cluster, and
-// wherever it only serves to address the block's own shared memory.
+// A block's rank in its cluster is not known. This makes it 0 wherever it only serves to address
+// the block's own shared memory. In a kernel with no cluster barrier, it may have other uses too.
 void AssumeFirstInCluster(Program& program);
 
 }  // namespace warpline::emulate
