@@ -7,6 +7,8 @@
 #include <set>
 #include <utility>
 
+#include "emulate/address_map.h"
+
 namespace warpline::emulate {
 namespace {
 
@@ -36,6 +38,14 @@ uint32_t CarryingSources(const Instruction& instruction) {
   }
 }
 
+// Whether it gives the upper word of the generic addresses of shared or local memory.
+bool ReadsWindow(const Instruction& instruction) {
+  constexpr uint8_t kLocalWindowRegister = 46;
+  constexpr uint8_t kSharedWindowRegister = 47;
+  return instruction.op == Op::kSpecialRegister &&
+         (instruction.mode == kLocalWindowRegister || instruction.mode == kSharedWindowRegister);
+}
+
 class Tracer {
  public:
   Tracer(const symbolize::KernelImage& image, const Program& program)
@@ -60,6 +70,7 @@ class Tracer {
         for (const uint32_t after : found->second) PassOn(after);
       }
     }
+    std::ranges::replace(out_.accessed, Pointers::kOnChip, Set{0});
     return std::move(out_);
   }
 
@@ -100,7 +111,7 @@ class Tracer {
   }
 
   Set BitOf(Pointers::Source source) {
-    constexpr size_t kBits = 64;
+    constexpr size_t kBits = 63;  // The last one is kOnChip.
     const auto [entry, is_new] = bits_.try_emplace(source, std::min(bits_.size(), kBits - 1));
     if (is_new) {
       out_.sources.resize(entry->second + 1);
@@ -136,6 +147,11 @@ class Tracer {
     const uint64_t offset = operand.value + 4 * word;
     const bool indexed = operand.slot != kZero;
     if (operand.bank == 0) {
+      const DriverConstants driver = DriverConstantsOf(image_.sm_version);
+      if (!indexed && (offset == driver.local_window + 4 ||
+                       (driver.shared_window != 0 && offset == driver.shared_window + 4))) {
+        return Pointers::kOnChip;
+      }
       if (indexed && (operand.words == 1 || word % 2 == 0)) return 0;
       const uint64_t first = image_.arguments_offset;
       return InArguments(indexed && offset < first ? 0 : offset - first, indexed);
@@ -165,6 +181,7 @@ class Tracer {
         results[word] |= In(source, word);
       }
     }
+    if (ReadsWindow(instruction)) results[0] = Pointers::kOnChip;
     if (is_local) FollowSpill(segment, instruction, results);
     const bool keeps = !instruction.guard.always();
     ForEachResult(instruction, [&](Slot slot) {

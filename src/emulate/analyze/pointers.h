@@ -18,6 +18,8 @@ namespace warpline::emulate {
 struct Pointers {
   // A set of pointers is a mask. Bit n stands for all of `sources[n]`.
   using Set = uint64_t;
+  // This bit stands for no source. It says that the address may also be in shared or local memory.
+  static constexpr Set kOnChip = Set{1} << 63;
   struct Source {
     bool is_variable = false;
     uint32_t index = 0;  // Into the image's variables, or the offset of an argument.

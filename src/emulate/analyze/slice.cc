@@ -174,7 +174,8 @@ class Slicer {
       ForEachSlot(instruction.address, need);
     }
     if (!computes) return work;
-    if (program_.tests_ordinary[index] && !IsNeeded(instruction.sources[0], needed)) {
+    if (program_.tests_ordinary[index] && !IsNeeded(instruction.sources[0], needed) &&
+        !TestsConstant(index)) {
       NeedPredicates(instruction, needed);
       return work | Slice::kComputes | Slice::kAssumes;
     }
@@ -186,6 +187,24 @@ class Slicer {
   static bool IsNeeded(const Operand& operand, const SlotSet& needed) {
     return operand.kind != Operand::Kind::kRegister || operand.slot == kZero ||
            needed[operand.slot];
+  }
+
+  // Whether the first source was loaded from a constant bank not long before, as an argument is.
+  bool TestsConstant(uint32_t index) const {
+    constexpr uint32_t kFurthest = 256;
+    Slot slot = program_.instructions[index].sources[0].slot;
+    for (uint32_t i = index; i-- > 0 && index - i < kFurthest && slot != kZero;) {
+      const Instruction& each = program_.instructions[i];
+      bool writes = false;
+      ForEachResult(each, [&](Slot result) { writes |= result == slot; });
+      if (!writes) continue;
+      const bool moves_third = each.op == Op::kMultiplyAdd && each.sources[0].slot == kZero;
+      if (!each.guard.always() || (each.op != Op::kMove && !moves_third)) return false;
+      const Operand& source = each.sources[moves_third ? 2 : 0];
+      if (source.kind == Operand::Kind::kConstant) return source.bank == 0;
+      slot = source.slot;
+    }
+    return false;
   }
 
   // The offset of a local access in the stack frame, if that is the same each time.
@@ -338,12 +357,18 @@ bool IsForeseeable(const Instruction& instruction) {
 
 }  // namespace
 
+SlotSet SourcesOf(const Instruction& instruction) {
+  SlotSet sources;
+  NeedSources(instruction, sources);
+  return sources;
+}
+
 bool MayAccess(Space space, const Instruction& instruction, Pointers::Set pointers) {
   if (instruction.op == Op::kBulkCopy || instruction.op == Op::kTensorCopy) {
     return space == (instruction.read_only ? Space::kShared : Space::kGlobal);
   }
   if (instruction.space != Space::kGeneric) return instruction.space == space;
-  return space == Space::kGlobal || pointers == 0;
+  return space == Space::kGlobal || pointers == 0 || (pointers & Pointers::kOnChip) != 0;
 }
 
 bool Writes(const Instruction& instruction) {

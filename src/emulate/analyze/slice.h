@@ -54,6 +54,9 @@ Slice FindSlice(const symbolize::KernelImage& image, const Program& program,
 std::optional<std::set<uint32_t>> FindExitTests(const Program& program, const Slice& slice,
                                                 const Loop& loop);
 
+// The slots that an instruction reads, other than for its guard and its address.
+SlotSet SourcesOf(const Instruction& instruction);
+
 // Whether the instruction may access that space.
 bool MayAccess(Space space, const Instruction& instruction, Pointers::Set pointers);
 bool Writes(const Instruction& instruction);
