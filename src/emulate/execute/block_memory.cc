@@ -44,6 +44,7 @@ void BlockMemory::Reset(const Constants& constants) {
   constants_ = &constants;
   for (const Space space : kSpaces) Of(space).Reset();
   out_of_step_.reset();
+  unordered_.reset();
 }
 
 BlockMemory::Piece BlockMemory::ReadUnwritten(const Operands& io, uint64_t address,
@@ -66,6 +67,7 @@ BlockMemory::Piece BlockMemory::Read(const Operands& io, Space space, uint64_t a
     return ReadUnwritten(io, address, bytes);
   }
   if (space != Space::kLocal && out_of_step_) return {.origin = *out_of_step_};
+  if (is_global && unordered_) return {.origin = *unordered_};
   WrittenMemory& memory = Of(space);
   const WrittenMemory::Cell cell = memory.Read(address);
   const uint32_t first = address % 4;

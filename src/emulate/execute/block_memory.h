@@ -48,6 +48,8 @@ class BlockMemory {
   void Forget(Space space, Origin why);
   // After a fence, a block may be meant to see what other blocks of the launch have written.
   void NoteFence(Origin why);
+  // The warps have waited for each other in a way that is not emulated.
+  void NoteUnorderedWait(Origin why) { unordered_ = why; }
 
  private:
   struct Piece {  // Up to four bytes, with a bit of `known` for each.
@@ -68,6 +70,7 @@ class BlockMemory {
   WrittenMemory shared_;
   WrittenMemory local_;
   std::optional<Origin> out_of_step_;  // Since when the warps' barriers no longer match.
+  std::optional<Origin> unordered_;    // Since when their global writes are in no known order.
 };
 
 }  // namespace warpline::emulate

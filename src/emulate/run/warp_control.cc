@@ -59,6 +59,8 @@ void Warp::RunControl(Fragment& fragment) {
       return GoTo(fragment, segment.next);
     case Op::kPartialBarrier:
       io.ForgetResults(io.Here(Cause::kWait));
+      // The order that it gives the warps is not kept, so neither is that of their writes.
+      round_->memory.NoteUnorderedWait(io.Here(Cause::kOtherThreads));
       if (in.mode != kNamedBarrier) return GoTo(fragment, segment.next);
       [[fallthrough]];
     case Op::kConverge:
