@@ -107,14 +107,14 @@ size_t LoopWatch::Differences(size_t period) const {
   return plan_.trust == LoopPlan::Trust::kWary ? (used_ - 1) / period : 3;
 }
 
-bool LoopWatch::IsSteady(size_t carried, size_t period) const {
+bool LoopWatch::IsSteady(size_t carried, size_t period, size_t differences) const {
   const auto at = [&](size_t back) -> const Word& {
     return history_[used_ - 1 - back * period].carried[carried];
   };
   const KnownBytes& known = at(0).known;
   const Mask whole = Whole(known);
   const Mask partly = (known[0] | known[1] | known[2] | known[3]) & ~whole;
-  for (size_t back = 0; back < Differences(period); ++back) {
+  for (size_t back = 0; back < differences; ++back) {
     if (at(back + 1).known != known) return false;
     const auto step = [&](size_t from, uint32_t lane) {
       return at(from).values[lane] - at(from + 1).values[lane];
@@ -124,6 +124,27 @@ bool LoopWatch::IsSteady(size_t carried, size_t period) const {
     if ((differs & whole) != 0 || (moves & partly) != 0) return false;
   }
   return true;
+}
+
+bool LoopWatch::ConsultCode(Skip& skip) const {
+  const std::vector<Word>& now = history_[skip.base].carried;
+  const std::vector<Word>& before = history_[skip.base - skip.period].carried;
+  std::vector<Slot> moving;
+  for (size_t i = 0; i < now.size(); ++i) {
+    const Mask moves =
+        Where([&](uint32_t lane) { return now[i].values[lane] != before[i].values[lane]; });
+    if (!skip.steady[i] || (moves & Whole(now[i].known)) != 0) moving.push_back(plan_.carried[i]);
+  }
+  const Outlook& outlook = whole_.OutlookOf(loop_, moving);
+  for (size_t i = 0; i < now.size(); ++i) {
+    // Such a value is trusted only once it has shown the cycle that it follows.
+    if (outlook.uneven[plan_.carried[i]] && now[i].known != KnownIn(0) &&
+        IsSteady(i, 1, skip.period * Differences(skip.period))) {
+      skip.steady[i] = false;
+    }
+  }
+  skip.erratic = outlook.erratic;
+  return !outlook.hides_exit;
 }
 
 std::optional<uint64_t> LoopWatch::ForeseeComparison(size_t test, size_t iteration,
@@ -224,28 +245,35 @@ void LoopWatch::ConsiderSkipping(const Arrival& arrival) {
   size_t fewest_lost = SIZE_MAX;
   for (size_t period = 1; 3 * period < used_ && fewest_lost > 0; ++period) {
     Skip skip{.base = used_ - 1, .period = period, .weight = arrival.weight};
-    for (size_t i = 0; i < plan_.carried.size(); ++i) skip.steady.push_back(IsSteady(i, period));
-    const size_t lost = std::ranges::count(skip.steady, false);
-    const std::optional<uint64_t> periods = lost < fewest_lost ? Foresee(skip) : std::nullopt;
-    if (!periods || *periods < kLeastPeriods) continue;
+    for (size_t i = 0; i < plan_.carried.size(); ++i) {
+      skip.steady.push_back(IsSteady(i, period, Differences(period)));
+    }
+    const auto lost = [&]() -> size_t { return std::ranges::count(skip.steady, false); };
+    const std::optional<uint64_t> periods = lost() < fewest_lost ? Foresee(skip) : std::nullopt;
+    if (!periods || *periods < kLeastPeriods || !ConsultCode(skip) || lost() >= fewest_lost)
+      continue;
     skip.periods = *periods;
-    fewest_lost = lost;
+    fewest_lost = lost();
     best = std::move(skip);
   }
   if (!best) return;
   Skip& skip = *best;
   const Progress& before = history_[skip.base - skip.period].progress;
   const uint64_t period_work = std::max<uint64_t>(1, arrival.progress.work - before.work);
+  const uint64_t left = arrival.allowance - std::min(arrival.allowance, arrival.progress.work);
   // Values are given up only where running the whole loop is out of reach.
   if (fewest_lost > 0 || plan_.effects.writes_memory()) {
     const bool seen_enough =
         used_ == kLongestHistory || arrival.progress.work > arrival.allowance / 4;
-    const uint64_t left = arrival.allowance - std::min(arrival.allowance, arrival.progress.work);
     if (!seen_enough || skip.periods < left / period_work / 2) return;
   }
-  const bool regular = IsRegular(skip.period);
-  const uint64_t pairs =
-      regular ? 1 : std::clamp<uint64_t>(arrival.allowance / 32 / period_work, 2, 32);
+  const bool regular = !skip.erratic && IsRegular(skip.period);
+  uint64_t pairs = regular ? 1 : std::clamp<uint64_t>(arrival.allowance / 32 / period_work, 2, 32);
+  if (skip.erratic) {
+    // Too few draws would be far off, so a loop with costly iterations gets a larger share.
+    const uint64_t affordable = left / period_work;
+    pairs = std::max({pairs, affordable / 32, std::min<uint64_t>(affordable / 8, 32)});
+  }
   if (skip.periods < 4 * pairs) return;
   if (regular) skip.threads = arrival.progress.threads - before.threads;
 
@@ -253,23 +281,25 @@ void LoopWatch::ConsiderSkipping(const Arrival& arrival) {
   double place = 0;
   for (uint64_t i = 0; i < 2 * pairs; ++i) {
     const auto bound = [&](uint64_t n) {
-      return static_cast<uint64_t>(Wide{skip.periods} * n / (2 * pairs));
+      return static_cast<uint64_t>(Wide{skip.periods - 1} * n / (2 * pairs));
     };
     const uint64_t length = bound(i + 1) - bound(i);
     place = i % 2 == 0 ? std::uniform_real_distribution()(arrival.random) : 1 - place;
     const auto offset = static_cast<uint64_t>(place * static_cast<double>(length));
     skip.windows.push_back({bound(i) + std::min(offset, length - 1), length});
   }
+  // The last period shows any value that left its course late in the stretch.
+  skip.windows.push_back({skip.periods - 1, 1});
+  ++used_;  // Each window is recorded here.
+  Jump(arrival, skip_.emplace(std::move(skip)));
+}
+
+void LoopWatch::Jump(const Arrival& arrival, const Skip& skip) {
+  const uint64_t position = skip.windows[skip.window].position;
   arrival.memory.Forget({.writes_local = plan_.effects.writes_local,
                          .writes_shared = plan_.effects.writes_shared,
                          .writes_global = plan_.effects.writes_global},
                         arrival.origin);
-  ++used_;  // Each window is recorded here.
-  const Skip& begun = skip_.emplace(std::move(skip));
-  Jump(arrival, begun, begun.windows[0].position);
-}
-
-void LoopWatch::Jump(const Arrival& arrival, const Skip& skip, uint64_t position) {
   for (size_t i = 0; i < plan_.carried.size(); ++i) {
     const Slot slot = plan_.carried[i];
     const Word& now = history_[skip.base].carried[i];
@@ -289,9 +319,7 @@ void LoopWatch::Jump(const Arrival& arrival, const Skip& skip, uint64_t position
                               now.known, origin);
     }
   }
-  const bool ended = skip.window == skip.windows.size();
-  arrival.weight =
-      skip.weight * (ended ? 1 : static_cast<double>(skip.windows[skip.window].stands_for));
+  arrival.weight = skip.weight * static_cast<double>(skip.windows[skip.window].stands_for);
   Record(arrival, history_[used_ - 1]);
 }
 
@@ -334,10 +362,10 @@ bool LoopWatch::Continue(const Arrival& arrival, Skip& skip) {
   if (!WentAsForeseen(arrival, skip)) return Fail();
   skip.iterations_in_window = 0;
   if (++skip.window < skip.windows.size()) {
-    Jump(arrival, skip, skip.windows[skip.window].position);
+    Jump(arrival, skip);
     return true;
   }
-  Jump(arrival, skip, skip.periods);
+  arrival.weight = skip.weight;
   skip_.reset();
   used_ = 0;
   iterations_ += kShortLoop;

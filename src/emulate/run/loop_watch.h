@@ -5,7 +5,8 @@
 // the first comparison will turn, and what the registers hold at any iteration before that. So it
 // runs only some of those iterations, chosen at random, each weighted by the number that it stands
 // for. Each of them must go as foreseen. If one does not, the counts so far are spoilt, and the
-// caller begins again with less trust in the loop.
+// caller begins again with less trust in the loop. Where the code shows that a branch may turn
+// without warning, as one on a remainder of the counter does, it runs as many as it can afford.
 
 #ifndef WARPLINE_EMULATE_RUN_LOOP_WATCH_H_
 #define WARPLINE_EMULATE_RUN_LOOP_WATCH_H_
@@ -42,7 +43,7 @@ class LoopWatch {
     std::mt19937_64& random;
   };
 
-  explicit LoopWatch(LoopPlan& plan) : plan_(plan) {}
+  LoopWatch(Plan& whole, uint32_t loop) : whole_(whole), loop_(loop), plan_(whole.LoopAt(loop)) {}
 
   // The loop begins anew, or the warp has ended. False if that was not foreseen.
   bool Restart();
@@ -78,6 +79,7 @@ class LoopWatch {
     size_t period = 1;
     uint64_t periods = 0;
     std::vector<bool> steady;  // By carried slot.
+    bool erratic = false;
     std::vector<Window> windows;
     size_t window = 0;
     size_t iterations_in_window = 0;
@@ -88,16 +90,21 @@ class LoopWatch {
   void Record(const Arrival& arrival, Iteration& into) const;
   void ConsiderSkipping(const Arrival& arrival);
   size_t Differences(size_t period) const;
-  bool IsSteady(size_t carried, size_t period) const;
+  bool IsSteady(size_t carried, size_t period, size_t differences) const;
+  // Takes back the steadiness of values that the code may bend. False if it may hide an exit.
+  bool ConsultCode(Skip& skip) const;
   // For how many more periods nothing will change its course. Empty if that cannot be told.
   std::optional<uint64_t> Foresee(const Skip& skip) const;
   std::optional<uint64_t> ForeseeComparison(size_t test, size_t iteration, size_t period) const;
   bool IsRegular(size_t period) const;
-  void Jump(const Arrival& arrival, const Skip& skip, uint64_t position);
+  // To the start of the current window.
+  void Jump(const Arrival& arrival, const Skip& skip);
   bool Continue(const Arrival& arrival, Skip& skip);
   bool WentAsForeseen(const Arrival& arrival, const Skip& skip) const;
   bool Fail();
 
+  Plan& whole_;
+  uint32_t loop_;
   LoopPlan& plan_;
   Mask lanes_ = 0;
   uint64_t iterations_ = 0;

@@ -24,6 +24,13 @@ struct Region {
   uint32_t rejoin = kNowhere;  // Where the warp goes on. kNowhere if it leaves its routine.
 };
 
+// What a loop's code says of the iterations that follow some that have seemed steady.
+struct Outlook {
+  bool hides_exit = false;  // It may end at an iteration that no comparison foretells.
+  bool erratic = false;     // A branch or a guard may turn at such an iteration.
+  SlotSet uneven;           // These may leave their course at any iteration.
+};
+
 struct LoopPlan {
   // How far warps have found that the loop can be trusted to repeat itself.
   enum class Trust : uint8_t { kFull, kWary, kNone };
@@ -38,6 +45,7 @@ struct LoopPlan {
   std::vector<Slot> carried;                        // What one iteration hands to the next.
   std::vector<Test> tests;                          // Its comparisons of integers.
   absl::flat_hash_map<uint32_t, uint32_t> test_at;  // By instruction: an index into `tests`.
+  std::map<std::vector<Slot>, Outlook> outlooks;    // By the carried slots that move.
 };
 
 class Plan {
@@ -60,6 +68,8 @@ class Plan {
   // All that may run from the start of `segment` until its routine is left.
   const Region& RegionToEnd(uint32_t segment);
   LoopPlan& LoopAt(uint32_t loop);
+  // For a run of the loop in which all carried slots but `moving` repeat their values.
+  const Outlook& OutlookOf(uint32_t loop, const std::vector<Slot>& moving);
 
   // The instructions that were looked at to make regions and loops, since the last call.
   uint64_t TakeWork() { return std::exchange(work_, 0); }

@@ -77,7 +77,7 @@ bool Warp::ReachLoop(Fragment& fragment, uint32_t loop) {
   Plan& plan = round_->plan;
   const Origin origin{SegmentOf(fragment).begin, Cause::kLongLoop};
   const bool repeats = plan.structure.loops[loop].Contains(fragment.previous);
-  LoopWatch& watch = watches_.try_emplace(loop, plan.LoopAt(loop)).first->second;
+  LoopWatch& watch = watches_.try_emplace(loop, plan, loop).first->second;
   if (!repeats) round_->spoilt |= !watch.Restart();
   if (repeats && progress_.work > allowance_) {
     round_->endless_loops.insert(loop);
@@ -91,14 +91,15 @@ bool Warp::ReachLoop(Fragment& fragment, uint32_t loop) {
         !watch.OnIteration({fragment.lanes, fragment.weight, registers_, round_->memory, progress_,
                             allowance_, origin, round_->random});
   }
+  // In a callee, the loops of its callers are still running.
+  std::erase_if(recording_, [&](const Recording& each) {
+    return each.loop == loop || (fragment.frame == each.frame &&
+                                 !plan.structure.loops[each.loop].Contains(fragment.segment));
+  });
   if (watch.recording()) {
-    progress_.work += plan.LoopAt(loop).carried.size() / 2;
-    if (std::ranges::find(recording_, &watch) == recording_.end()) recording_.push_back(&watch);
+    progress_.work += plan.LoopAt(loop).carried.size() / 2 + plan.TakeWork() / 8;
+    recording_.push_back({loop, fragment.frame, &watch});
   }
-  // The watches of loops inside this one have ended with its iteration.
-  const auto own = std::ranges::find(recording_, &watch);
-  if (own != recording_.end())
-    recording_.erase(watch.recording() ? own + 1 : own, recording_.end());
   return fragment.segment == plan.structure.loops[loop].header && fragment.lanes != 0 &&
          !round_->endless_loops.contains(loop);
 }
@@ -167,7 +168,7 @@ void Warp::Compute(Operands& io, uint32_t index) {
     ComputeSpecialRegister(constants_->shape(), place_, io);
   } else if (op >= Op::kMove && op < Op::kFloatAdd) {
     if (op == Op::kCompare) {
-      for (LoopWatch* watch : recording_) watch->OnComparison(index, io);
+      for (const Recording& each : recording_) each.watch->OnComparison(index, io);
     }
     ComputeInteger(io);
   } else if (op >= Op::kFloatAdd && op < Op::kShuffle) {

@@ -70,6 +70,11 @@ class Warp {
     Slot barrier = kZero;  // Those that wait for each other have the same `op` and `barrier`.
     Mask awaited = 0;
   };
+  struct Recording {
+    uint32_t loop = 0;
+    uint32_t frame = 0;
+    LoopWatch* watch = nullptr;
+  };
 
   // In warp.cc. These change `fragment`, whose lanes become 0 when it ends or waits.
   void RunFragment(Fragment fragment);
@@ -109,7 +114,7 @@ class Warp {
   std::vector<Frame> frames_;
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> frame_of_call_;
   std::map<uint32_t, LoopWatch> watches_;  // By loop.
-  std::vector<LoopWatch*> recording_;
+  std::vector<Recording> recording_;
   Progress progress_;
   uint64_t allowance_ = 0;
 };
