@@ -281,22 +281,24 @@ class Slicer {
   // value is needed, the branch is too. A fast path has a special function next to its branch.
   void FollowSlowPaths() {
     constexpr uint32_t kReach = 24;
+    // Work on doubles is padded with NOPs on some GPUs, and integers are never divided that way.
+    constexpr uint32_t kReachOfDoubles = 96;
     for (uint32_t index = 0; index < runs_.size(); ++index) {
       const Segment& segment = program_.segments[index];
       if (!runs_[index] || !Assumes(index) || segment.successors.size() < 2) continue;
       const Segment& usual = program_.segments[segment.usual];
-      const auto computes = [&](uint32_t begin, uint32_t end) {
-        for (uint32_t i = begin; i < end; ++i) {
-          if (program_.instructions[i].op == Op::kSpecialFunction &&
-              (slice_.work[i] & Slice::kComputes) != 0) {
-            return true;
-          }
-        }
-        return false;
+      const auto computes = [&](uint32_t at, uint32_t distance) {
+        const Instruction& each = program_.instructions[at];
+        const bool of_double =
+            each.mode == kReciprocalOfDouble || each.mode == kReciprocalRootOfDouble;
+        return each.op == Op::kSpecialFunction && (slice_.work[at] & Slice::kComputes) != 0 &&
+               (of_double || distance < kReach);
       };
-      if (computes(segment.end - std::min(segment.end, kReach), segment.end) ||
-          computes(usual.begin, std::min(usual.end, usual.begin + kReach))) {
-        grew_ = follows_branch_[index] = true;
+      for (uint32_t i = 0; i < kReachOfDoubles; ++i) {
+        if ((i < segment.end && computes(segment.end - 1 - i, i)) ||
+            (usual.begin + i < usual.end && computes(usual.begin + i, i))) {
+          grew_ = follows_branch_[index] = true;
+        }
       }
     }
   }
