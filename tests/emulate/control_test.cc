@@ -20,7 +20,7 @@ class ControlTest : public EmulationTest {
   const recording::Shape warp_ = Linear(1, 32);
 };
 INSTANTIATE_TEST_SUITE_P(Builds, ControlTest,
-                         testing::Values("control_75", "control_90", "control_120"),
+                         testing::Values("control_75", "control_80", "control_90", "control_120"),
                          [](const auto& info) { return info.param; });
 
 TEST_P(ControlTest, ARareConditionInALoopIsCounted) {
@@ -91,10 +91,35 @@ TEST_P(ControlTest, AnArgumentMayBeInfinite) {
   EXPECT_EQ(At("infinite", "ST").requests(), 0);
 }
 
+TEST_P(ControlTest, TheRootOfZeroTakesItsSlowPathWhereItIsNeeded) {
+  Run("RootOfZero", warp_, out_, 2.5);
+  EXPECT_EQ(At("small_root", "ST").threads(), 7);
+}
+
+TEST_P(ControlTest, LanesVoteAmongThoseOfTheirOwnMask) {
+  Run("TileVote", warp_, out_);
+  EXPECT_EQ(At("one_tile", "ST").threads(), 8);
+  Run("BallotOfQuarters", warp_, out_);
+  EXPECT_EQ(At("unanimous", "ST").threads(), 16);
+}
+
+TEST_P(ControlTest, AVoteFromTwoPlacesIsNotTakenForTwoVotes) {
+  Run("BallotInTwoPlaces", warp_, out_);
+  EXPECT_EQ(WhyUnknown("all_votes"), Cause::kHardwareState);
+}
+
 TEST_P(ControlTest, ABlocksRankIsUnknownEvenIfItsClusterNeverWaits) {
   if (cubin_->sm_version() < 90) GTEST_SKIP() << "Clusters came with sm_90";
   Run("RankInCluster", Linear(4, 32), out_);
   EXPECT_EQ(WhyUnknown("first_rank"), Cause::kHardwareState);
+}
+
+class UnlinkedTest : public ControlTest {};
+INSTANTIATE_TEST_SUITE_P(Builds, UnlinkedTest, testing::Values("control_rdc"));
+
+TEST_P(UnlinkedTest, AnOffsetThatTheLinkerFillsInIsUnknown) {
+  Run("SharedPair", warp_, out_);
+  EXPECT_EQ(WhyUnknown("by_second"), Cause::kInstruction);
 }
 
 }  // namespace

@@ -136,6 +136,8 @@ class Linker {
     using Part = KernelImage::Reference::Part;
     const bool is_word = reference.part == Part::kLowWord || reference.part == Part::kHighWord;
     const bool known = reference.variable && is_word && reference.addend == 0;
+    // In code that is not yet linked, the offset of a shared variable is still to be filled in.
+    if (instruction.accesses_memory()) instruction.address.is_relocated = true;
     for (Operand& source : instruction.sources) {
       if (source.kind != Operand::Kind::kImmediate && source.kind != Operand::Kind::kConstant) {
         continue;

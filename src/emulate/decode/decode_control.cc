@@ -54,6 +54,7 @@ bool DecodeControl(const Fields& f, uint32_t opcode, Instruction& out) {
       break;
     case 0x148:  // WARPSYNC
       out.op = Op::kWarpSync;
+      if (f.At(85, 2) != 0) out.mode = kPartByMask;  // EXCLUSIVE or COLLECTIVE.
       if (f.sm_version() < 90) {
         out.sources[0] = f.Middle();
       } else {

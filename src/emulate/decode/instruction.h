@@ -51,6 +51,7 @@ struct Address {
   uint8_t base_words = 1;
   uint8_t uniform_words = 1;
   uint8_t shift = 0;
+  bool is_relocated = false;  // The offset is not the one that it will run with.
   int32_t offset = 0;
 };
 
@@ -128,7 +129,7 @@ enum class Op : uint8_t {
   kBeginDivergence,  // BSSY: notes the active lanes in a convergence barrier.
   kConverge,         // BSYNC: waits for the lanes in a.
   kBreak,            // Takes lanes out of the convergence barrier a.
-  kWarpSync,
+  kWarpSync,         // Waits for the lanes in a. `mode` is a SyncMode.
   kBarrier,
   // Any synchronisation but a barrier of the whole block: an mbarrier, or a barrier of some warps
   // or of a cluster. `mode` is a BarrierKind.
@@ -178,6 +179,8 @@ enum ShuffleMode : uint8_t { kShuffleIndex, kShuffleUp, kShuffleDown, kShuffleBu
 enum VoteMode : uint8_t { kVoteAll, kVoteAny, kVoteEqual };
 enum Reduction : uint8_t { kReduceAnd, kReduceOr, kReduceXor, kReduceSum, kReduceMin, kReduceMax };
 enum BarrierKind : uint8_t { kMemoryBarrier, kClusterBarrier, kNamedBarrier };
+// Where the lanes of a fragment name different masks, they stay together or part into those groups.
+enum SyncMode : uint8_t { kStayTogether, kPartByMask };
 enum CallMode : uint8_t { kAbsoluteCall, kRelativeCall };
 enum BranchMode : uint8_t {
   kEachLane,

@@ -40,6 +40,7 @@ Lanes<uint64_t> Operands::Read(const Address& address) {
     return ReadLong({.kind = Operand::Kind::kRegister, .words = words, .slot = slot});
   };
   const Lanes<uint64_t> base = part(address.base, address.base_words);
+  if (address.is_relocated) Limit(0, Here(Cause::kInstruction));
   uint64_t offset = address.offset;
   if (address.uniform != kZero) offset += part(address.uniform, address.uniform_words)[0];
   return Map([&](uint32_t lane) { return (base[lane] << address.shift) + offset; });

@@ -53,6 +53,11 @@ bool Warp::Run() {
 
 void Warp::RunFragment(Fragment fragment) {
   Plan& plan = round_->plan;
+  if (std::exchange(fragment.has_run_steps, false)) {
+    const uint32_t last = SegmentOf(fragment).end - 1;
+    Operands io(plan.program.instructions[last], last, fragment.lanes, registers_, *constants_);
+    Wait(fragment, io);
+  }
   while (fragment.lanes != 0 && !round_->spoilt) {
     // This bounds what the allowance for loops does not, such as recursion.
     if (progress_.work >
@@ -150,6 +155,8 @@ void Warp::RunStep(const Fragment& fragment, uint32_t index) {
     round_->tally.instructions[index].origin = origin;
     round_->memory.Forget({.writes_shared = true, .writes_global = true}, origin);
     io.ForgetResults(origin);
+  } else if (computes && fragment.met_others && in.op >= Op::kVote && in.op <= Op::kElect) {
+    io.ForgetResults(io.Here(Cause::kHardwareState));
   } else if (computes) {
     // What lanes get from each other depends on which of them take part.
     const bool across_lanes = in.op >= Op::kShuffle && in.op <= Op::kToUniform;

@@ -58,6 +58,8 @@ class Warp {
     Mask lanes = 0;
     uint32_t frame = 0;  // Index into `frames_`. The kernel's own is 0.
     double weight = 1;
+    bool has_run_steps = false;  // Only the wait at its segment's end is still to come.
+    bool met_others = false;     // It has just waited for a group that may not be its own lanes.
   };
   struct Frame {
     uint32_t parent = 0;

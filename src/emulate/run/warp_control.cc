@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 
 #include "emulate/run/warp.h"
 
@@ -14,6 +15,7 @@ constexpr uint32_t kMaxCallDepth = 64;
 
 void Warp::GoTo(Fragment& fragment, uint32_t segment) {
   fragment.previous = std::exchange(fragment.segment, segment);
+  fragment.met_others = false;
   if (segment == kNowhere) alive_ &= ~std::exchange(fragment.lanes, 0);
 }
 
@@ -94,8 +96,10 @@ void Warp::Branch(Fragment& fragment, Operands& io, Truth taken) {
   const Segment& segment = SegmentOf(fragment);
   if (in.mode == kIfAnyLane && taken.holds() != 0) taken = {fragment.lanes};
   if (in.mode == kIfDiverged || in.mode == kIfConverged) {
-    // If no lane is elsewhere, the mask does not matter.
-    const Mask elsewhere = alive_ & ~fragment.lanes;
+    // A lane that fails the guard counts as elsewhere, but goes the way of the others. If no lane
+    // is elsewhere, the mask does not matter.
+    const Mask elsewhere = alive_ & ~taken.holds();
+    if (taken.known == kAllLanes && taken.value != 0) taken = {fragment.lanes};
     Mask mask = elsewhere != 0 ? io.Read(in.sources[0])[0] : 0;
     if (in.sources[0].negated) mask = ~mask;
     const bool diverged = (mask & elsewhere) != 0;
@@ -163,13 +167,25 @@ void Warp::Return(Fragment& fragment) {
 void Warp::Wait(Fragment& fragment, Operands& io) {
   const Instruction& in = io.instruction();
   Waiter waiter{.op = in.op, .awaited = kAllLanes};
+  bool has_unknown_group = false;
   if (in.op == Op::kConverge || in.op == Op::kWarpSync) {
     const uint32_t first = FirstLane(fragment.lanes);
     const Word mask = io.Peek(in.sources[0]);
     waiter.awaited = Has(Whole(mask.known), first) ? mask.values[first] : fragment.lanes;
     if (in.op == Op::kConverge) waiter.barrier = in.sources[0].slot;
+    if (in.op == Op::kWarpSync && in.mode == kPartByMask) {
+      has_unknown_group = (fragment.lanes & ~Whole(mask.known)) != 0;
+      Fragment rest = fragment;
+      rest.lanes &= Where([&](uint32_t lane) { return mask.values[lane] != mask.values[first]; });
+      if (rest.lanes != 0 && !has_unknown_group) {
+        rest.has_run_steps = true;
+        ready_.push_back(rest);
+        fragment.lanes &= ~rest.lanes;
+      }
+    }
   }
   GoTo(fragment, SegmentOf(fragment).next);
+  fragment.met_others = has_unknown_group;
   const bool waits_for_block = in.op == Op::kBarrier && round_->plan.runs_blocks_whole();
   if (fragment.lanes == 0 || (!waits_for_block && (waiter.awaited & alive_ & ~fragment.lanes) == 0))
     return;
@@ -203,6 +219,9 @@ bool Warp::Release(Waiter like, bool anyway) {
     } else {
       same->lanes |= each.fragment.lanes;
     }
+  }
+  if (like.op == Op::kWarpSync && std::ssize(ready_) > first + 1) {
+    for (Fragment& each : std::span(ready_).subspan(first)) each.met_others = true;
   }
   std::erase_if(waiting_, alike);
   return true;

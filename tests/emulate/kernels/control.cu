@@ -103,6 +103,40 @@ KERNEL Norm(volatile float* out, float power) {
   if (isinf(power)) out[threadIdx.x] = 0;  // @infinite
 }
 
+KERNEL RootOfZero(volatile int* out, double limit) {
+  if (sqrt(1.0 * threadIdx.x) < limit) out[threadIdx.x] = 0;  // @small_root
+}
+
+KERNEL TileVote(volatile int* out) {
+  const auto tile = cooperative_groups::tiled_partition<8>(cooperative_groups::this_thread_block());
+  if (tile.any(threadIdx.x == 11)) out[threadIdx.x] = 0;  // @one_tile
+}
+
+KERNEL BallotOfQuarters(volatile int* out) {
+  const unsigned mask = 0xffU << (threadIdx.x & 24);
+  if (__ballot_sync(mask, threadIdx.x < 20) == mask) out[threadIdx.x] = 0;  // @unanimous
+}
+
+KERNEL BallotInTwoPlaces(volatile int* out) {
+  unsigned votes = 0;
+  if (threadIdx.x < 16) {
+    out[1] = 1;
+    votes = __ballot_sync(~0U, threadIdx.x > 0);
+    out[2] = 1;
+  } else {
+    out[3] = 2;
+    votes = __ballot_sync(~0U, threadIdx.x < 31) + 1;
+  }
+  if (votes >= 0x7ffffffe) out[threadIdx.x] = 0;  // @all_votes
+}
+
+KERNEL SharedPair(volatile int* out) {
+  __shared__ volatile int pair[2];
+  pair[threadIdx.x & 1] = 1 + 7 * (threadIdx.x & 1);
+  __syncthreads();
+  out[threadIdx.x * pair[1]] = 0;  // @by_second
+}
+
 KERNEL RankInCluster(volatile int* out) {
 #if __CUDA_ARCH__ >= 900
   if (cooperative_groups::this_cluster().block_rank() == 0) out[threadIdx.x] = 0;  // @first_rank
