@@ -30,7 +30,6 @@ void Warp::Begin(Round& round, const Constants& constants, const WarpPlace& plac
   waiting_.clear();
   frames_.resize(1);
   frame_of_call_.clear();
-  recording_.clear();
   progress_ = {.work = kLanes};
   allowance_ = round.allowance;
 }
@@ -46,9 +45,12 @@ bool Warp::Run() {
       break;
     }
   }
-  if (!waiting_.empty() && !round_->spoilt) return false;
+  // A loop that waits for the block is never skipped, so here each one that is watched has ended.
   for (auto& [loop, watch] : watches_) round_->spoilt |= !watch.Restart();
-  return true;
+  recording_.clear();
+  // The watches of all of a block's warps would together take much memory.
+  if (round_->plan.runs_blocks_whole()) watches_.clear();
+  return waiting_.empty() || round_->spoilt;
 }
 
 void Warp::RunFragment(Fragment fragment) {
