@@ -103,7 +103,7 @@ class Tracer {
       ++before;
     }
     State now;
-    for (Slot slot = 0; slot < merged.size(); ++slot) {
+    for (Slot slot = 0; slot < kFirstBarrier; ++slot) {
       if (merged[slot] != 0) now.emplace_back(slot, merged[slot]);
     }
     if (grew || now.size() > before) pending_.insert(segment);

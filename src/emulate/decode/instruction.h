@@ -227,7 +227,7 @@ struct Instruction {
 template <typename Visit>
 void ForEachSlot(Slot first, uint32_t words, const Visit& visit) {
   if (first == kZero) return;
-  for (Slot word = 0; word < words; ++word) visit(static_cast<Slot>(first + word));
+  for (uint32_t word = 0; word < words; ++word) visit(static_cast<Slot>(first + word));
 }
 
 template <typename Visit>
