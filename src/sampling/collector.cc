@@ -219,6 +219,8 @@ void Collector::Running::Finish(Duration patience) {
     // driver's. Our own thread gets a moment to hand on what there is.
     if (!session.ended()) std::this_thread::sleep_for(3 * kTick);
     session.MarkEnded();
+    // A tick that is under way must not call CUPTI after CUPTI's own handler for exit.
+    ticker_.Stop(After(4 * kTick));
     return;
   }
   Hold hold(session.locks);
