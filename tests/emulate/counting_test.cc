@@ -117,6 +117,27 @@ TEST_P(CountingTest, BulkCopiesHaveBytesAndTheWaitForThemSpoilsNothing) {
   EXPECT_EQ(At("after", "STG").sectors(), 80);
 }
 
+TEST_P(CountingTest, ATensorCopyHasTheBytesOfItsBox) {
+  if (cubin_->sm_version() < 90) GTEST_SKIP() << "Tensor maps came with sm_90";
+  // A box of 64 x 8 x 2 halves.
+  std::array<uint32_t, 32> map{};
+  map[2] = 2 << 4 | 6 << 7;
+  map[13] = 63 << 24;
+  map[14] = 7 | 1 << 8;
+  Run("TensorCopy", Linear(10, 32), map, 0);
+  EXPECT_EQ(At("box", "UTMASTG").of.at(recording::metric::kBulkCopyBytes), 10 * 2048);
+  EXPECT_TRUE(At("columns", "UTMASTG").unknown);
+
+  map[13] |= 1 << 3;  // It takes every second row.
+  Run("TensorCopy", Linear(10, 32), map, 0);
+  EXPECT_TRUE(At("box", "UTMASTG").unknown);
+}
+
+TEST_P(CountingTest, AnAccessThatIsUnknownWheneverItIsEnabledIsNotCountedAsNone) {
+  Run("SeldomEnabled", Linear(1, 1024), a_);
+  EXPECT_TRUE(At("store", "STG").unknown);
+}
+
 TEST_P(CountingTest, LanesThatPartJoinAgain) {
   Run("Diverge", Linear(1, 32), a_, 9);
   EXPECT_EQ(At("loop", "STG").executions(), 8);

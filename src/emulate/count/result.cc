@@ -24,7 +24,13 @@ struct Row {
       : tally(&tally), segment(&tally.segments[segment_index]), own(&tally.instructions[index]) {
     const double tolerable = kTolerableUnknown * segment->executions;
     if (own->unknown_guards > tolerable) unknown_parts |= UnknownCounts::kPredication;
-    if (own->unknown_accesses > tolerable) unknown_parts |= UnknownCounts::kAccesses;
+    // An access that is seldom enabled may be unknown each time that it is. Each known one costs at
+    // least 1, which bounds their number.
+    const auto& costs = own->metrics;
+    const double known =
+        costs[kRequests] + costs[kLocalSectors] + costs[kIdealWavefronts] + costs[kBulkBytes];
+    if (own->unknown_accesses > std::min(tolerable, kTolerableUnknown * known))
+      unknown_parts |= UnknownCounts::kAccesses;
     if (segment->unknown) unknown_parts = UnknownCounts::kExecutions;
   }
 

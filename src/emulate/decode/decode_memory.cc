@@ -208,6 +208,7 @@ bool DecodeMemory(const Fields& f, uint32_t opcode, Instruction& out) {
       out.op = Op::kTensorCopy;
       out.address = {.uniform = f.UniformSlot(24), .uniform_words = 2};
       out.read_only = opcode == 0x1b4;
+      out.mode = f.Bit(82) || f.Bit(83) || f.Bit(84);  // An im2col, scatter or gather: no one box.
       break;
     case 0x0b9:  // ULDC, LDC and LDCU
     case 0x0bb:

@@ -57,11 +57,30 @@ class AccessCounter {
   uint32_t total_ = 0;
 };
 
-// A tensor map is opaque in CUDA's headers. docs/emulation.md says what was measured of it.
+// The bytes of a tensor map's box. CUDA's headers leave the map opaque, and docs/emulation.md gives
+// the fields that are read here.
 std::optional<uint32_t> BoxBytes(const Constants& constants, uint64_t map) {
-  constexpr uint32_t kBoxBytesOffset = 64;
-  if (WindowOf(map) == kArgumentsWindow) return constants.ReadArguments(map + kBoxBytesOffset, 4);
-  return constants.ReadDevice(map + kBoxBytesOffset, 4);
+  const auto word = [&](uint32_t offset) {
+    return WindowOf(map) == kArgumentsWindow ? constants.ReadArguments(map + offset, 4)
+                                             : constants.ReadDevice(map + offset, 4);
+  };
+  const auto format = word(0x8), strides = word(0x34), outer_sides = word(0x38);
+  if (!format || !strides || !outer_sides) return std::nullopt;
+  constexpr std::array<uint32_t, 11> kElementBytes{1, 2, 4, 4, 8, 8, 2, 4, 4, 8, 2};
+  constexpr uint32_t kMostDimensions = 5;
+  const uint32_t dimensions = (*format >> 4 & 7) + 1;
+  const uint32_t type = *format >> 7 & 15;
+  const bool interleaved = (*format >> 11 & 3) != 0;
+  if (dimensions > kMostDimensions || type >= kElementBytes.size() || interleaved ||
+      (*strides & ((1U << 3 * dimensions) - 1)) != 0) {
+    return std::nullopt;
+  }
+  uint64_t bytes = uint64_t{kElementBytes[type]} * ((*strides >> 24) + 1);
+  // The driver makes no map whose rows are otherwise, or whose box outgrows shared memory.
+  constexpr uint64_t kRowUnit = 16, kLargestBox = 256 << 10;
+  if (bytes % kRowUnit != 0) return std::nullopt;
+  for (uint32_t i = 0; i + 1 < dimensions; ++i) bytes *= (*outer_sides >> 8 * i & 0xff) + 1;
+  return bytes <= kLargestBox ? std::optional<uint32_t>(bytes) : std::nullopt;
 }
 
 void RunBulkCopy(Operands& io, const MemoryStep& step, const Constants& constants,
@@ -72,7 +91,7 @@ void RunBulkCopy(Operands& io, const MemoryStep& step, const Constants& constant
   if (in.op == Op::kBulkCopy) {
     constexpr uint32_t kUnitBytes = 16;
     bytes = kUnitBytes * io.ReadNarrow(in.sources[0], 0, 2)[0];
-  } else {
+  } else if (in.mode == 0) {
     bytes = BoxBytes(constants, io.Read(in.address)[0]);
   }
   if ((io.lanes() & ~io.known()) != 0) return counter.AddUnknown(io.origin());

@@ -82,7 +82,30 @@ KERNEL BulkCopy(const char* in, int bytes, int* out) {
   }
   out[Thread()] = rows[threadIdx.x];  // @after
 }
+
+struct alignas(64) TensorMap {
+  unsigned words[32];
+};
+
+KERNEL TensorCopy(const __grid_constant__ TensorMap map, int x) {
+  if (threadIdx.x != 0) return;
+  asm volatile(
+      "cp.async.bulk.tensor.3d.global.shared::cta.tile.bulk_group"
+      " [%0, {%1, %1, %1}], [%1];" ::"l"(&map),
+      "r"(x));  // @box
+  asm volatile(
+      "cp.async.bulk.tensor.3d.global.shared::cta.im2col_no_offs.bulk_group"
+      " [%0, {%1, %1, %1}], [%1];" ::"l"(&map),
+      "r"(x));  // @columns
+}
 #endif
+
+KERNEL SeldomEnabled(int* out) {
+  int* const anywhere = out + clock();
+  asm volatile("{ .reg .pred p; setp.eq.u32 p, %1, 0; @p st.global.u32 [%0], 1; }" ::"l"(anywhere),
+               "r"(threadIdx.x));  // @store
+  out[threadIdx.x] = 2;
+}
 
 KERNEL Diverge(volatile int* out, int first) {
   if (threadIdx.x < first) {
