@@ -55,10 +55,14 @@ EmulatedCounts::Copies EmulatedCounts::CopiesOf(uint32_t gpu, const KernelCode& 
   return known != copies_.end() ? known->second : Copies{};
 }
 
+bool EmulatedCounts::WantsMore(const Copies& copies, const KernelCode& code) const {
+  return code.needs.any() && emulator_.has_budget() && copies.remaining >= 2 * kCopyStart &&
+         copies.tries < kMaxTries;
+}
+
 bool EmulatedCounts::Wants(const Copies& copies, const KernelCode& code,
                            const recording::Shape& shape) const {
-  return code.needs.any() && emulator_.has_budget() && copies.remaining >= 2 * kCopyStart &&
-         Threads(shape) >= copies.least_threads && copies.tries < kMaxTries;
+  return WantsMore(copies, code) && Threads(shape) >= copies.least_threads;
 }
 
 void EmulatedCounts::NoteTry(uint32_t gpu, const KernelCode& code) {
@@ -212,12 +216,8 @@ void EmulatedCounts::AfterLaunch(std::unique_ptr<Pending> pending, Context& cont
   }
 
   const Copies copies = code != nullptr ? CopiesOf(context.gpu, *code) : Copies{};
-  const bool wants_more = only == 0 && code != nullptr && code->needs.any();
-  kernel.least_threads_to_copy = wants_more && copies.tries < kMaxTries &&
-                                         copies.remaining >= 2 * kCopyStart &&
-                                         emulator_.has_budget()
-                                     ? copies.least_threads
-                                     : UINT64_MAX;
+  const bool wants_more = only == 0 && code != nullptr && WantsMore(copies, *code);
+  kernel.least_threads_to_copy = wants_more ? copies.least_threads : UINT64_MAX;
   kernel.settled = Threads(launch.shape) < kernel.least_threads_to_copy;
 }
 

@@ -108,6 +108,8 @@ class EmulatedCounts {
   const KernelCode* FindLoadedCode(CUfunction handle, const std::string& name, bool must_be_sure);
   Copies CopiesOf(uint32_t gpu, const KernelCode& code);
   bool Wants(const Copies& copies, const KernelCode& code, const recording::Shape& shape) const;
+  // Whether a launch that is large enough would get a copy.
+  bool WantsMore(const Copies& copies, const KernelCode& code) const;
   void NoteTry(uint32_t gpu, const KernelCode& code);
   bool ReadyToCopy(Hold& hold, Context& context, CUstream stream, Duration patience);
   bool OpenReader(Hold& hold, Context& context);
