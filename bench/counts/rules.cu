@@ -146,6 +146,27 @@ __global__ void Copies(char* buffer, int zero) {
   copy.FromTo(lane, lane, lane < 8 ? kBytes : 0);
   copy.FromTo(lane * kRow, lane, lane % 2 == 0 ? kBytes : 0);
   copy.FromTo(lane, lane * kRow, lane % 2 == 0 ? kBytes : 0);
+
+  // Tiles as matrix products lay them out: padded, swizzled, or shifted against their source.
+  copy.FromTo(lane + 2, lane, kBytes);
+  copy.FromTo(lane + 3, lane, kBytes);
+  copy.FromTo(lane + 4, lane, kBytes);
+  copy.FromTo(lane, lane + 2, kBytes);
+  copy.FromTo(lane, lane + 5, kBytes);
+  copy.FromTo(lane / 2 * 64 + lane % 2, lane / 2 * 3 + lane % 2, kBytes);
+  copy.FromTo(lane / 4 * 64 + lane % 4, lane / 4 * 5 + lane % 4, kBytes);
+  copy.FromTo(lane / 8 * 64 + lane % 8, lane / 8 * 9 + lane % 8, kBytes);
+  copy.FromTo(lane / 8 * 64 + lane % 8, lane / 8 * 10 + lane % 8, kBytes);
+  copy.FromTo(lane / 16 * 64 + lane % 16, lane / 16 * 17 + lane % 16, kBytes);
+  copy.FromTo(lane / 2 * 64 + lane % 2, lane ^ (lane / 8 % 2), kBytes);
+  copy.FromTo(lane / 4 * 64 + lane % 4, lane ^ (lane / 8), kBytes);
+  copy.FromTo(lane / 8 * 64 + lane % 8, lane ^ (lane / 8 + 4), kBytes);
+  copy.FromTo(lane / 8 * 64 + lane % 8, lane % 8 * 4 + lane / 8, kBytes);
+  copy.FromTo(lane, 31 - lane, kBytes);
+#pragma unroll 1
+  for (int i = 0; i < 64; ++i) copy.FromTo(Hash(i, lane) % 64, lane, kBytes);
+#pragma unroll 1
+  for (int i = 0; i < 64; ++i) copy.FromTo(lane, (lane * (2 * i + 1) + i) % 64, kBytes);
   copy.Finish();
 }
 
@@ -266,6 +287,15 @@ __global__ void ShufflesUnderABranch(char* buffer, int zero) {
     Work(buffer + 64, 2 + zero);
   }
   buffer[128 + threadIdx.x] = value;
+}
+
+// Each tile of eight lanes votes by itself, some of them inside a branch.
+__global__ void TileVotes(char* buffer, int zero) {
+  const int lane = threadIdx.x;
+  const uint32_t tile = 0xffU << (lane & 24);
+  if (__any_sync(tile, lane == 9 + zero)) Work(buffer, 2 + zero);
+  if (lane >= 16 + zero) Work(buffer + 32, __popc(__ballot_sync(tile, lane % 3 == 0)));
+  buffer[128 + lane] = __all_sync(tile, lane < 20 + zero);
 }
 
 __global__ void Barriers(char* buffer, int zero) {
@@ -396,7 +426,7 @@ int main() {
       Rows<LoadMatrices<4, true>>, Rows<StoreMatrices<1>>, Rows<StoreMatrices<2>>,
       Rows<StoreMatrices<4>>);
   Run(buffer, 32, MixedSpaces, BulkCopies, Shuffles, NestedBranches, Breaks, WarpSyncs, Calls,
-      CallsThroughPointers, Switch<1>, Switch<8>, JumpTable<1>, JumpTable<32>);
+      TileVotes, CallsThroughPointers, Switch<1>, Switch<8>, JumpTable<1>, JumpTable<32>);
   Run(buffer, 64, ShufflesUnderABranch);
   Run(buffer, 100, Barriers);
   Check(cudaFree(buffer));

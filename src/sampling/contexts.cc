@@ -12,8 +12,12 @@ namespace {
 
 using State = Context::State;
 
-// For the gate and an idle device together, before sampling starts.
-constexpr auto kStartWait = std::chrono::seconds(2);
+// For the gate and an idle device together, before sampling starts. A kernel that is running may be
+// waiting for the launch that we hold, so this is well below the usual watchdogs of such kernels.
+constexpr auto kStartWait = std::chrono::seconds(1);
+
+// Once that wait has failed, a later launch only looks whether the device has fallen idle.
+constexpr auto kGlance = std::chrono::milliseconds(1);
 
 // For another process that is only trying the counters.
 constexpr auto kClaimWait = std::chrono::milliseconds(500);
@@ -215,16 +219,16 @@ void Contexts::StartExclusively(Context& context, Deadline deadline) {
 void Contexts::Start(Hold& hold, Context& context) {
   Enable(hold, context);
   const State state = context.state;
-  if ((state != State::kStopped && state != State::kUnwanted && state != State::kOverflowed) ||
-      !MayTry(context)) {
-    return;
-  }
+  if (state != State::kStopped && state != State::kUnwanted && state != State::kOverflowed) return;
+  const bool waits = MayTry(context);
+  if (!waits && NowNs() < context.next_glance_ns) return;
   const Facts::SetupStart setup = Facts::BeginSetup();
-  const Deadline deadline = After(kStartWait);
+  const Deadline deadline = waits ? After(kStartWait) : After(kGlance);
   const bool exclusive = hold.TakeExclusive(deadline);
   if (exclusive) StartExclusively(context, deadline);
   const bool missed = context.state == state;
-  if (missed) BackOff(context, setup.ns);
+  if (missed && waits) BackOff(context, setup.ns);
+  if (missed && !waits) context.next_glance_ns = NowNs() + 100 * (NowNs() - setup.ns);
   if (exclusive) hold.ReleaseExclusive();
   if (missed) {
     parts_.facts.AddProblem(Error(

@@ -45,6 +45,7 @@ struct Context {
   std::atomic<State> state = State::kNew;
   std::atomic<bool> used = true;          // False from its creation to its first launch or start.
   std::atomic<uint64_t> next_try_ns = 0;  // After a wait in vain, so that waits stay a small share.
+  std::atomic<uint64_t> next_glance_ns = 0;
   std::atomic<uint64_t> next_count_ns = 0;  // The same for counting.
   std::atomic<uint64_t> next_pin_ns = 0;    // And for pinning the memory that input is copied to.
   std::atomic<const void*> first_stream = nullptr;  // That was given a kernel or a graph.

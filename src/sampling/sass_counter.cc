@@ -34,7 +34,9 @@ absl::Status SassCounter::Configure() {
   std::map<uint64_t, std::string> metrics;
   std::vector<CUpti_SassMetrics_Config> configs;
   for (const auto& details : offered) {
-    const absl::string_view name = absl::StripPrefix(details.pMetricName, "smsp__sass_");
+    absl::string_view name = absl::StripPrefix(details.pMetricName, "smsp__sass_");
+    // CUPTI counts the sectors of `cp.async` with all others, but its requests apart.
+    if (name == "inst_executed_op_ldgsts") name = recording::metric::kGlobalRequests;
     if (std::find(wanted.begin(), wanted.end(), name) == wanted.end()) {
       continue;
     }

@@ -290,8 +290,11 @@ bool ModifiersAgree(const Text& text, const Instruction& in) {
              in.is_volatile ==
                  ((text.Has("STRONG") || text.Has("MMIO")) && (text.Has("GPU") || text.Has("SYS")));
     case Op::kStore:
-    case Op::kAtomic:
       return in.bytes == NamedBytes(text);
+    case Op::kAtomic:
+      return in.bytes == NamedBytes(text) && (in.mode == kCountingAtomic) == text.Has("POPC") &&
+             (in.space == Space::kGlobal ||
+              (in.mode == kCompareAndSwap) == (text.Has("CAS") || text.Has("CAST")));
     case Op::kAsyncCopy:
       return in.bytes == NamedBytes(text) && in.bypasses_cache == text.Has("BYPASS");
     case Op::kMatrixLoad:

@@ -10,6 +10,7 @@ namespace {
 constexpr uint32_t kSectorBytes = 32;
 constexpr uint32_t kBanks = 32;
 constexpr uint32_t kBankBytes = 4;
+constexpr uint32_t kLineBytes = kBanks * kBankBytes;
 
 // The number of distinct values of `key` among `lanes`.
 template <typename Key>
@@ -28,17 +29,26 @@ uint32_t CountDistinct(Mask lanes, const Key& key) {
   return std::unique(keys.begin(), keys.begin() + count) - keys.begin();
 }
 
-// Whether each lane reads what its partner at this distance does.
-bool PairsAgree(const Access& access, uint32_t distance) {
-  return (access.lanes & Where([&](uint32_t lane) {
+Mask LanesFrom(uint32_t first, uint32_t count) { return kAllLanes >> (kLanes - count) << first; }
+
+// The number of lanes whose data fills the banks once.
+uint32_t GroupSize(const Access& access) { return kLineBytes / std::max(access.bytes, kBankBytes); }
+
+uint32_t LeastWavefronts(const Access& access) {
+  return (std::popcount(access.lanes) * access.bytes + kLineBytes - 1) / kLineBytes;
+}
+
+// Whether each of `lanes` reads what its partner at this distance does.
+bool PairsAgree(const Access& access, Mask lanes, uint32_t distance) {
+  return (lanes & Where([&](uint32_t lane) {
             return Has(access.lanes, lane ^ distance) &&
                    access.addresses[lane] != access.addresses[lane ^ distance];
           })) == 0;
 }
 
 // The most words that `lanes` need from one bank. A wide access is aligned, so its first word
-// stands for the others.
-uint32_t Wavefronts(const Access& access, Mask lanes) {
+// stands for the others. Unless `shares_words`, each lane needs its word by itself.
+uint32_t Wavefronts(const Access& access, Mask lanes, bool shares_words) {
   std::array<Lanes<uint32_t>, kBanks> words;
   std::array<uint8_t, kBanks> counts{};
   uint8_t most = 0;
@@ -46,8 +56,7 @@ uint32_t Wavefronts(const Access& access, Mask lanes) {
     const uint32_t word = access.addresses[lane] / kBankBytes;
     Lanes<uint32_t>& seen = words[word % kBanks];
     uint8_t& count = counts[word % kBanks];
-    if (!access.is_atomic &&
-        std::find(seen.begin(), seen.begin() + count, word) != seen.begin() + count)
+    if (shares_words && std::find(seen.begin(), seen.begin() + count, word) != seen.begin() + count)
       return;
     seen[count++] = word;
     most = std::max(most, count);
@@ -82,7 +91,7 @@ uint32_t CuringPadding(const Access& access, uint32_t row_bytes) {
       return access.addresses[lane] + (access.addresses[lane] - first) / row_bytes * padding;
     });
     const AccessCost cost =
-        SharedCost({padded, access.lanes, access.bytes, access.loads, access.is_atomic});
+        SharedCost({padded, access.lanes, access.bytes, access.loads, access.atomic});
     if (cost.actual == cost.ideal) return padding;
   }
   return 0;
@@ -106,16 +115,63 @@ uint32_t LocalSectors(const Access& access) {
 }
 
 AccessCost SharedCost(const Access& access) {
-  uint32_t group = kLanes * kBankBytes / std::max(access.bytes, kBankBytes);
-  if (group < kLanes && access.loads && (PairsAgree(access, 1) || PairsAgree(access, 2)))
-    group *= 2;
-  AccessCost cost;
-  for (uint32_t first = 0; first < kLanes; first += group) {
-    const Mask lanes = access.lanes & (kAllLanes >> (kLanes - group)) << first;
-    if (lanes == 0) continue;
-    cost.actual += Wavefronts(access, lanes);
-    ++cost.ideal;
+  const bool shares_words = access.atomic.value_or(kCountingAtomic) == kCountingAtomic;
+  const uint32_t group = GroupSize(access);
+  const uint32_t pair_of_groups = std::min(kLanes, 2 * group);
+  uint32_t actual = 0;
+  for (uint32_t first = 0; first < kLanes; first += pair_of_groups) {
+    const Mask both = access.lanes & LanesFrom(first, pair_of_groups);
+    const Mask lower = both & LanesFrom(first, group);
+    const bool in_one_pass = lower != both && lower != 0 && access.loads &&
+                             (PairsAgree(access, both, 1) || PairsAgree(access, both, 2)) &&
+                             Wavefronts(access, both, shares_words) == 1;
+    actual += in_one_pass ? 1
+                          : Wavefronts(access, lower, shares_words) +
+                                Wavefronts(access, both & ~lower, shares_words);
   }
+  const uint32_t passes = access.atomic == kCompareAndSwap ? 2 : 1;
+  return {passes * actual, passes * std::min(actual, LeastWavefronts(access))};
+}
+
+CopyCost AsyncCopyCost(const Access& source, const Access& destination, bool bypasses_cache) {
+  CopyCost cost;
+  if (source.lanes != 0) cost.global = GlobalCost(source);
+  if (bypasses_cache) {
+    const auto piece = [&](uint32_t lane) {
+      return static_cast<uint32_t>(destination.addresses[lane] / destination.bytes);
+    };
+    // Data arrives a line at a time. What one line of the source sends to one line of shared
+    // memory takes one pass, if all its pieces trade places in the same way.
+    const auto route = [&](uint32_t lane) -> uint64_t {
+      const uint64_t from = Has(source.lanes, lane) ? source.addresses[lane] : 0;
+      const uint64_t to = destination.addresses[lane];
+      const uint64_t trade = Has(source.lanes, lane) ? (from ^ to) % kLineBytes / 16 : 0;
+      return from / kLineBytes << 24 ^ to / kLineBytes << 8 ^ trade << 4;
+    };
+    const auto sector_route = [&](uint32_t lane) { return route(lane) ^ piece(lane) / 2 % 4; };
+    const auto halves = [&](uint32_t lane) {
+      uint32_t used = 0;
+      ForEachLane(destination.lanes, [&](uint32_t other) {
+        if (sector_route(other) == sector_route(lane)) used |= 1U << piece(other) % 2;
+      });
+      return used;
+    };
+    cost.global.actual = CountDistinct(source.lanes, sector_route);
+    cost.shared.actual =
+        CountDistinct(destination.lanes, [&](uint32_t lane) { return route(lane) ^ halves(lane); });
+    const uint32_t pieces = CountDistinct(destination.lanes, piece);
+    cost.shared.ideal = std::min(cost.shared.actual, (pieces * 16 + kLineBytes - 1) / kLineBytes);
+    cost.global.ideal = std::min(cost.global.actual, (CountDistinct(source.lanes, piece) + 1) / 2);
+    return cost;
+  }
+  // The data goes through the banks of the L1 cache, and then through those of shared memory.
+  const uint32_t group = GroupSize(destination);
+  for (uint32_t first = 0; first < kLanes; first += group) {
+    const Mask lanes = LanesFrom(first, group);
+    cost.shared.actual += std::max(Wavefronts(source, source.lanes & lanes, false),
+                                   Wavefronts(destination, destination.lanes & lanes, false));
+  }
+  cost.shared.ideal = std::min(cost.shared.actual, LeastWavefronts(destination));
   return cost;
 }
 
@@ -134,7 +190,8 @@ AccessCost CostCache::Of(const Access& access, bool is_shared) {
     hash += offsets[lane];
   }
   if (too_far != 0) return is_shared ? SharedCost(access) : GlobalCost(access);
-  const uint32_t kind = access.bytes << 3 | is_shared << 2 | access.loads << 1 | access.is_atomic;
+  const uint32_t kind = access.bytes << 4 | is_shared << 3 | access.loads << 2 |
+                        (access.atomic ? *access.atomic + 1 : 0);
   Entry& entry = entries_[(hash + kind) % entries_.size()];
   if (entry.lanes != access.lanes || entry.kind != kind || entry.offsets != offsets) {
     entry = {offsets, access.lanes, kind, is_shared ? SharedCost(access) : GlobalCost(access)};

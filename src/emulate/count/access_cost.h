@@ -5,7 +5,9 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
+#include "emulate/decode/instruction.h"
 #include "emulate/execute/registers.h"
 #include "recording/recording.h"
 
@@ -16,7 +18,7 @@ struct Access {
   Mask lanes = 0;      // Not empty.
   uint32_t bytes = 0;  // Of each lane.
   bool loads = false;
-  bool is_atomic = false;
+  std::optional<AtomicKind> atomic;
 };
 
 struct AccessCost {
@@ -30,8 +32,16 @@ uint32_t LocalSectors(const Access& access);
 // In wavefronts, the passes that the banks need.
 AccessCost SharedCost(const Access& access);
 
-// Gives the costs above. Most accesses have the pattern of a recent one at another address, and
-// comparing is far quicker than counting.
+// A `cp.async` pays for its source and its destination together. `source` has the lanes that read,
+// and may have none. The other lanes of `destination` write zeros.
+struct CopyCost {
+  AccessCost global;
+  AccessCost shared;
+};
+CopyCost AsyncCopyCost(const Access& source, const Access& destination, bool bypasses_cache);
+
+// Gives GlobalCost and SharedCost. Most accesses have the pattern of a recent one at another
+// address, and comparing is far quicker than counting.
 class CostCache {
  public:
   AccessCost Of(const Access& access, bool is_shared);

@@ -18,6 +18,8 @@ constexpr std::array<const char*, kMetrics> kMetricNames{
     metric::kGlobalSectors,       metric::kGlobalSectorsIdeal,    metric::kLocalSectors,
     metric::kSharedWavefronts,    metric::kSharedWavefrontsIdeal, metric::kBulkCopyBytes};
 
+constexpr double kLargestCount = 0x1p56;  // So that sums over a kernel do not overflow.
+
 // What one tally says of one instruction.
 struct Row {
   Row(const Tally& tally, size_t segment_index, size_t index)
@@ -58,8 +60,7 @@ void AddCounts(const Row& row, uint32_t pc, recording::FunctionCounts& counts) {
   // Counts are whole numbers. All are scaled with the executions, so that their ratios stay.
   const double scale = std::max(1.0, std::round(executions)) / executions;
   const auto add = [&](const char* name, double value) {
-    constexpr double kLargest = 0x1p56;  // So that sums over a kernel do not overflow.
-    const double rounded = std::min(std::round(value * scale), kLargest);
+    const double rounded = std::min(std::round(value * scale), kLargestCount);
     if (rounded > 0) counts[name][pc] = static_cast<uint64_t>(rounded);
   };
   const double threads = row.segment->threads;
@@ -76,6 +77,18 @@ void AddCounts(const Row& row, uint32_t pc, recording::FunctionCounts& counts) {
   for (size_t each = kRequests; each < kMetrics; ++each) {
     add(kMetricNames[each], metrics[each] * executions / (executions - row.own->unknown_accesses));
   }
+}
+
+// The layouts that a warpgroup's product can read have no conflicts, so its size gives its cost.
+void AddProductCounts(const Row& row, uint32_t rows, uint32_t pc,
+                      recording::FunctionCounts& counts) {
+  constexpr double kRowsInWavefront = 4, kWarps = 4;
+  const double executions = std::max(1.0, std::round(row.segment->executions)) *
+                            (1 - row.own->metrics[kThreadsGuardedOff] / row.segment->threads);
+  const auto wavefronts = static_cast<uint64_t>(
+      std::min(std::round(executions * rows / kRowsInWavefront / kWarps), kLargestCount));
+  if (wavefronts == 0) return;
+  counts[metric::kSharedWavefronts][pc] = counts[metric::kSharedWavefrontsIdeal][pc] = wavefronts;
 }
 
 }  // namespace
@@ -110,15 +123,24 @@ recording::CountedLaunch ToCountedLaunch(const symbolize::KernelImage& image,
         if (other.Ignorance() <= row.Ignorance()) row = other;
       }
       const auto [function, pc] = program.Locate(i);
+      const uint16_t product_rows = program.instructions[i].shared_rows;
+      Origin origin = row.origin();
+      if (product_rows == kUnknownRows && row.unknown_parts == 0 && row.segment->executions > 0) {
+        origin = {.instruction = i, .cause = Cause::kInstruction};
+        row.unknown_parts = UnknownCounts::kAccesses;
+      } else if (product_rows != 0 && row.unknown_parts == UnknownCounts::kPredication) {
+        row.unknown_parts |= UnknownCounts::kAccesses;
+      }
       if (row.unknown_parts != 0) {
-        const auto [origin_function, origin_pc] = program.Locate(row.origin().instruction);
+        const auto [origin_function, origin_pc] = program.Locate(origin.instruction);
         unknown[function][pc] = {
-            row.unknown_parts, row.origin().cause,
+            row.unknown_parts, origin.cause,
             origin_function == function ? "" : image.functions[origin_function].name, origin_pc};
       }
       if (row.segment->unknown || row.segment->executions <= 0) continue;
       AddCounts(row, pc, counts[function]);
       if ((row.unknown_parts & UnknownCounts::kAccesses) != 0) continue;
+      if (product_rows != 0) AddProductCounts(row, product_rows, pc, counts[function]);
       if (const auto pattern = UsualPattern(*row.tally, i)) patterns[function][pc] = *pattern;
     }
   }

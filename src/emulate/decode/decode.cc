@@ -89,7 +89,15 @@ std::optional<uint32_t> VectorTwin(const Fields& f) {
   }
 }
 
-// The instructions that touch nothing that is counted, and whose results are not computed.
+// A warpgroup's product reads its second matrix from shared memory, and the first as well unless
+// that is in registers. The sizes of integer and sparse products are not decoded.
+uint16_t SharedRowsOfProduct(const Fields& f, uint32_t opcode) {
+  if (opcode == 0x1f1 || f.Bit(73)) return kUnknownRows;
+  constexpr uint32_t kRowsOfFirst = 64;
+  return 8 * (f.At(53, 5) + 1) + (f.form() == 4 ? kRowsOfFirst : 0);
+}
+
+// The instructions that have no address to follow, and whose results are not computed.
 bool DecodeOpaque(const Fields& f, uint32_t opcode, Instruction& out) {
   const auto writes = [&](uint32_t words) {
     out.op = Op::kOpaque;
@@ -161,6 +169,7 @@ bool DecodeOpaque(const Fields& f, uint32_t opcode, Instruction& out) {
     case 0x1f0:  // HGMMA, IGMMA and QGMMA, which write up to 128 registers
     case 0x1f1:
     case 0x1f3:
+      out.shared_rows = SharedRowsOfProduct(f, opcode);
       return writes(opcode == 0x1f1 ? 128 : (f.At(53, 5) + 1) * (f.Bit(75) ? 4 : 2));
     default:
       return false;

@@ -91,6 +91,7 @@ void DecodeAtomic(const Fields& f, uint32_t opcode, Instruction& out) {
   if (opcode == 0x18c || opcode == 0x18d) {
     out.space = Space::kShared;
     out.address = ShortAddress(f, 64, true);
+    if (opcode == 0x18c && f.At(87, 4) == 11) out.mode = kCountingAtomic;
   } else {
     const bool generic = opcode == 0x18a || opcode == 0x18b || opcode == 0x1a2;
     out.space = generic ? Space::kGeneric : Space::kGlobal;
@@ -100,6 +101,7 @@ void DecodeAtomic(const Fields& f, uint32_t opcode, Instruction& out) {
       out.address.offset = static_cast<int32_t>(f.SignedAt(40, 23));
     }
   }
+  if (opcode == 0x18b || opcode == 0x18d) out.mode = kCompareAndSwap;
   if (reduces) return;
   // One form of compare-and-swap in shared memory gives a predicate in place of a value.
   const bool gives_predicate = out.space == Space::kShared && f.form() == 2;

@@ -109,8 +109,8 @@ enum class Op : uint8_t {
   kToUniform,
 
   kLoad,
-  kStore,  // Of a.
-  kAtomic,
+  kStore,       // Of a.
+  kAtomic,      // `mode` is an AtomicKind.
   kMatrixLoad,  // `mode` matrices of 8 rows, from shared memory.
   kMatrixStore,
   kAsyncCopy,   // From `address` to `shared_address`. Zeros are stored unless p.
@@ -189,6 +189,15 @@ enum BranchMode : uint8_t {
   kIfConverged,
 };
 
+// How an atomic in shared memory uses the banks.
+enum AtomicKind : uint8_t {
+  kPlainAtomic,     // Lanes with the same address take turns.
+  kCountingAtomic,  // It adds 1, once for all the lanes that have the same address.
+  kCompareAndSwap,  // Each turn takes two passes.
+};
+
+inline constexpr uint16_t kUnknownRows = UINT16_MAX;
+
 struct Instruction {
   Op op = Op::kUnknown;
   Type type = Type::kU32;
@@ -198,6 +207,9 @@ struct Instruction {
   uint8_t mode = 0;
   uint8_t mode2 = 0;  // For a comparison, its Combination.
   uint8_t bytes = 0;  // That each thread accesses.
+  // For a warpgroup's matrix product, the rows of 32 bytes that its four warps together read from
+  // shared memory, or kUnknownRows.
+  uint16_t shared_rows = 0;
 
   bool extended = false;     // It is the upper part of a longer operation.
   bool high = false;         // It gives the upper word of its result.

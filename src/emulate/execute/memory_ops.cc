@@ -15,16 +15,32 @@ class AccessCounter {
 
   void Count(const Targets& targets, const Instruction& in) {
     const auto to = [&](Mask lanes) {
-      return Access{targets.addresses, lanes, in.bytes, in.op == Op::kLoad, in.op == Op::kAtomic};
+      Access access{targets.addresses, lanes, in.bytes, in.op == Op::kLoad};
+      if (in.op == Op::kAtomic) access.atomic = static_cast<AtomicKind>(in.mode);
+      return access;
     };
     if (targets.global != 0) {
       Add(kRequests, 1);
-      AddCost(to(targets.global), kSectors, kIdealSectors);
+      const Access access = to(targets.global);
+      AddCost(access, costs_.Of(access, false), kSectors, kIdealSectors);
     }
     if (targets.shared != 0) {
-      AddCost(to(targets.shared), kWavefronts, kIdealWavefronts);
+      const Access access = to(targets.shared);
+      AddCost(access, costs_.Of(access, true), kWavefronts, kIdealWavefronts);
     }
     if (targets.local != 0) Add(kLocalSectors, LocalSectors(to(targets.local)));
+  }
+
+  void CountCopy(const Targets& from, const Targets& to, const Instruction& in) {
+    if (to.shared == 0) return;
+    const Access source{from.addresses, from.global, in.bytes};
+    const Access destination{to.addresses, to.shared, in.bytes};
+    const CopyCost cost = AsyncCopyCost(source, destination, in.bypasses_cache);
+    Add(kRequests, 1);
+    AddCost(source, cost.global, kSectors, kIdealSectors);
+    // The source can be what makes the conflict, so the destination's pattern would explain none.
+    Add(kWavefronts, cost.shared.actual);
+    Add(kIdealWavefronts, cost.shared.ideal);
   }
 
   void Add(Metric metric, uint32_t amount) {
@@ -40,8 +56,7 @@ class AccessCounter {
   uint32_t total() const { return total_; }
 
  private:
-  void AddCost(const Access& access, Metric actual, Metric ideal) {
-    const AccessCost cost = costs_.Of(access, actual == kWavefronts);
+  void AddCost(const Access& access, AccessCost cost, Metric actual, Metric ideal) {
     Add(actual, cost.actual);
     Add(ideal, cost.ideal);
     // Looking at ever fewer accesses spreads a few patterns over the whole run.
@@ -125,8 +140,7 @@ uint32_t RunAccess(Operands& io, const MemoryStep& step, const Constants& consta
     if ((targets.unknown | to.unknown) != 0) {
       counter.AddUnknown(io.origin());
     } else {
-      counter.Count(targets, in);
-      counter.Count(to, in);
+      counter.CountCopy(targets, to, in);
     }
     if (step.computes) memory.Copy(io, targets, to);
     return counter.total();
