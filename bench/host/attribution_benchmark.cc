@@ -61,8 +61,8 @@ void TimeOnSampledCubin(benchmark::State& state, void (*work)(const recording::R
       const recording::FunctionKey key{id, function.name};
       for (uint32_t pc = 0; pc < function.code.size() && left > 0;
            pc += symbolize::kInstructionBytes, --left) {
-        recording.samples[key]["selected"][pc] = {10, 0};
-        recording.samples[key][pc % 48 == 0 ? "wait" : "long_scoreboard"][pc] = {90, 10};
+        recording.samples[{key}]["selected"][pc] = {10, 0};
+        recording.samples[{key}][pc % 48 == 0 ? "wait" : "long_scoreboard"][pc] = {90, 10};
         gpu.busy[key].samples += 100;
         gpu.busy[key].sm_cycles += 100 << 16;
       }

@@ -30,7 +30,7 @@ Recording WithSampledPcs(int64_t pcs) {
   Recording recording;
   for (int64_t i = 0; i < pcs; ++i) {
     const FunctionKey kernel{1, "kernel" + std::to_string(i / 1000)};
-    recording.samples[kernel][i % 3 == 0 ? "wait" : "long_scoreboard"][i % 1000 * 16] = {90, 10};
+    recording.samples[{kernel}][i % 3 == 0 ? "wait" : "long_scoreboard"][i % 1000 * 16] = {90, 10};
   }
   return recording;
 }

@@ -19,7 +19,9 @@ std::map<recording::CubinId, std::set<std::string>> FunctionsInUse(
   const auto add_keys = [&used](const auto& by_function) {
     for (const auto& entry : by_function) used[entry.first.cubin].insert(entry.first.name);
   };
-  add_keys(recording.samples);
+  for (const auto& [key, samples] : recording.samples) {
+    used[key.function.cubin].insert(key.function.name);
+  }
   add_keys(recording.uncounted);
   for (const auto& [key, launch] : recording.counts) {
     used[key.kernel.cubin].insert(key.kernel.name);

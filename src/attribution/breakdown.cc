@@ -86,7 +86,11 @@ class Breakdown {
     if (facts.counted != nullptr) zero_ = ZeroCounts(facts.counted->metrics);
     std::map<recording::FunctionKey, FunctionFacts> callees;
     FunctionFacts own{.samples = facts.samples};
-    for (const auto& [callee, samples] : facts.callee_samples) callees[callee].samples = &samples;
+    for (const auto& [callee, by_period] : facts.callee_samples) {
+      for (const auto& [period, samples] : by_period)
+        callees[callee].samples.push_back({period, &samples});
+    }
+    SampleWeights weights(facts.AllSamples());
     if (zero_) {
       for (const auto& [function, counts] : facts.counted->functions) {
         (function.name == key.name ? own : callees[function]).counts = &counts;
@@ -97,7 +101,7 @@ class Breakdown {
     }
     const auto add = [&](const recording::FunctionKey& function, const FunctionFacts& of) {
       const Symbol symbol = symbols_.Find(function);
-      std::vector<Instruction> rows = CostsByPc(of, zero_);
+      std::vector<Instruction> rows = CostsByPc(of, zero_, weights);
       const symbolize::Code* code =
           rows.empty() && callees.empty() ? nullptr : symbols_.Decode(symbol);
       Section& section = sections_.emplace_back(Section{.key = &symbols_.Keep(function),

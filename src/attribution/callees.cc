@@ -104,8 +104,23 @@ std::vector<double> WeighCallers(const recording::FunctionKey& callee,
   return weights;
 }
 
-void ShareSamples(const recording::FunctionKey& key, recording::FunctionSamples&& left,
-                  const std::vector<const Caller*>& callers, const std::vector<double>& weights) {
+std::map<uint32_t, recording::FunctionSamples> SumByPeriod(const std::vector<SampleSet>& sets) {
+  std::map<uint32_t, recording::FunctionSamples> sums;
+  for (const SampleSet& set : sets) {
+    for (const auto& [reason, by_pc] : *set.samples) {
+      std::map<uint32_t, recording::SampleCount>& sum = sums[set.period][reason];
+      for (const auto& [pc, count] : by_pc) {
+        sum[pc].samples += count.samples;
+        sum[pc].not_issued += count.not_issued;
+      }
+    }
+  }
+  return sums;
+}
+
+void ShareSamples(const recording::FunctionKey& key, uint32_t period,
+                  recording::FunctionSamples&& left, const std::vector<const Caller*>& callers,
+                  const std::vector<double>& weights) {
   std::vector<Portion> portions = PortionsInTurn(weights);
   for (size_t i = 0; i < callers.size(); ++i) {
     for (auto& [reason, by_pc] : left) {
@@ -113,7 +128,7 @@ void ShareSamples(const recording::FunctionKey& key, recording::FunctionSamples&
         const uint64_t samples = portions[i].Of(count.samples);
         if (samples == 0) continue;
         const uint64_t not_issued = Scale(count.not_issued, samples, count.samples);
-        callers[i]->facts->callee_samples[key][reason][pc] = {samples, not_issued};
+        callers[i]->facts->callee_samples[key][period][reason][pc] = {samples, not_issued};
         count.samples -= samples;
         count.not_issued -= not_issued;
       }
@@ -163,8 +178,9 @@ void ShareCallees(KernelsByKey&& callees, Symbols& symbols, KernelsByKey& kernel
       continue;
     }
     const std::vector<double> weights = WeighCallers(key, callers);
-    if (callee.samples != nullptr)
-      ShareSamples(key, recording::FunctionSamples(*callee.samples), callers, weights);
+    for (auto& [period, samples] : SumByPeriod(callee.samples)) {
+      ShareSamples(key, period, std::move(samples), callers, weights);
+    }
     for (const auto& [place, busy] : callee.runs) ShareBusyTime(place, busy, callers, weights);
   }
 }

@@ -10,9 +10,6 @@ namespace {
 
 namespace metric = recording::metric;
 
-// Months of one GPU's samples. Only a damaged recording has more, and its sums would overflow.
-constexpr uint64_t kMaxSamplesAtPc = uint64_t{1} << 46;
-
 constexpr std::array<std::pair<const char*, uint64_t Counts::*>, 3> kBasicMetrics{{
     {metric::kInstructions, &Counts::instructions},
     {metric::kThreads, &Counts::threads},
@@ -98,11 +95,11 @@ std::optional<Counts> ZeroCounts(const std::set<std::string>& metrics) {
   return zero;
 }
 
-std::vector<Instruction> CostsByPc(const FunctionFacts& facts, const std::optional<Counts>& zero) {
-  const recording::FunctionSamples* samples = facts.samples;
+std::vector<Instruction> CostsByPc(const FunctionFacts& facts, const std::optional<Counts>& zero,
+                                   SampleWeights& weights) {
   const recording::FunctionCounts* counts = facts.counts;
   std::vector<uint32_t> pcs;
-  AppendPcs(samples, pcs);
+  for (const SampleSet& set : facts.samples) AppendPcs(set.samples, pcs);
   AppendPcs(counts, pcs);
   if (facts.unknown != nullptr) {
     for (const auto& [pc, unknown] : *facts.unknown) pcs.push_back(pc);
@@ -118,14 +115,13 @@ std::vector<Instruction> CostsByPc(const FunctionFacts& facts, const std::option
   const auto cost_at = [&](uint32_t pc) -> Cost& {
     return rows[std::lower_bound(pcs.begin(), pcs.end(), pc) - pcs.begin()].cost;
   };
-  if (samples != nullptr) {
-    for (const auto& [reason, by_pc] : *samples) {
+  for (const SampleSet& set : facts.samples) {
+    for (const auto& [reason, by_pc] : *set.samples) {
       for (const auto& [pc, count] : by_pc) {
-        if (count.samples == 0) continue;
-        Cost& cost = cost_at(pc);
-        const uint64_t taken = std::min(count.samples, kMaxSamplesAtPc);
-        cost.samples += taken;
-        cost.stalls.push_back({reason, taken, std::min(count.not_issued, taken)});
+        const auto [samples, not_issued] = weights.Weigh(set.period, count);
+        if (samples == 0) continue;
+        AddCost(cost_at(pc),
+                {.samples = samples, .stalls = {{reason, samples, not_issued}}, .counts = zero});
       }
     }
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "attribution/apportion.h"
+#include "attribution/sample_weights.h"
 #include "recording/recording.h"
 #include "symbolize/cubin.h"
 #include "warpline/results.h"
@@ -21,14 +22,15 @@ std::optional<Counts> ZeroCounts(const std::set<std::string>& metrics);
 
 // What a recording says of the instructions of one function. Any pointer may be null.
 struct FunctionFacts {
-  const recording::FunctionSamples* samples = nullptr;
+  std::vector<SampleSet> samples;
   const recording::FunctionCounts* counts = nullptr;
   const std::map<uint32_t, recording::UnknownCounts>* unknown = nullptr;
 };
 
 // One Instruction, with only `pc` and `cost`, for each pc that `facts` mention, by pc. The counts
 // that `facts.unknown` names are still to be removed, with Forget.
-std::vector<Instruction> CostsByPc(const FunctionFacts& facts, const std::optional<Counts>& zero);
+std::vector<Instruction> CostsByPc(const FunctionFacts& facts, const std::optional<Counts>& zero,
+                                   SampleWeights& weights);
 
 // Makes `parts` (see recording::UnknownCounts) of an instruction's counts unknown. `decoded` tells
 // which memory it uses, and may be null.

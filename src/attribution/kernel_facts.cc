@@ -31,7 +31,7 @@ class Gatherer {
       : recording_(recording), processes_(processes), symbols_(symbols) {}
 
   KernelsByKey Gather() && {
-    for (const auto& [key, samples] : recording_.samples) NoteName(key);
+    for (const auto& [key, samples] : recording_.samples) NoteName(key.function);
     for (const auto& [counted_key, counted] : recording_.counts) {
       NoteName(counted_key.kernel);
       for (const auto& [key, counts] : counted.functions) NoteName(key);
@@ -162,7 +162,9 @@ class Gatherer {
         if (key.name != counted_key.kernel.name) counted_callees_.insert(key);
       }
     }
-    for (const auto& [key, samples] : recording_.samples) OwnerOfSamples(key).samples = &samples;
+    for (const auto& [key, samples] : recording_.samples) {
+      OwnerOfSamples(key.function).samples.push_back({key.period, &samples});
+    }
     ForEachGpu([&](Place place, const recording::Gpu& gpu) {
       for (const auto& [key, busy] : gpu.busy) {
         Run& run = OwnerOfSamples(key).runs[place];
@@ -218,7 +220,7 @@ class Gatherer {
     }
     const double foreign = ForeignSamples();
     for (const auto& [run, ns, blocks] : runs) {
-      run->trace_cycles = foreign * CyclesPerSample(*run->gpu) *
+      run->trace_cycles = foreign * run->CyclesPerSample() *
                           std::max(ns / all.ns, blocks / std::max(1.0, all.blocks));
     }
   }
@@ -235,6 +237,14 @@ class Gatherer {
 };
 
 }  // namespace
+
+std::vector<SampleSet> KernelFacts::AllSamples() const {
+  std::vector<SampleSet> all = samples;
+  for (const auto& [callee, by_period] : callee_samples) {
+    for (const auto& [period, shared] : by_period) all.push_back({period, &shared});
+  }
+  return all;
+}
 
 KernelsByKey GatherKernels(const recording::Recording& recording,
                            const std::vector<const recording::Process*>& processes,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "attribution/kernel_time.h"
+#include "attribution/sample_weights.h"
 #include "attribution/symbols.h"
 #include "recording/recording.h"
 
@@ -19,9 +20,9 @@ using Place = std::pair<uint32_t, uint32_t>;
 // All that a recording says of one kernel. It points into the recording.
 struct KernelFacts {
   std::map<Place, Run> runs;
-  const recording::FunctionSamples* samples = nullptr;  // Of its own section.
-  // Its share of the samples of functions in other sections.
-  std::map<recording::FunctionKey, recording::FunctionSamples> callee_samples;
+  std::vector<SampleSet> samples;  // Of its own section.
+  // Its share of the samples of functions in other sections, by function and period.
+  std::map<recording::FunctionKey, std::map<uint32_t, recording::FunctionSamples>> callee_samples;
   // The most of its samples that may lie unnamed in such functions. 0 if that changes little.
   double unnamed_share = 0;
   std::vector<const recording::CountedLaunch*> candidates;  // All that were counted.
@@ -29,6 +30,9 @@ struct KernelFacts {
   // The one that gives its access patterns. It has the shape of `counted`, and may be the same.
   const recording::CountedLaunch* emulated = nullptr;
   std::optional<recording::Uncounted> uncounted;
+
+  // Its own samples and those of its callees.
+  std::vector<SampleSet> AllSamples() const;
 };
 
 using KernelsByKey = std::map<recording::FunctionKey, KernelFacts>;

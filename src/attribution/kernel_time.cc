@@ -69,8 +69,7 @@ class TimeModel {
       : run_(run),
         sm_count_(std::max(1U, run.gpu->device.sm_count)),
         cycles_per_ns_(ClockHz(*run.gpu) > 0 ? ClockHz(*run.gpu) / 1e9 : kTypicalCyclesPerNs),
-        cycles_per_sample_(run.samples > 0 ? run.sm_cycles / run.samples
-                                           : CyclesPerSample(*run.gpu)) {
+        cycles_per_sample_(run.CyclesPerSample()) {
     for (const ShapeLaunches& facts : run.shapes) {
       if (facts.launches.count > 0 || facts.launches.traced.count > 0) {
         shapes_.push_back(Describe(facts));
@@ -164,13 +163,12 @@ class TimeModel {
       blocks = static_cast<double>(launches.blocks) / static_cast<double>(launches.count);
     }
     if (blocks < 1) blocks = sm_count_;
-    const auto& block = facts.shape.block;
     ShapeTime shape{.facts = &facts};
     shape.count = static_cast<double>(count) * facts.share;
     shape.sampled = static_cast<double>(count - std::min(count, launches.unsampled)) * facts.share;
     shape.sms = std::min(blocks, sm_count_);
     // The shape that stands for all others has no block size.
-    const double threads = 1.0 * block[0] * block[1] * block[2];
+    const auto threads = static_cast<double>(recording::Volume(facts.shape.block));
     shape.work = blocks / shape.sms * (threads > 0 ? threads : 256);
     return shape;
   }
@@ -353,10 +351,12 @@ double ClockHz(const recording::Gpu& gpu) {
   return 1e3 * static_cast<double>(gpu.clock_total_khz) / static_cast<double>(gpu.clock_readings);
 }
 
-double CyclesPerSample(const recording::Gpu& gpu) { return std::exp2(std::min(gpu.period, 31U)); }
+double Run::CyclesPerSample() const {
+  return samples > 0 && sm_cycles > 0 ? sm_cycles / samples : std::exp2(std::min(gpu->period, 31U));
+}
 
 double Blocks(const recording::Shape& shape) {
-  return 1.0 * shape.grid[0] * shape.grid[1] * shape.grid[2];
+  return static_cast<double>(recording::Volume(shape.grid));
 }
 
 }  // namespace warpline::attribution

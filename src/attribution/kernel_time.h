@@ -28,6 +28,9 @@ struct Run {
   double trace_cycles = 0;       // Its likely part of the samples in the code that the trace adds.
   bool samples_complete = true;  // Sampling worked, and lost next to nothing.
   bool several_streams = false;  // So other kernels may have run at the same time.
+
+  // The mean over its samples, or that of the GPU's longest period if it has none.
+  double CyclesPerSample() const;
 };
 
 // What the kernels of other streams have to do with a time.
@@ -57,8 +60,6 @@ RunTime TimeOf(const Run& run);
 
 // As read during the run, else the highest. 0 is unknown.
 double ClockHz(const recording::Gpu& gpu);
-
-double CyclesPerSample(const recording::Gpu& gpu);
 
 double Blocks(const recording::Shape& shape);
 

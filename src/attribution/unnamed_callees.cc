@@ -13,14 +13,6 @@ constexpr double kMostMissing = 0.1;
 constexpr double kSilentError = 0.03;
 constexpr double kWorstError = 0.5;
 
-double SamplesIn(const recording::FunctionSamples& samples) {
-  double total = 0;
-  for (const auto& [reason, by_pc] : samples) {
-    for (const auto& [pc, count] : by_pc) total += static_cast<double>(count.samples);
-  }
-  return total;
-}
-
 bool CallsOtherSections(const recording::FunctionKey& key, const KernelFacts& facts,
                         Symbols& symbols) {
   if (facts.counted != nullptr) {
@@ -37,7 +29,7 @@ std::optional<double> SpareSamples(const KernelFacts& facts) {
   for (const auto& [place, run] : facts.runs) {
     const RunTime time = TimeOf(run);
     if (!time.mostly_measured()) return std::nullopt;
-    spare += std::max(0.0, time.grid_cycles - run.sm_cycles) / CyclesPerSample(*run.gpu);
+    spare += std::max(0.0, time.grid_cycles - run.sm_cycles) / run.CyclesPerSample();
   }
   return spare;
 }
@@ -48,9 +40,8 @@ void AllowForUnnamedCallees(double foreign_samples, Symbols& symbols, KernelsByK
   if (foreign_samples == 0) return;
   for (auto& [key, facts] : kernels) {
     if (!CallsOtherSections(key, facts, symbols)) continue;
-    const double own = facts.samples != nullptr ? SamplesIn(*facts.samples) : 0;
-    double named = own;
-    for (const auto& [callee, samples] : facts.callee_samples) named += SamplesIn(samples);
+    const double own = CountSamples(facts.samples);
+    const double named = CountSamples(facts.AllSamples());
     const std::optional<double> spare = SpareSamples(facts);
     const double missing = std::min(foreign_samples, spare.value_or(foreign_samples));
     if (missing < 1) continue;
@@ -58,7 +49,7 @@ void AllowForUnnamedCallees(double foreign_samples, Symbols& symbols, KernelsByK
     const double error = named > 0 ? share * own / named : 1;
     if (error > kSilentError || (!spare && share > kMostMissing)) facts.unnamed_share = share;
     const bool withheld = error > kWorstError && facts.callee_samples.empty();
-    if (withheld) facts.samples = nullptr;
+    if (withheld) facts.samples.clear();
     for (auto& [place, run] : facts.runs) {
       if (share > kMostMissing) run.samples_complete = false;
       if (withheld) run.samples = run.sm_cycles = 0;

@@ -35,7 +35,7 @@ absl::Status CheckImage(const KernelImage& image) {
 absl::Status CheckShape(const recording::Shape& shape) {
   constexpr uint32_t kMostThreads = 1024;
   constexpr uint32_t kLongestSide = 65535;
-  const double threads = 1.0 * shape.block[0] * shape.block[1] * shape.block[2];
+  const uint64_t threads = recording::Volume(shape.block);
   if (threads < 1 || threads > kMostThreads) {
     return absl::InvalidArgumentError("a block has from 1 to 1024 threads");
   }

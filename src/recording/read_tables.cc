@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -107,18 +108,41 @@ class TableReader {
     }
   }
 
+  // Files before version 3 do not give the period of their samples. The cycles that a function's
+  // samples stand for tell it, or the nearest to their mean if they had several.
+  uint32_t InferPeriod(const FunctionKey& function) const {
+    double samples = 0;
+    double cycles = 0;
+    for (const auto& [id, process] : recording_.processes) {
+      for (const auto& [ordinal, gpu] : process.gpus) {
+        const auto busy = gpu.busy.find(function);
+        if (busy == gpu.busy.end()) continue;
+        samples += static_cast<double>(busy->second.samples);
+        cycles += static_cast<double>(busy->second.sm_cycles);
+      }
+    }
+    return samples > 0 && cycles > samples ? std::lround(std::log2(cycles / samples)) : 0;
+  }
+
   // Rows come sorted, so the maps are searched once for each run of them, and grow at their ends.
   void ReadSamples() {
     Statement rows = Select(Table::kSamples);
-    std::pair<int64_t, std::string> run;
-    std::pair<int64_t, std::string> key;  // The function and the reason.
+    std::tuple<int64_t, uint64_t, uint32_t, uint32_t, std::string> run;
+    std::tuple<int64_t, uint64_t, uint32_t, uint32_t, std::string> key;
     std::map<uint32_t, SampleCount>* by_pc = nullptr;
+    absl::flat_hash_map<int64_t, uint32_t> inferred_periods;  // By function.
     uint32_t pc = 0;
-    for (SampleCount count;
-         rows.Next(key.first, key.second, pc, count.samples, count.not_issued);) {
+    for (SampleCount count; rows.Next(key, pc, count.samples, count.not_issued);) {
       if (by_pc == nullptr || key != run) {
         run = key;
-        by_pc = &recording_.samples[FunctionOf(key.first)][key.second];
+        const auto& [function, process, gpu, period, reason] = key;
+        SampleKey owner{FunctionOf(function), process, gpu, period};
+        if (version_ < 3) {
+          const auto [inferred, is_new] = inferred_periods.try_emplace(function);
+          if (is_new) inferred->second = InferPeriod(owner.function);
+          owner.period = inferred->second;
+        }
+        by_pc = &recording_.samples[std::move(owner)][reason];
       }
       by_pc->emplace_hint(by_pc->end(), pc, count);
     }

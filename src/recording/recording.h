@@ -40,6 +40,17 @@ struct SampleCount {
 // offset in its function.
 using FunctionSamples = std::map<std::string, std::map<uint32_t, SampleCount>>;
 
+// Whose samples a FunctionSamples holds, and how much time each of them stands for.
+struct SampleKey {
+  FunctionKey function;
+  // A key of Recording::processes, and a device ordinal. Both are 0 for samples from a file of
+  // version 1 or 2, which holds only the sum over all processes and GPUs.
+  uint64_t process = 0;
+  uint32_t gpu = 0;
+  uint32_t period = 0;  // Each sample stands for 2^period cycles of one SM.
+  auto operator<=>(const SampleKey&) const = default;
+};
+
 // By metric (one of those below), then by the instruction's offset. Zeros are left out.
 using FunctionCounts = std::map<std::string, std::map<uint32_t, uint64_t>>;
 
@@ -73,6 +84,13 @@ struct Shape {
   uint32_t dynamic_shared_bytes = 0;
   auto operator<=>(const Shape&) const = default;
 };
+
+// The number of blocks in a grid, or of threads in a block. A product that is too large for 64
+// bits, which no real launch has, gives UINT64_MAX.
+constexpr uint64_t Volume(const std::array<uint32_t, 3>& size) {
+  const uint64_t area = uint64_t{size[0]} * size[1];
+  return size[2] != 0 && area > UINT64_MAX / size[2] ? UINT64_MAX : area * size[2];
+}
 
 // Files store the numbers, so they never change.
 enum class CountSource : uint8_t { kHardware = 0, kEmulated = 1 };
@@ -224,7 +242,8 @@ struct Device {
 // What one process did on one GPU.
 struct Gpu {
   Device device;
-  uint32_t period = 0;  // A sample every 2^period cycles. Merging keeps the larger.
+  // The longest period at which it was sampled (see SampleKey), or 0 if sampling never started.
+  uint32_t period = 0;
   // Readings of the SM clock while the GPU was busy. Their mean is the clock; there may be none.
   uint64_t clock_readings = 0;
   uint64_t clock_total_khz = 0;
@@ -338,7 +357,7 @@ struct Recording {
   std::map<uint64_t, Process> processes;  // By an id drawn at random for each collection.
   // ELF images. A large one without a line table may be trimmed or absent. Merging keeps the first.
   std::map<CubinId, std::string> cubins;
-  std::map<FunctionKey, FunctionSamples> samples;  // Over all processes and GPUs.
+  std::map<SampleKey, FunctionSamples> samples;
   // Of two entries, merging keeps the one with more `launches`, and the later if they are level.
   std::map<CountKey, CountedLaunch> counts;
   // By kernel. Reports ignore this reason if the kernel has counts. Merging keeps the later of two.

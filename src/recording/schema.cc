@@ -76,7 +76,8 @@ Layout LayoutOf(Table table) {
           {"in_front_squared_ns", kRealSum, kReal, 3, "0.0"}}};
     case Table::kSamples:
       return {"samples", {
-          {"function", kKey}, {"reason", kKey, kText}, {"pc", kKey}, {"samples", kSum},
+          {"function", kKey}, {"process", kKey, kInteger, 3}, {"gpu", kKey, kInteger, 3},
+          {"period", kKey, kInteger, 3}, {"reason", kKey, kText}, {"pc", kKey}, {"samples", kSum},
           {"not_issued", kSum}}};
     case Table::kCountedLaunches:
       return {"counted_launches", {

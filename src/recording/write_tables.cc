@@ -34,7 +34,7 @@ absl::Status TableWriter::Append(const Recording& later) {
   const auto known_functions = static_cast<int64_t>(function_ids_.size());
   db_.Execute("BEGIN");
   for (const auto& [id, process] : later.processes) WriteProcess(id, process);
-  for (const auto& [function, samples] : later.samples) WriteSamples(function, samples);
+  for (const auto& [key, samples] : later.samples) WriteSamples(key, samples);
   for (const auto& [key, launch] : later.counts) WriteCounts(key, launch);
   for (const auto& [kernel, why] : later.uncounted) Into(Table::kUncounted).Run(IdOf(kernel), why);
   for (const auto& [id, image] : later.cubins) WriteCubin(id, image);
@@ -91,11 +91,12 @@ void TableWriter::WriteProcess(uint64_t id, const Process& process) {
   }
 }
 
-void TableWriter::WriteSamples(const FunctionKey& function, const FunctionSamples& samples) {
-  const int64_t id = IdOf(function);
+void TableWriter::WriteSamples(const SampleKey& key, const FunctionSamples& samples) {
+  const int64_t id = IdOf(key.function);
   for (const auto& [reason, by_pc] : samples) {
     for (const auto& [pc, count] : by_pc) {
-      Into(Table::kSamples).Run(id, reason, pc, count.samples, count.not_issued);
+      Into(Table::kSamples)
+          .Run(id, key.process, key.gpu, key.period, reason, pc, count.samples, count.not_issued);
     }
   }
 }

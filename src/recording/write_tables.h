@@ -32,7 +32,7 @@ class TableWriter {
   Statement& Into(Table table);
   int64_t IdOf(const FunctionKey& function);
   void WriteProcess(uint64_t id, const Process& process);
-  void WriteSamples(const FunctionKey& function, const FunctionSamples& samples);
+  void WriteSamples(const SampleKey& key, const FunctionSamples& samples);
   void WriteCounts(const CountKey& key, const CountedLaunch& launch);
   void DeleteCounts(int64_t kernel_id, int64_t launch_id);
   void WriteCubin(CubinId id, const std::string& image);

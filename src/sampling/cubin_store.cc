@@ -161,7 +161,8 @@ void CubinStore::Complete(recording::Recording& recording) {
   {
     const std::lock_guard lock(mutex_);
     latest_ = nullptr;
-    for (const auto& [function, samples] : recording.samples) {
+    for (const auto& [key, samples] : recording.samples) {
+      const recording::FunctionKey& function = key.function;
       if (!kept_.contains(function.cubin) && sought_.insert(function.cubin).second) {
         missing.insert(function.cubin);
       }

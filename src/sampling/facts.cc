@@ -56,7 +56,8 @@ void Facts::AddSamples(uint32_t gpu, uint32_t period, SampleBatch&& batch) {
     recording::BusyTime& busy = totals.busy[key];
     busy.samples += function.total;
     busy.sm_cycles += function.total << period;
-    samples.samples.emplace(key, std::move(function.samples));
+    samples.samples.emplace(recording::SampleKey{key, process_id_, gpu, period},
+                            std::move(function.samples));
   }
   recording::Merge(pending_, std::move(samples));
 }

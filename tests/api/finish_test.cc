@@ -41,7 +41,7 @@ class Finishing : public ::testing::Test {
     ASSERT_EQ(std::system(command.c_str()), 0);
     const recording::CubinId id = recording_.cubins.size() + 1;
     recording_.cubins[id] = folder_.Read("k.cubin");
-    recording_.samples[{id, kernel}]["wait"][0].samples = 1;
+    recording_.samples[{{id, kernel}}]["wait"][0].samples = 1;
   }
 
   void Write(const std::string& name, const std::string& text, std::time_t time = 1000) {
@@ -127,7 +127,7 @@ TEST_F(Finishing, ProgramsOfOneNameStayApart) {
 
 TEST_F(Finishing, DropsOnlyTheCubinsThatNothingRefersTo) {
   for (recording::CubinId id = 1; id <= 5; ++id) recording_.cubins[id] = "not ELF";
-  recording_.samples[{1, "k"}]["wait"][0].samples = 1;
+  recording_.samples[{{1, "k"}}]["wait"][0].samples = 1;
   recording_.processes[1].gpus[0].launches[{2, "k"}][{}].count = 1;
   recording_.counts[{{1, "k"}}].functions[{4, "callee"}];
   Finish(recording_, {});

@@ -130,7 +130,8 @@ uint32_t Scene::Pc(const std::string& function, Operation operation,
 
 void Scene::Sample(const std::string& function, uint32_t pc, uint64_t samples,
                    const std::string& reason) {
-  recording::SampleCount& count = recording.samples[Key(function)][reason][pc];
+  recording::SampleCount& count =
+      recording.samples[{Key(function), process_id, 0, gpu().period}][reason][pc];
   count.samples += samples;
   count.not_issued += reason == "selected" ? 0 : samples / 2;
   gpu().busy[Key(function)].samples += samples;

@@ -43,7 +43,7 @@ class Part {
       facts.counts[{kernel_}].functions[kernel_][recording::metric::kInstructions][0] = 7;
     } else if (verb == "work") {
       const uint64_t samples = std::stoull(value);
-      facts.samples[kernel_]["wait"][0].samples = samples;
+      facts.samples[{kernel_}]["wait"][0].samples = samples;
       recording::Gpu& gpu = facts.processes[id_].gpus[0];
       gpu.device = {.name = "Test GPU", .sm_version = 90, .sm_count = 1, .clock_khz = 1000000};
       gpu.busy[kernel_] = {samples, samples << 16};

@@ -54,7 +54,7 @@ class InShell : public ::testing::Test {
   }
 
   uint64_t SamplesIn(const std::string& name) const {
-    return Open(name).samples[{1, "scale"}]["wait"][0].samples;
+    return Open(name).samples[{{1, "scale"}}]["wait"][0].samples;
   }
 
   recording::ScratchFolder folder_;

@@ -103,7 +103,7 @@ TEST_F(BadFile, ASmallFileCannotTakeMuchMemory) {
   EXPECT_THAT(
       ErrorAfter("INSERT INTO functions VALUES (999, 1, hex(zeroblob(100000))); WITH RECURSIVE "
                  "n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 5000) "
-                 "INSERT INTO samples SELECT 999, i, 0, 1, 1 FROM n"),
+                 "INSERT INTO samples SELECT 999, 0, 0, 16, i, 0, 1, 1 FROM n"),
       HasSubstr("far more than a recording of its size"));
 }
 

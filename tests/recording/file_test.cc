@@ -18,7 +18,7 @@ using ::testing::HasSubstr;
 Recording OfProcess(uint64_t id) {
   Recording r;
   r.processes[id].info.pid = id;
-  r.samples[{1, "k"}]["wait"][0].samples = id;
+  r.samples[{{1, "k"}}]["wait"][0].samples = id;
   return r;
 }
 

@@ -34,7 +34,7 @@ TEST(Merge, AddsTotalsAndKeepsTheLastInfo) {
   const FunctionKey kernel{1, "k"};
   const auto make = [&](uint32_t n, const char* device) {
     Recording r;
-    r.samples[kernel]["wait"][16] = {10 * uint64_t{n}, n};
+    r.samples[{kernel}]["wait"][16] = {10 * uint64_t{n}, n};
     r.cubins[1] = device;
     Process& process = r.processes[9];
     process.info.end_ns = n;
@@ -46,7 +46,7 @@ TEST(Merge, AddsTotalsAndKeepsTheLastInfo) {
 
   Recording sum = Merged(make(1, "first"), make(2, ""));
 
-  EXPECT_EQ(sum.samples[kernel]["wait"][16], (SampleCount{30, 3}));
+  EXPECT_EQ(sum.samples[{kernel}]["wait"][16], (SampleCount{30, 3}));
   EXPECT_EQ(sum.cubins[1], "first");
   Process& process = sum.processes[9];
   EXPECT_EQ(process.info.end_ns, 2U);

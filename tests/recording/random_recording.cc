@@ -16,7 +16,9 @@ class Generator {
     Recording r;
     for (int i = Some(); i > 0; --i) r.processes[Id()] = MakeProcess();
     for (int i = Some(); i > 0; --i) r.cubins[Id()] = Image();
-    for (int i = 4 * Some(); i > 0; --i) r.samples[Function()][Text()][Pc()] = {Large(), Large()};
+    for (int i = 4 * Some(); i > 0; --i) {
+      r.samples[{Function(), Id(), Below(2), 15 + Below(2)}][Text()][Pc()] = {Large(), Large()};
+    }
     for (int i = 6 * Some(); i > 0; --i) {
       const CountedLaunch launch = MakeCounts();
       r.counts[{Function(), launch.source, launch.shape}] = launch;

@@ -98,6 +98,12 @@ TEST(Version2, HasItsSamplesCountsAndRehearsals) {
   EXPECT_EQ(recording.sources.size(), 1);
 }
 
+TEST(Version2, ItsSamplesGetThePeriodThatTheirCyclesImply) {
+  const Recording recording = Released("2-lines.wlp");
+  ASSERT_FALSE(recording.samples.empty());
+  for (const auto& [key, samples] : recording.samples) EXPECT_EQ(key.period, 16);
+}
+
 TEST(Version2, HasItsTimeline) {
   ExpectTimeline("2-timeline.wlp", {.samples = 91'533, .activities = 759, .names = 22});
 }

@@ -20,7 +20,7 @@ namespace {
 // Larger than SQLite's cache, so that pages reach the file before the transaction ends.
 Recording LargeAppend() {
   Recording r = RandomRecording(2);
-  r.samples[{77, "new"}]["wait"][0].samples = 1;
+  r.samples[{{77, "new"}}]["wait"][0].samples = 1;
   r.cubins[77].assign(8 << 20, 'x');
   return r;
 }

@@ -43,7 +43,7 @@ TEST_P(EachModeTest, RecordsSamplesByInstructionAndReasonWithTheirCubin) {
   const recording::FunctionKey key = KeyOf("scale");
   const recording::FunctionSamples expected{{"long_scoreboard", {{0x40, {14, 10}}}},
                                             {"selected", {{0x50, {6, 0}}}}};
-  EXPECT_EQ(collected.samples.at(key), expected);
+  EXPECT_EQ(collected.samples.at({key, collected.processes.begin()->first, 0, 16}), expected);
   EXPECT_TRUE(collected.cubins.at(key.cubin) == fake_cuda::CubinWithLines());
   const recording::Gpu& gpu = collected.process().gpus.at(0);
   EXPECT_EQ(gpu.period, 16);

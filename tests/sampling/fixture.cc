@@ -26,7 +26,7 @@ const recording::Process& Collected::process() const {
 uint64_t Collected::SamplesOf(const std::string& kernel) const {
   uint64_t total = 0;
   for (const auto& [key, by_reason] : samples) {
-    if (key.name != kernel) continue;
+    if (key.function.name != kernel) continue;
     for (const auto& [reason, by_pc] : by_reason) {
       for (const auto& [pc, count] : by_pc) total += count.samples;
     }

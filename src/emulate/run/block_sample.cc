@@ -65,7 +65,7 @@ void BlockSample::TakeAll(const Stratum& stratum, std::vector<DrawnBlock>& drawn
   const auto& [x, y, z] = stratum.first;
   const auto& size = stratum.size;
   for (uint32_t launch = 0; launch < launch_shares_.size(); ++launch) {
-    for (uint32_t i = 0; i < size[0] * size[1] * size[2]; ++i) {
+    for (uint32_t i = 0; i < recording::Volume(size); ++i) {
       drawn.push_back({{x + i % size[0], y + i / size[0] % size[1], z + i / size[0] / size[1]},
                        launch,
                        launch_shares_[launch]});

@@ -14,6 +14,8 @@
 #include <span>
 #include <vector>
 
+#include "recording/recording.h"
+
 namespace warpline::emulate {
 
 struct DrawnBlock {
@@ -39,7 +41,7 @@ class BlockSample {
   struct Stratum {
     std::array<uint32_t, 3> first{};
     std::array<uint32_t, 3> size{};
-    double blocks() const { return 1.0 * size[0] * size[1] * size[2]; }
+    double blocks() const { return static_cast<double>(recording::Volume(size)); }
   };
 
   void TakeAll(const Stratum& stratum, std::vector<DrawnBlock>& drawn) const;

@@ -23,7 +23,7 @@ class Surveyor {
       : plan_(plan),
         limits_(limits),
         sample_(shape.grid, WeightsOf(launches)),
-        warps_in_block_((shape.block[0] * shape.block[1] * shape.block[2] + kLanes - 1) / kLanes) {
+        warps_in_block_((recording::Volume(shape.block) + kLanes - 1) / kLanes) {
     for (const Launch* launch : launches) {
       constants_.emplace_back(image, shape, *launch,
                               plan.slice.follows_data ? launch->memory : nullptr);

@@ -23,8 +23,7 @@ void Warp::Begin(Round& round, const Constants& constants, const WarpPlace& plac
   constants_ = &constants;
   place_ = place;
   registers_.Reset();
-  const auto& block = constants.shape().block;
-  const uint32_t threads = block[0] * block[1] * block[2] - place.first_thread;
+  const uint32_t threads = recording::Volume(constants.shape().block) - place.first_thread;
   alive_ = kAllLanes >> (kLanes - std::min(kLanes, threads));
   ready_ = {{.lanes = alive_, .weight = weight}};
   waiting_.clear();

@@ -271,7 +271,8 @@ void Emulator::Run(const Job& job) {
 
 // A cubin that was found by searching memory may be gone by the time that a job wants it.
 void Emulator::ReadSampledCode(const recording::Recording& taken) {
-  for (const auto& [key, samples] : taken.samples) {
+  for (const auto& [sample_key, samples] : taken.samples) {
+    const recording::FunctionKey& key = sample_key.function;
     const auto cubin = taken.cubins.find(key.cubin);
     if (cubin == taken.cubins.end()) continue;
     std::unique_lock lock(mutex_);
