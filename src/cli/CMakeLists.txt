@@ -1,30 +1,30 @@
 add_executable(warpline_cli
-  annotate_command.cc
-  child.cc
   command.cc
   completion_command.cc
-  cubin_file.cc
-  diff_command.cc
-  disassemble.cc
   dispatch.cc
-  doctor_command.cc
-  doctor_lines.cc
-  emulate_command.cc
-  injection_library.cc
-  kernel_arguments.cc
   main.cc
-  merge_command.cc
   output.cc
-  profile_flags.cc
   progress.cc
-  report_command.cc
-  run.cc
-  run_again.cc
-  run_command.cc
-  run_files.cc
-  run_pattern.cc
-  symbolize_command.cc
-  timeline_command.cc
+  cubins/cubin_file.cc
+  cubins/emulate_command.cc
+  cubins/kernel_arguments.cc
+  cubins/symbolize_command.cc
+  doctor/doctor_command.cc
+  doctor/doctor_lines.cc
+  process/child.cc
+  process/injection_library.cc
+  recordings/annotate_command.cc
+  recordings/diff_command.cc
+  recordings/disassemble.cc
+  recordings/merge_command.cc
+  recordings/profile_flags.cc
+  recordings/report_command.cc
+  recordings/timeline_command.cc
+  run/run.cc
+  run/run_again.cc
+  run/run_command.cc
+  run/run_files.cc
+  run/run_pattern.cc
 )
 warpline_configure(warpline_cli)
 set_target_properties(warpline_cli PROPERTIES OUTPUT_NAME warpline)

@@ -7,8 +7,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "report/figures.h"
 #include "report/numbers.h"
+#include "report/selection.h"
 #include "report/text.h"
 
 namespace warpline::report {

@@ -5,11 +5,11 @@ target_compile_options(report_made_up PRIVATE -O0)
 target_link_libraries(report_made_up PUBLIC warpline_report)
 
 warpline_test(report
-  SOURCES counts_test.cc diff_test.cc exports_test.cc
-    text_test.cc timeline_test.cc views_test.cc
+  SOURCES counts_test.cc diff_test.cc text_test.cc timeline_test.cc export/exports_test.cc
+    page/html_test.cc text/views_test.cc
   USES report_made_up warpline_attribution)
 
-add_executable(report_write_page write_page.cc)
+add_executable(report_write_page page/write_page.cc)
 warpline_configure(report_write_page)
 set_target_properties(report_write_page PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

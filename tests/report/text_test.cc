@@ -4,8 +4,8 @@
 
 #include <random>
 
-#include "report/figures.h"
 #include "report/numbers.h"
+#include "report/selection.h"
 
 namespace warpline::report {
 namespace {

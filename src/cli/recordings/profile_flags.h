@@ -1,0 +1,55 @@
+// The flags of the commands that show a recording.
+
+#ifndef WARPLINE_CLI_RECORDINGS_PROFILE_FLAGS_H_
+#define WARPLINE_CLI_RECORDINGS_PROFILE_FLAGS_H_
+
+#include <cstdint>
+#include <functional>
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "cli/command.h"
+#include "recording/recording.h"
+#include "report/report.h"
+#include "warpline/options.h"
+#include "warpline/results.h"
+
+namespace warpline::cli {
+
+struct ProfileArgs {
+  std::vector<std::string> files;
+  std::string output;
+  std::string kernel;
+  std::string inline_view = "user";
+  std::vector<std::string> source_map;
+  uint64_t top = 0;
+  uint64_t width = 0;
+  bool sass = false;
+};
+
+// `own` follow FILE, and the shared flags follow them. ProfileArgs::sass is left to `own`.
+std::vector<Flag> ProfileFlags(ProfileArgs& args, const std::vector<Flag>& own);
+
+// Fails on wrong usage.
+absl::StatusOr<AnalysisOptions> AnalysisOf(const ProfileArgs& args);
+
+// For ReportOptions::width.
+size_t TextWidth(const ProfileArgs& args);
+
+struct OpenProfile {
+  const recording::Recording& recording;
+  const Results& results;
+  const report::Disassembly* sass;  // Null unless ProfileArgs::sass is set.
+};
+
+using ProfileWriter =
+    std::function<void(std::ostream& out, const OpenProfile& profile, ReportOptions options)>;
+
+// Loads the files and has `write` show them. Returns the exit status.
+int ShowProfile(const ProfileArgs& args, const ProfileWriter& write);
+
+}  // namespace warpline::cli
+
+#endif  // WARPLINE_CLI_RECORDINGS_PROFILE_FLAGS_H_

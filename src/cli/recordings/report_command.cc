@@ -1,0 +1,74 @@
+#include <unistd.h>
+
+#include <map>
+#include <memory>
+
+#include "attribution/timeline/analyze.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/recordings/profile_flags.h"
+#include "report/page/html.h"
+#include "report/report.h"
+
+namespace warpline::cli {
+namespace {
+
+struct ReportArgs {
+  ProfileArgs profile;
+  std::string format;
+  bool instructions = false;
+};
+
+int RunReport(const ReportArgs& args) {
+  const std::string format =
+      OutputFormat(args.format, args.profile.output, {"json", "csv", "html", "pprof", "folded"});
+  if (format == "pprof" && args.profile.output.empty() && isatty(STDOUT_FILENO) != 0) {
+    return FailUsage("pprof is a binary format. Name a file with -o.");
+  }
+  if (args.instructions && format != "json") {
+    return FailUsage("--instructions goes with --format json. For text, use `annotate --sass`.");
+  }
+  if (args.profile.sass && format != "html") {
+    return FailUsage("--sass goes with --format html. For text, use `annotate --sass`.");
+  }
+  return ShowProfile(
+      args.profile, [&](std::ostream& out, const OpenProfile& profile, ReportOptions options) {
+        options.instructions = args.instructions;
+        if (format == "html") {
+          const absl::StatusOr<Timeline> timeline =
+              attribution::AnalyzeTimeline(profile.recording, profile.results);
+          return report::WriteHtml(out, profile.results, options,
+                                   timeline.ok() ? &*timeline : nullptr, profile.sass);
+        }
+        if (format != "text" && format != "json") WarnOfLosses(profile.results.warnings);
+        const std::map<std::string, decltype(&report::WriteJson)> writers = {
+            {"text", report::WriteHotspots},
+            {"json", report::WriteJson},
+            {"csv", report::WriteCsv},
+            {"pprof", report::WritePprof},
+            {"folded", report::WriteFolded}};
+        writers.at(format)(out, profile.results, options);
+      });
+}
+
+}  // namespace
+
+Command ReportCommand() {
+  auto args = std::make_shared<ReportArgs>();
+  return {.name = "report",
+          .summary = "Show a recording's hotspots, or export it",
+          .examples = {"warpline report solve.wlp", "warpline report solve.wlp -o solve.html",
+                       "warpline report rank*.wlp --kernel 'spmv|dot' --top 20",
+                       "warpline report solve.wlp --format json | jq '.kernels[0].lines[0]'"},
+          .flags = ProfileFlags(
+              args->profile,
+              {{"--format",
+                &args->format,
+                "Default: the extension of OUT, else text",
+                {.choices = {"text", "json", "csv", "html", "pprof", "folded"}}},
+               {"--instructions", &args->instructions, "In JSON, list each instruction too"},
+               {"--sass", &args->profile.sass, "In HTML, show operands too (uses nvdisasm)"}}),
+          .run = [args] { return RunReport(*args); }};
+}
+
+}  // namespace warpline::cli

@@ -1,0 +1,225 @@
+#include "absl/strings/str_format.h"
+#include "report/fields.h"
+#include "report/json_writer.h"
+#include "report/report.h"
+#include "report/selection.h"
+
+namespace warpline::report {
+namespace {
+
+constexpr int kReportSchema = 1;
+
+// Results mark some unknowns with an empty string or a zero. JSON has null for all.
+template <typename T>
+std::optional<T> IfSet(const T& value) {
+  return value == T{} ? std::nullopt : std::optional(value);
+}
+
+class ResultsJson {
+ public:
+  ResultsJson(std::ostream& out, const Results& results, const ReportOptions& options)
+      : json_(out), results_(results), options_(options) {}
+
+  void Write() {
+    json_.Object([&] {
+      json_.Field("schema", kReportSchema);
+      json_.Field("time_ns", results_.time_ns);
+      json_.Field("filtered_out_ns", results_.filtered_out_ns);
+      json_.Field("launches", results_.launches);
+      json_.Field("samples", results_.samples);
+      json_.Field("lost_samples", results_.lost_samples);
+      json_.Field("partial", results_.partial);
+      json_.Field("blame", results_.blame);
+      json_.Key("kernels").Objects(Top(results_.kernels, options_.top),
+                                   [&](const Kernel& kernel) { KernelFields(kernel); });
+      json_.Key("files").Objects(results_.files, [&](const SourceFile& file) {
+        json_.Field("path", file.path);
+        json_.Field("user_code", file.is_user_code);
+        json_.Field("text", NameOf(file.state));
+      });
+      json_.Key("devices").Objects(results_.devices,
+                                   [&](const Device& device) { DeviceFields(device); });
+      json_.Key("processes").Objects(results_.processes, [&](const Process& process) {
+        ProcessFields(process);
+      });
+      json_.Key("warnings").Objects(results_.warnings, [&](const Warning& warning) {
+        json_.Field("code", warning.code);
+        json_.Field("message", warning.message);
+        json_.Field("note", warning.is_note);
+      });
+    });
+  }
+
+ private:
+  void LocationFields(const std::optional<Location>& location) {
+    if (location) {
+      json_.Field("file", results_.files[location->file].path);
+      json_.Field("line", location->line);
+    } else {
+      json_.Key("file").Null();
+      json_.Key("line").Null();
+    }
+  }
+
+  void CostFields(const Cost& cost) {
+    json_.Field("time_ns", cost.time_ns);
+    json_.Field("caused_ns", cost.caused_ns);
+    json_.Field("samples", cost.samples);
+    json_.Key("stalls").Object([&] {
+      for (const Stall& stall : cost.stalls) json_.Field(stall.reason, stall.samples);
+    });
+    json_.Key("stalls_not_issued").Object([&] {
+      for (const Stall& stall : cost.stalls) json_.Field(stall.reason, stall.not_issued);
+    });
+    json_.Key("counts").Object(cost.counts, [&](const Counts& counts) {
+      const CountValues values = ValuesOf(counts);
+      for (size_t i = 0; i < values.size(); ++i) json_.Field(kCountNames[i], values[i]);
+      json_.Field("bulk_copy_bytes", counts.bulk_copy_bytes);
+    });
+  }
+
+  void ShapeField(std::string_view name, const std::optional<LaunchShape>& optional) {
+    json_.Key(name).Object(optional, [&](const LaunchShape& shape) {
+      json_.Key("grid").Values(shape.grid);
+      json_.Key("block").Values(shape.block);
+      json_.Field("dynamic_shared_bytes", shape.dynamic_shared_bytes);
+    });
+  }
+
+  void KernelFields(const Kernel& kernel) {
+    json_.Field("name", kernel.name);
+    json_.Field("mangled_name", kernel.mangled_name);
+    json_.Field("short_name", kernel.short_name);
+    json_.Field("device", kernel.device);
+    json_.Field("launches", kernel.launches);
+    CostFields(kernel.cost);
+    json_.Field("time_source", NameOf(kernel.time_source));
+    json_.Field("time_error", kernel.time_error);
+    json_.Key("time_ns_by_process").Values(kernel.time_ns_by_process);
+    json_.Field("sm_utilization", kernel.sm_utilization);
+    json_.Field("unbalanced", kernel.unbalanced);
+    json_.Field("shared_gpu", kernel.shared_gpu);
+    ShapeField("shape", kernel.shape);
+    ShapeField("counted_shape", kernel.counted_shape);
+    json_.Field("counts_source", NameOf(kernel.counts_source));
+    json_.Field("counted_launches", IfSet(kernel.counted_launches));
+    json_.Field("counts_used_device_data", kernel.counts_used_device_data);
+    json_.Key("resources").Object(kernel.resources, [&](const Resources& resources) {
+      json_.Field("registers", resources.registers);
+      json_.Field("static_shared_bytes", resources.static_shared_bytes);
+      json_.Field("local_bytes", resources.local_bytes);
+    });
+    json_.Field("why_uncounted", IfSet(kernel.why_uncounted));
+    json_.Field("why_no_lines", IfSet(kernel.why_no_lines));
+    json_.Field("verdict", kernel.verdict.kind);
+    json_.Field("verdict_summary", IfSet(kernel.verdict.summary));
+    json_.Key("verdict_evidence").Values(kernel.verdict.evidence);
+    json_.Key("findings").Objects(kernel.findings, [&](const Finding& finding) {
+      FindingFields(kernel, finding);
+    });
+    json_.Key("lines").Objects(TopLines(kernel, options_.top),
+                               [&](uint32_t line) { LineFields(kernel, kernel.lines[line]); });
+    json_.Key("call_sites").Objects(kernel.call_sites, [&](const CallSite& site) {
+      json_.Field("parent", site.parent);
+      json_.Field("function", site.function);
+      LocationFields(site.location);
+      CostFields(site.cost);
+    });
+    if (!options_.instructions) return;
+    json_.Key("instructions").Objects(kernel.instructions, [&](const Instruction& instruction) {
+      InstructionFields(kernel, instruction);
+    });
+  }
+
+  void FindingFields(const Kernel& kernel, const Finding& finding) {
+    json_.Field("kind", finding.kind);
+    LocationFields(finding.line ? kernel.lines[*finding.line].location : std::nullopt);
+    json_.Field("estimated_speedup", SpeedupOf(finding));
+    json_.Field("estimated_total_speedup", TotalSpeedupOf(finding));
+    json_.Field("message", finding.message);
+    json_.Field("fix", finding.fix);
+  }
+
+  void LineFields(const Kernel& kernel, const Line& line) {
+    LocationFields(line.location);
+    json_.Field("function", line.function);
+    CostFields(line.cost);
+    json_.Field("hidden", line.hidden);
+    json_.Key("waits_for").Objects(line.waits_for, [&](const Wait& wait) {
+      LocationFields(kernel.lines[wait.producer].location);
+      json_.Field("time_ns", wait.time_ns);
+    });
+    json_.Key("depends_on").Object(line.depends_on, [&](const Dependence& dependence) {
+      json_.Field("kind", dependence.kind);
+      LocationFields(dependence.location);
+      json_.Field("text", dependence.text);
+    });
+    json_.Key("patterns").Objects(line.patterns, [&](const AccessPattern& pattern) {
+      json_.Field("operation", NameOf(pattern.operation));
+      json_.Field("access_bytes", pattern.access_bytes);
+      json_.Field("stride_bytes", pattern.stride_bytes);
+      json_.Field("row_bytes", IfSet(pattern.row_bytes));
+      json_.Field("padded_row_bytes", IfSet(pattern.padded_row_bytes));
+      json_.Field("text", IfSet(pattern.text));
+    });
+  }
+
+  void InstructionFields(const Kernel& kernel, const Instruction& instruction) {
+    const Function& function = kernel.functions[instruction.function];
+    json_.Field("function", function.mangled_name);
+    json_.Field("cubin", absl::StrFormat("%016x", function.cubin));
+    json_.Field("pc", instruction.pc);
+    LocationFields(kernel.lines[instruction.line].location);
+    json_.Field("call_site", instruction.call_site);
+    json_.Field("opcode", IfSet(instruction.opcode));
+    json_.Field("operation", NameOf(instruction.operation));
+    json_.Field("helper", IfSet(instruction.helper));
+    json_.Field("spill", instruction.spill);
+    CostFields(instruction.cost);
+    json_.Key("waits_for").Objects(instruction.waits_for, [&](const Wait& wait) {
+      const Instruction& producer = kernel.instructions[wait.producer];
+      json_.Field("function", kernel.functions[producer.function].mangled_name);
+      json_.Field("pc", producer.pc);
+      json_.Field("time_ns", wait.time_ns);
+    });
+  }
+
+  void DeviceFields(const Device& device) {
+    json_.Field("name", IfSet(device.name));
+    json_.Field("sm_version", IfSet(device.sm_version));
+    json_.Field("sm_count", IfSet(device.sm_count));
+    json_.Field("clock_hz", IfSet(device.clock_hz));
+    json_.Field("memory_bytes_per_second", IfSet(device.memory_bytes_per_second));
+    json_.Field("l2_bytes", IfSet(device.l2_bytes));
+    json_.Field("max_threads_per_sm", IfSet(device.max_threads_per_sm));
+    json_.Field("max_blocks_per_sm", IfSet(device.max_blocks_per_sm));
+    json_.Field("registers_per_sm", IfSet(device.registers_per_sm));
+    json_.Field("shared_bytes_per_sm", IfSet(device.shared_bytes_per_sm));
+    json_.Field("reserved_shared_bytes_per_block", IfSet(device.reserved_shared_bytes_per_block));
+    json_.Field("fp32_to_fp64_ratio", IfSet(device.fp32_to_fp64_ratio));
+  }
+
+  void ProcessFields(const Process& process) {
+    json_.Field("program", process.program);
+    json_.Field("host", process.host);
+    json_.Field("pid", process.pid);
+    json_.Field("rank", process.rank);
+    json_.Field("wall_ns", process.wall_ns);
+    json_.Field("kernel_ns", process.kernel_ns);
+    json_.Field("setup_ns", process.setup_ns);
+    json_.Field("counting_ns", process.counting_ns);
+    json_.Field("counting_windows", process.counting_windows);
+  }
+
+  JsonWriter json_;
+  const Results& results_;
+  const ReportOptions& options_;
+};
+
+}  // namespace
+
+void WriteJson(std::ostream& out, const Results& results, const ReportOptions& options) {
+  ResultsJson(out, results, options).Write();
+}
+
+}  // namespace warpline::report

@@ -1,0 +1,204 @@
+// The format is that of profile.proto in google/pprof.
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <map>
+#include <ostream>
+#include <protozero/pbf_writer.hpp>
+
+#include "absl/strings/str_join.h"
+#include "report/export/stacks.h"
+#include "report/fields.h"
+#include "report/phrases.h"
+#include "report/report.h"
+#include "report/selection.h"
+#include "report/text.h"
+
+namespace warpline::report {
+namespace {
+
+using protozero::pbf_writer;
+
+// Field numbers.
+namespace pb {
+constexpr int kSampleType = 1, kSample = 2, kMapping = 3, kLocation = 4, kFunction = 5,
+              kStringTable = 6, kComment = 13, kDefaultSampleType = 14;
+constexpr int kId = 1;  // Of a mapping, a location or a function.
+constexpr int kTypeName = 1, kTypeUnit = 2;
+constexpr int kSampleLocations = 1, kSampleValues = 2, kSampleLabel = 3;
+constexpr int kLabelKey = 1, kLabelText = 2;
+constexpr int kHasFunctions = 7, kHasFilenames = 8, kHasLineNumbers = 9, kHasInlineFrames = 10;
+constexpr int kLocationMapping = 2, kLocationLine = 4;
+constexpr int kLineFunction = 1, kLineNumber = 2;
+constexpr int kFunctionName = 2, kFunctionFile = 4;
+}  // namespace pb
+
+class PprofBuilder {
+ public:
+  explicit PprofBuilder(const Results& results) : results_(results) {
+    StringId("");
+    AddSampleType("time", "nanoseconds");
+    AddSampleType("caused", "nanoseconds");
+    AddSampleType("samples", "count");
+    profile_.add_int64(pb::kDefaultSampleType, StringId("time"));
+    // The format has no unknown, so a count that no kernel has is left out.
+    for (size_t i = 0; i < kCountNames.size(); ++i) {
+      const auto has = [i](const Kernel& kernel) {
+        return ValuesOf(kernel.cost.counts)[i] ||
+               std::ranges::any_of(kernel.call_sites, [i](const CallSite& site) {
+                 return ValuesOf(site.cost.counts)[i].has_value();
+               });
+      };
+      if (std::none_of(results.kernels.begin(), results.kernels.end(), has)) continue;
+      counts_.push_back(i);
+      AddSampleType(kCountNames[i], "count");
+    }
+    // pprof looks for a binary to symbolize unless the mapping says that this is done.
+    pbf_writer mapping(profile_, pb::kMapping);
+    mapping.add_uint64(pb::kId, 1);
+    for (const int flag :
+         {pb::kHasFunctions, pb::kHasFilenames, pb::kHasLineNumbers, pb::kHasInlineFrames}) {
+      mapping.add_bool(flag, true);
+    }
+  }
+
+  void AddComment(std::string_view text) { profile_.add_int64(pb::kComment, StringId(text)); }
+
+  void AddStack(const Kernel& kernel, const std::vector<StackFrame>& frames, const Cost& cost) {
+    const uint64_t location = AddLocation(frames);
+    const CountValues counts = ValuesOf(cost.counts);
+    const bool all_known =
+        std::ranges::all_of(counts_, [&](size_t i) { return counts[i].has_value(); });
+    const char* counted = !cost.counts ? "no" : all_known ? "yes" : "partly";
+    uint64_t samples_so_far = 0;
+    uint64_t ns_so_far = 0;
+    for (const Stall& stall : cost.stalls) {
+      samples_so_far += stall.samples;
+      // Rounding the running sum keeps the total exact.
+      const auto ns =
+          static_cast<uint64_t>(static_cast<__uint128_t>(cost.time_ns) * samples_so_far /
+                                std::max({cost.samples, samples_so_far, uint64_t{1}}));
+      AddSample(kernel, location, counted, stall.reason, {ns - ns_so_far, 0, stall.samples});
+      ns_so_far = ns;
+    }
+    // Caused time and counts have no stall reason.
+    std::vector<uint64_t> values = {cost.time_ns - ns_so_far, cost.caused_ns, 0};
+    for (const size_t i : counts_) values.push_back(counts[i].value_or(0));
+    AddSample(kernel, location, counted, "", std::move(values));
+  }
+
+  std::string Finish() {
+    std::vector<const std::string*> table(strings_.size());
+    for (const auto& [text, id] : strings_) table[id] = &text;
+    for (const std::string* text : table) profile_.add_string(pb::kStringTable, *text);
+    return std::move(bytes_);
+  }
+
+ private:
+  // pprof prints strings as they are, so they must be safe on a terminal.
+  int64_t StringId(std::string_view text) {
+    return strings_.try_emplace(Printable(text), strings_.size()).first->second;
+  }
+
+  void AddSampleType(std::string_view name, std::string_view unit) {
+    pbf_writer type(profile_, pb::kSampleType);
+    type.add_int64(pb::kTypeName, StringId(name));
+    type.add_int64(pb::kTypeUnit, StringId(unit));
+    ++sample_types_;
+  }
+
+  uint64_t FunctionId(const StackFrame& frame) {
+    const int64_t name = StringId(frame.function);
+    const int64_t file = frame.location ? StringId(results_.files[frame.location->file].path) : 0;
+    const auto [entry, is_new] = functions_.try_emplace({name, file}, functions_.size() + 1);
+    if (is_new) {
+      pbf_writer function(profile_, pb::kFunction);
+      function.add_uint64(pb::kId, entry->second);
+      function.add_int64(pb::kFunctionName, name);
+      function.add_int64(pb::kFunctionFile, file);
+    }
+    return entry->second;
+  }
+
+  // One location holds a whole inline chain, innermost first.
+  uint64_t AddLocation(const std::vector<StackFrame>& frames) {
+    std::vector<uint64_t> functions;
+    functions.reserve(frames.size());
+    for (const StackFrame& frame : frames) functions.push_back(FunctionId(frame));
+    pbf_writer location(profile_, pb::kLocation);
+    location.add_uint64(pb::kId, ++locations_);
+    location.add_uint64(pb::kLocationMapping, 1);
+    for (size_t i = frames.size(); i-- > 0;) {
+      pbf_writer line(location, pb::kLocationLine);
+      line.add_uint64(pb::kLineFunction, functions[i]);
+      line.add_int64(pb::kLineNumber, frames[i].location.value_or(Location{}).line);
+    }
+    return locations_;
+  }
+
+  void AddSample(const Kernel& kernel, uint64_t location, const char* counted,
+                 std::string_view stall, std::vector<uint64_t> values) {
+    if (std::all_of(values.begin(), values.end(), [](uint64_t value) { return value == 0; }))
+      return;
+    values.resize(sample_types_);
+    pbf_writer sample(profile_, pb::kSample);
+    sample.add_uint64(pb::kSampleLocations, location);
+    sample.add_packed_uint64(pb::kSampleValues, values.begin(), values.end());
+    const auto add_label = [&](std::string_view key, std::string_view text) {
+      pbf_writer label(sample, pb::kSampleLabel);
+      label.add_int64(pb::kLabelKey, StringId(key));
+      label.add_int64(pb::kLabelText, StringId(text));
+    };
+    add_label("kernel", kernel.short_name);
+    add_label("time_source", NameOf(kernel.time_source));
+    add_label("counted", counted);
+    if (const auto source = NameOf(kernel.counts_source)) add_label("counts_source", *source);
+    if (!stall.empty()) add_label("stall", stall);
+  }
+
+  const Results& results_;
+  std::string bytes_;
+  pbf_writer profile_{bytes_};
+  std::map<std::string, int64_t> strings_;
+  std::map<std::pair<int64_t, int64_t>, uint64_t> functions_;  // By name and file.
+  std::vector<size_t> counts_;                                 // Indices into kCountNames.
+  size_t sample_types_ = 0;
+  uint64_t locations_ = 0;
+};
+
+void WriteGzipped(std::ostream& out, std::string bytes) {
+  constexpr int kGzipWindowBits = 15 + 16;
+  z_stream stream{};
+  int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kGzipWindowBits, 8,
+                            Z_DEFAULT_STRATEGY);
+  stream.next_in = reinterpret_cast<Bytef*>(bytes.data());
+  stream.avail_in = bytes.size();
+  std::string chunk(size_t{1} << 16, '\0');
+  while (status == Z_OK) {
+    stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
+    stream.avail_out = chunk.size();
+    status = deflate(&stream, Z_FINISH);
+    out << std::string_view(chunk).substr(0, chunk.size() - stream.avail_out);
+  }
+  if (status != Z_STREAM_END || stream.total_in != bytes.size()) out.setstate(std::ios::failbit);
+  deflateEnd(&stream);
+}
+
+}  // namespace
+
+void WritePprof(std::ostream& out, const Results& results, const ReportOptions& options) {
+  PprofBuilder builder(results);
+  builder.AddComment(absl::StrJoin(Headline(results), " · "));
+  for (const Warning& warning : results.warnings) {
+    if (!warning.is_note) builder.AddComment("warning: " + warning.message);
+  }
+  for (const Kernel& kernel : Top(results.kernels, options.top)) {
+    ForEachStack(kernel, [&](const std::vector<StackFrame>& frames, const Cost& cost) {
+      builder.AddStack(kernel, frames, cost);
+    });
+  }
+  WriteGzipped(out, builder.Finish());
+}
+
+}  // namespace warpline::report

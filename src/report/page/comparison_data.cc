@@ -1,0 +1,57 @@
+#include "absl/strings/str_cat.h"
+#include "report/diff.h"
+#include "report/page/page_data.h"
+#include "report/text.h"
+
+namespace warpline::report {
+namespace {
+
+void WritePageDifference(JsonWriter& json, const Difference& time) {
+  json.Field("before", time.old_ns);
+  json.Field("after", time.new_ns);
+  json.Field("noise", time.noise_ns);
+  json.Field("change", NameOf(time.change));
+}
+
+void WritePageLineChange(JsonWriter& json, const LineComparison& line) {
+  WritePageDifference(json, line.time);
+  json.Field("oldLine", line.old_line);
+  json.Field("newLine", line.new_line);
+  json.Field("oldNumber", line.old_number);
+  json.Field("newNumber", line.new_number);
+  json.Field("file", line.file);
+  json.Field("function", line.function);
+  json.Field("text", Clip(Printable(line.text), 200));
+  json.Field("edited", line.edited);
+}
+
+}  // namespace
+
+void WriteComparisonBlocks(std::ostream& out, const Comparison& comparison) {
+  size_t id = 0;
+  WriteBlock(out, "comparison", [&](JsonWriter& json) {
+    json.Object([&] {
+      WritePageDifference(json, comparison.time);
+      WriteWarningsField(json, comparison.warnings);
+      json.Key("kernels").Objects(comparison.kernels, [&](const KernelComparison& kernel) {
+        json.Field("id", id++);
+        WritePageDifference(json, kernel.time);
+        json.Field("shortName", kernel.short_name);
+        json.Field("oldKernel", kernel.old_kernel);
+        json.Field("newKernel", kernel.new_kernel);
+        json.Field("oldLaunches", kernel.old_launches);
+        json.Field("newLaunches", kernel.new_launches);
+        json.Field("oldVerdict", kernel.old_verdict.summary);
+        json.Field("newVerdict", kernel.new_verdict.summary);
+      });
+    });
+  });
+  for (id = 0; id < comparison.kernels.size(); ++id) {
+    WriteBlock(out, absl::StrCat("change", id), [&](JsonWriter& json) {
+      json.Objects(comparison.kernels[id].lines,
+                   [&](const LineComparison& line) { WritePageLineChange(json, line); });
+    });
+  }
+}
+
+}  // namespace warpline::report

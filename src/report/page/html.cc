@@ -1,0 +1,60 @@
+#include "report/page/html.h"
+
+#include <ostream>
+
+#include "report/page/page_data.h"
+#include "report/page/page_template.h"
+#include "report/stalls.h"
+
+namespace warpline::report {
+namespace {
+
+void WritePageStart(std::ostream& out) {
+  out << kPageBeforeData;
+  WriteBlock(out, "stalls", [](JsonWriter& json) {
+    json.Objects(KnownStalls(), [&](const StallInfo& stall) {
+      json.Field("reason", stall.reason);
+      json.Field("words", stall.words);
+      json.Field("family", stall.family);
+      json.Field("meaning", stall.meaning);
+    });
+  });
+}
+
+}  // namespace
+
+void WriteBlock(std::ostream& out, const std::string& id,
+                const std::function<void(JsonWriter&)>& write) {
+  out << R"(<script type="application/json" id=")" << id << R"(">)";
+  JsonWriter json(out, JsonWriter::Target::kPage);
+  write(json);
+  out << "</script>\n";
+}
+
+void WriteWarningsField(JsonWriter& json, std::span<const Warning> warnings) {
+  json.Key("warnings").Objects(warnings, [&](const Warning& warning) {
+    json.Field("note", warning.is_note);
+    json.Field("message", warning.message);
+  });
+}
+
+void WriteHtml(std::ostream& out, const Results& results, const ReportOptions& options,
+               const Timeline* timeline, const Disassembly* sass) {
+  WritePageStart(out);
+  WriteProfileBlocks(out, "p0", results, options.top, sass);
+  if (timeline != nullptr && !timeline->processes.empty()) {
+    WriteTimelineBlock(out, *timeline, results);
+  }
+  out << kPageAfterData;
+}
+
+void WriteComparisonHtml(std::ostream& out, const Comparison& comparison,
+                         const Results& old_results, const Results& new_results) {
+  WritePageStart(out);
+  WriteProfileBlocks(out, "p0", new_results, 0, nullptr);
+  WriteProfileBlocks(out, "p1", old_results, 0, nullptr);
+  WriteComparisonBlocks(out, comparison);
+  out << kPageAfterData;
+}
+
+}  // namespace warpline::report

@@ -1,0 +1,209 @@
+#include <cmath>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "report/fields.h"
+#include "report/numbers.h"
+#include "report/page/page_data.h"
+#include "report/phrases.h"
+#include "report/selection.h"
+#include "report/sources.h"
+#include "report/stalls.h"
+
+namespace warpline::report {
+namespace {
+
+// Of about 100 bytes each. The slowest kernels get theirs first.
+constexpr size_t kMostPageInstructions = 200'000;
+constexpr int kNoFile = -1;
+
+// To more digits than the page shows, but few enough to keep it small. Only zero becomes zero.
+std::optional<double> Rounded(std::optional<double> value) {
+  if (!value || *value == 0) return value;
+  return std::max(0.0001, std::round(*value * 10000) / 10000);
+}
+
+void WriteWaitingField(JsonWriter& json, const char* name, const std::vector<Waiting>& waits) {
+  json.Key(name).Array(waits, [&](const Waiting& waiting) {
+    json.Array([&] {
+      json.Value(waiting.words);
+      json.Value(Rounded(waiting.share));
+    });
+  });
+}
+
+void WriteTimeFields(JsonWriter& json, const Cost& cost) {
+  json.Field("time", cost.time_ns);
+  json.Field("caused", cost.caused_ns);
+}
+
+void WriteRatioFields(JsonWriter& json, const Cost& cost) {
+  json.Field("threads", Rounded(ActiveThreads(cost)));
+  json.Field("coalesced", Rounded(Coalescing(cost)));
+  json.Field("conflicts", Rounded(BankConflicts(cost)));
+}
+
+// Code without a line gets `ordinal` in place of a line number.
+void WritePlaceFields(JsonWriter& json, const std::optional<Location>& location,
+                      const std::string& function, size_t ordinal) {
+  json.Field("file", location ? int64_t{location->file} : kNoFile);
+  json.Field("line", location ? location->line : ordinal);
+  json.Field("function", function);
+}
+
+void WriteKernelSummary(JsonWriter& json, const Results& results, const Kernel& kernel) {
+  json.Field("name", kernel.name);
+  json.Field("shortName", kernel.short_name);
+  json.Field("time", kernel.cost.time_ns);
+  json.Field("estimated", IsEstimated(kernel));
+  json.Field("launches", kernel.launches);
+  json.Field("samples", kernel.cost.samples);
+  WriteRatioFields(json, kernel.cost);
+  WriteWaitingField(json, "waiting", WaitingOfKernel(kernel, WaitingByLine(kernel)));
+  json.Field("verdict", kernel.verdict.summary);
+  json.Key("evidence").Values(kernel.verdict.evidence);
+  json.Key("facts").Values(KernelFacts(kernel));
+  std::vector<std::string> remarks = KernelRemarks(results, kernel);
+  if (!kernel.why_uncounted.empty()) remarks.push_back("Not counted: " + kernel.why_uncounted);
+  const std::string why_no_lines =
+      kernel.why_no_lines.empty() ? ""
+                                  : absl::StrCat(LackOfLines(kernel), ": ", kernel.why_no_lines);
+  // The view of such a kernel opens on its source, and not on the code without a line.
+  if (HasOnlyCounts(kernel) && HasLines(kernel) && !why_no_lines.empty())
+    remarks.push_back(why_no_lines);
+  for (const std::string& remark : DependenceRemarks(results, kernel)) remarks.push_back(remark);
+  json.Key("remarks").Values(remarks);
+  json.Field("whyNoLines", why_no_lines);
+  json.Field("onlyCounts", HasOnlyCounts(kernel));
+  json.Field("emulated", kernel.counts_source == CountsSource::kEmulated);
+  json.Key("findings").Objects(kernel.findings, [&](const Finding& finding) {
+    json.Field("line", finding.line);
+    json.Field("speedup", SpeedupOf(finding));
+    json.Field("totalSpeedup", TotalSpeedupOf(finding));
+    json.Field("message", finding.message);
+    json.Field("fix", finding.fix);
+  });
+}
+
+void WriteProfileSummary(JsonWriter& json, const Results& results,
+                         std::span<const Kernel> kernels) {
+  json.Key("headline").Values(Headline(results));
+  json.Key("remarks").Values(RunRemarks(results));
+  json.Field("time", results.time_ns);
+  json.Field("estimated", IsEstimated(results));
+  json.Field("blame", results.blame);
+  json.Field("kernelCount", results.kernels.size());
+  WriteWarningsField(json, results.warnings);
+  json.Key("files").Objects(results.files, [&](const SourceFile& file) {
+    json.Field("path", file.path);
+    json.Field("user", file.is_user_code);
+    json.Field("text", NameOf(file.state));
+  });
+  json.Key("processes").Objects(results.processes, [&](const Process& process) {
+    json.Field("rank", process.rank);
+    json.Field("name", absl::StrCat(process.program, ", pid ", process.pid,
+                                    process.host.empty() ? "" : " on ", process.host));
+    json.Field("time", process.kernel_ns);
+    json.Field("wall", process.wall_ns);
+    json.Field("own", process.setup_ns + process.counting_ns);
+  });
+  json.Key("kernels").Objects(
+      kernels, [&](const Kernel& kernel) { WriteKernelSummary(json, results, kernel); });
+}
+
+void WriteKernelDetail(JsonWriter& json, const Kernel& kernel) {
+  const std::vector<LineWaiting> waiting = WaitingByLine(kernel);
+  size_t index = 0;
+  size_t unplaced = 0;
+  json.Key("lines").Objects(kernel.lines, [&](const Line& line) {
+    WritePlaceFields(json, line.location, line.function, line.location ? 0 : ++unplaced);
+    WriteTimeFields(json, line.cost);
+    WriteRatioFields(json, line.cost);
+    if (kernel.cost.samples > 0 && kernel.cost.samples < kFewSamples) {
+      const double share = Fraction(line.cost.caused_ns, kernel.cost.time_ns);
+      json.Field("margin", Rounded(ShareMargin(share, kernel.cost.samples)));
+    }
+    if (line.hidden) json.Field("hidden", true);
+    if (line.depends_on) json.Field("dependsOn", line.depends_on->text);
+    if (!line.patterns.empty()) {
+      json.Key("patterns").Array(line.patterns, [&](const AccessPattern& pattern) {
+        if (!pattern.text.empty()) json.Value(PatternText(pattern));
+      });
+    }
+    if (HasOnlyCounts(kernel)) {
+      json.Field("instructions", InstructionsOf(line.cost));
+      json.Field("sectors", GlobalSectorsOf(line.cost));
+    }
+    WriteWaitingField(json, "waiting", waiting[index].spent);
+    WriteWaitingField(json, "causedWaiting", waiting[index++].caused);
+    json.Key("waits").Array(line.waits_for, [&](const Wait& wait) {
+      json.Values(std::array<uint64_t, 2>{wait.producer, wait.time_ns});
+    });
+  });
+  json.Key("sites").Objects(kernel.call_sites, [&](const CallSite& site) {
+    json.Field("parent", site.parent);
+    WritePlaceFields(json, site.location, site.function, 0);
+    WriteTimeFields(json, site.cost);
+  });
+}
+
+void WritePageInstructions(JsonWriter& json, const Kernel& kernel, const Disassembly& sass) {
+  json.Objects(kernel.instructions, [&](const Instruction& instruction) {
+    json.Field("line", instruction.line);
+    json.Field("pc", instruction.pc);
+    json.Field("text", InstructionText(kernel, instruction, sass));
+    WriteTimeFields(json, instruction.cost);
+    WriteWaitingField(json, "waiting", WaitingOf(instruction.cost));
+  });
+}
+
+void WriteSourceBlocks(std::ostream& out, const std::string& id, const Results& results,
+                       std::span<const Kernel> kernels) {
+  std::set<uint32_t> files;  // A page that is passed on holds no source but what it shows.
+  for (const Kernel& kernel : kernels) {
+    for (const Line& line : kernel.lines) {
+      if (line.location) files.insert(line.location->file);
+    }
+    for (const CallSite& site : kernel.call_sites) {
+      if (site.location) files.insert(site.location->file);
+    }
+  }
+  Sources sources(results.files);
+  for (const uint32_t file : files) {
+    WriteBlock(out, absl::StrCat(id, "-f", file), [&](JsonWriter& json) {
+      json.Array([&] {
+        for (uint32_t line = 1; line <= sources.LineCount(file); ++line) {
+          json.Value(sources.Text({file, line}));
+        }
+      });
+    });
+  }
+}
+
+}  // namespace
+
+void WriteProfileBlocks(std::ostream& out, const std::string& id, const Results& results,
+                        size_t top, const Disassembly* sass) {
+  const std::span<const Kernel> kernels = Top(results.kernels, top);
+  WriteBlock(out, id, [&](JsonWriter& json) {
+    json.Object([&] {
+      json.Field("sass", sass != nullptr);
+      WriteProfileSummary(json, results, kernels);
+    });
+  });
+  const Disassembly none;
+  size_t room = kMostPageInstructions;
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    WriteBlock(out, absl::StrCat(id, "-k", i), [&](JsonWriter& json) {
+      json.Object([&] { WriteKernelDetail(json, kernels[i]); });
+    });
+    if (kernels[i].instructions.size() > room) continue;
+    room -= kernels[i].instructions.size();
+    WriteBlock(out, absl::StrCat(id, "-i", i), [&](JsonWriter& json) {
+      WritePageInstructions(json, kernels[i], sass != nullptr ? *sass : none);
+    });
+  }
+  WriteSourceBlocks(out, id, results, kernels);
+}
+
+}  // namespace warpline::report
