@@ -21,7 +21,7 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-foreach(part recording symbolize emulate sampling attribution advice report api inject cli)
+foreach(part base recording symbolize emulate cuda sampling attribution advice report api inject cli)
   add_subdirectory(src/${part})
 endforeach()
 

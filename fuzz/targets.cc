@@ -13,6 +13,7 @@
 #include "emulate/emulate.h"
 #include "recording/file.h"
 #include "recording/merge.h"
+#include "symbolize/cubin_outline.h"
 #include "symbolize/decode.h"
 #include "symbolize/elf_file.h"
 #include "symbolize/kernel_image.h"

@@ -6,10 +6,10 @@
 #include <array>
 #include <span>
 
+#include "cuda/api.h"
+#include "cuda/pc_sampler.h"
 #include "sampling/collector.h"
-#include "sampling/cuda_api.h"
-#include "sampling/facts.h"
-#include "sampling/pc_sampler.h"
+#include "sampling/recorder.h"
 #include "tests/sampling/dismiss_guard.h"
 #include "tests/sampling/fake/app.h"
 #include "tests/sampling/fake/fake_cuda.h"
@@ -54,6 +54,26 @@ BENCHMARK_CAPTURE(LaunchCallbacks, timeline, {.collect = Collect::kTimeline});
 BENCHMARK_CAPTURE(LaunchCallbacks, samples, {.collect = Collect::kSamples});
 BENCHMARK_CAPTURE(LaunchCallbacks, unmatched, {.kernel = "another"});
 
+// An edit of one node in a graph of range(0) nodes, with the fake's share of it.
+// The time should not grow with the graph.
+void EditGraphNode(benchmark::State& state) {
+  fake_cuda::UseAsCupti();
+  DismissCountingGuard();
+  fake_cuda::Reset();
+  const fake_cuda::App app;
+  const auto collector = Collector::Start({.sink = [](const auto&) {}});
+  if (!collector.ok()) return state.SkipWithError(collector.status().ToString().c_str());
+  CUgraph source = app.Capture(std::vector<std::string>(state.range(0), "scale"));
+  CUgraphNode first = nullptr;
+  size_t count = 1;
+  fake_cuda::Must(cuGraphGetNodes(source, &first, &count));
+  CUgraphExec graph = app.Instantiate(source);
+  const CUDA_KERNEL_NODE_PARAMS launch{app.Function("scale"), 1, 1, 1, 128, 1, 1};
+  while (state.KeepRunning())
+    fake_cuda::Must(cuGraphExecKernelNodeSetParams(graph, first, &launch));
+}
+BENCHMARK(EditGraphNode)->Arg(10)->Arg(10'000);
+
 constexpr std::array kSampledReasons{"long_scoreboard", "selected", "wait"};
 
 // A read that gives the records of the one before, which are still in the buffer.
@@ -77,15 +97,16 @@ void IngestSamples(benchmark::State& state) {
   fake_cuda::Define("scale", behaviour);
   const fake_cuda::App app;
   constexpr uint32_t kPeriod = 16;
-  absl::StatusOr<CudaApi> api = LoadCudaApi();
-  const auto sampler = api.ok() ? PcSampler::Enable(*api, app.context(), kPeriod) : api.status();
+  absl::StatusOr<cuda::Api> api = cuda::LoadCudaApi();
+  const auto sampler =
+      api.ok() ? cuda::PcSampler::Enable(*api, app.context(), kPeriod) : api.status();
   if (!sampler.ok() || !(*sampler)->Start().ok()) return state.SkipWithError("cannot sample");
   app.Launch("scale");
   app.Synchronize();
 
-  Facts facts({});
+  Recorder facts({});
   facts.AddSamples(0, kPeriod, (*sampler)->Read());
-  api->cuptiPCSamplingGetData = &RepeatLastRead;
+  api->cuptiPCSamplingGetData.pointer = &RepeatLastRead;
   while (state.KeepRunning()) facts.AddSamples(0, kPeriod, (*sampler)->Read());
   state.SetItemsProcessed(state.iterations() * state.range(0));
   (*sampler)->Disable().IgnoreError();

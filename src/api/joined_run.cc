@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "cuda/attach.h"
+#include "cuda/problem.h"
 #include "recording/file.h"
-#include "sampling/attach.h"
 #include "sampling/launcher_protocol.h"
-#include "sampling/problem.h"
 
 namespace warpline::api {
 
@@ -18,13 +18,13 @@ absl::StatusOr<std::unique_ptr<JoinedRun>> JoinedRun::Join() {
   const char* path = std::getenv(sampling::kInjectionVariable);
   if (path == nullptr || !sampling::RequestFromEnvironment()) return nullptr;
   // That has the driver load the library.
-  if (absl::Status status = sampling::InitializeDriver(); !status.ok()) return status;
+  if (absl::Status status = cuda::InitializeDriver(); !status.ok()) return status;
   void* library = dlopen(path, RTLD_NOW | RTLD_NOLOAD);
   if (library == nullptr) return nullptr;
   const auto join = reinterpret_cast<int (*)()>(dlsym(library, sampling::kJoinFunction));
   const auto leave = reinterpret_cast<LeaveFunction>(dlsym(library, sampling::kLeaveFunction));
   if (join == nullptr || leave == nullptr) return nullptr;
-  if (join() != 0) return sampling::AlreadyProfiling();
+  if (join() != 0) return cuda::AlreadyProfiling();
   return std::unique_ptr<JoinedRun>(new JoinedRun(leave));
 }
 
@@ -38,8 +38,8 @@ absl::StatusOr<recording::Recording> JoinedRun::Leave() {
       sampling::RequestFromEnvironment().value_or(sampling::LauncherRequest{}).parts_folder /
       absl::StrCat("joined.", sampling::PartName());
   if (std::exchange(leave_, nullptr)(path.c_str()) != 0) {
-    return sampling::Error("join_failed", absl::StrCat("`warpline run` could not write ",
-                                                       path.string(), ". Is the disk full?"));
+    return cuda::Error("join_failed", absl::StrCat("`warpline run` could not write ", path.string(),
+                                                   ". Is the disk full?"));
   }
   absl::StatusOr<recording::Recording> recording = recording::Load(path);
   std::error_code ignored;

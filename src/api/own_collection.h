@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "cuda/problem.h"
 #include "recording/merge.h"
 #include "sampling/collector.h"
-#include "sampling/problem.h"
 
 namespace warpline::api {
 
@@ -26,7 +26,7 @@ class OwnCollection {
 
   absl::StatusOr<recording::Recording> Stop() {
     if (collector_->inherited()) {
-      return sampling::Error("forked", "This profiler belongs to the parent process.");
+      return cuda::Error("forked", "This profiler belongs to the parent process.");
     }
     collector_.reset();
     return std::move(*facts_);

@@ -6,16 +6,16 @@
 #include "api/joined_run.h"
 #include "api/own_collection.h"
 #include "api/profile_state.h"
+#include "cuda/problem.h"
 #include "recording/merge.h"
 #include "sampling/collector.h"
-#include "sampling/problem.h"
 #include "warpline/warpline.h"
 
 namespace warpline {
 namespace {
 
 Status ToApiStatus(const absl::Status& error) {
-  recording::Problem problem = sampling::ToProblem(error);
+  recording::Problem problem = cuda::ToProblem(error);
   return {std::move(problem.code), std::move(problem.message)};
 }
 
@@ -108,7 +108,7 @@ Result<Profile> Profiler::RunTwice(const std::function<void()>& work, const Opti
     if (counted.ok()) {
       recording::Merge(*facts, *std::move(counted));
     } else {
-      facts->problems.insert(sampling::ToProblem(counted.status()));
+      facts->problems.insert(cuda::ToProblem(counted.status()));
     }
   }
   return state.Analyze(std::move(facts));

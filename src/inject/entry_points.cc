@@ -3,8 +3,8 @@
 #include <atomic>
 #include <exception>
 
+#include "cuda/attach.h"
 #include "inject/injected.h"
-#include "sampling/attach.h"
 #include "sampling/launcher_protocol.h"
 #include "warpline/result.h"
 
@@ -28,7 +28,7 @@ WARPLINE_EXPORT int InitializeInjection() try {
 
 // Called at the program's first use of NVTX.
 WARPLINE_EXPORT int InitializeInjectionNvtx2(void* get_export_table) try {
-  return warpline::sampling::ConnectNvtx(get_export_table) ? 1 : 0;
+  return warpline::cuda::ConnectNvtx(get_export_table) ? 1 : 0;
 } catch (const std::exception&) {
   return 0;
 }

@@ -6,11 +6,12 @@
 #include <fstream>
 #include <utility>
 
+#include "base/clock.h"
+#include "cuda/problem.h"
 #include "recording/loss.h"
 #include "recording/merge.h"
-#include "sampling/clock.h"
-#include "sampling/facts.h"
-#include "sampling/problem.h"
+#include "sampling/recorder.h"
+#include "sampling/this_process.h"
 
 namespace warpline::inject {
 
@@ -31,7 +32,7 @@ Injected::Injected(const sampling::LauncherRequest& request)
     collector_ = *std::move(collector);
     return;
   }
-  sampling::Facts failure(sampling::DescribeThisProcess());
+  sampling::Recorder failure(sampling::DescribeThisProcess());
   failure.AddProblem(collector.status());
   failure.MarkEnd();
   Write(failure.Take());
@@ -80,7 +81,7 @@ bool Injected::Join() {
     const std::lock_guard lock(mutex_);
     if (joined_) return false;
     joined_.emplace();
-    joined_ns_ = sampling::NowNs();
+    joined_ns_ = NowNs();
   }
   if (collector_ != nullptr) collector_->Resume();
   return true;

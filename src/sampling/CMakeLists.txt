@@ -1,13 +1,19 @@
 warpline_part(sampling
-  SOURCES attach.cc call_handler.cc calls.cc code_image.cc collector.cc contexts.cc
-    counting_guard.cc cubin_image.cc cubin_store.cc cuda_api.cc device.cc diagnosis.cc early_load.cc
-    errors.cc facts.cc gate.cc gpu_claim.cc graph_table.cc idle_probe.cc kernel_table.cc
-    launch_timer.cc launcher_protocol.cc overlap.cc own_calls.cc pc_sampler.cc permission.cc
-    sass_counter.cc selector.cc session.cc subscription.cc tracer.cc
-    sources/allocations.cc sources/arguments.cc sources/device_memory.cc sources/device_reader.cc
-    sources/emulated_counts.cc sources/emulator.cc sources/hardware_counts.cc
-    sources/input_buffers.cc sources/input_copy.cc sources/kernel_codes.cc sources/launch_sample.cc
-    sources/pinned_buffer.cc sources/shape_times.cc sources/workers.cc
-  USES warpline_emulate warpline_kernel_image warpline_recording warpline_cuda_headers absl::cleanup
-    absl::cord absl::flat_hash_map absl::flat_hash_set absl::node_hash_map absl::statusor
-    absl::strings PkgConfig::re2 Threads::Threads ${CMAKE_DL_LIBS})
+  SOURCES
+    collector.cc launcher_protocol.cc locks.cc modes.cc program_call.cc recorder.cc selector.cc
+    session.cc shape_times.cc this_process.cc
+    calls/call_handler.cc calls/launch_handler.cc
+    registry/contexts.cc registry/cubin_search.cc registry/cubin_store.cc registry/graph_table.cc
+    registry/kernel_table.cc registry/own_work.cc
+    sources/hardware_counts.cc sources/pc_samples.cc
+    sources/emulation/allocations.cc sources/emulation/arguments.cc
+    sources/emulation/device_memory.cc sources/emulation/device_reader.cc
+    sources/emulation/emulated_counts.cc sources/emulation/emulator.cc
+    sources/emulation/input_buffers.cc sources/emulation/input_copier.cc
+    sources/emulation/input_copy.cc sources/emulation/kernel_codes.cc
+    sources/emulation/launch_sample.cc sources/emulation/pinned_buffer.cc
+    sources/times/launch_timer.cc sources/times/launch_times.cc sources/times/overlap.cc
+    sources/trace/trace.cc sources/trace/trace_notes.cc sources/trace/trace_reader.cc
+  USES warpline_base warpline_cuda warpline_emulate warpline_kernel_image warpline_recording
+    absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::node_hash_map
+    absl::statusor absl::strings PkgConfig::re2)

@@ -5,21 +5,21 @@
 #include <atomic>
 #include <cstdlib>
 #include <mutex>
+#include <thread>
 #include <utility>
 
-#include "sampling/attach.h"
-#include "sampling/call_handler.h"
-#include "sampling/counting_guard.h"
-#include "sampling/device.h"
-#include "sampling/errors.h"
-#include "sampling/own_calls.h"
-#include "sampling/permission.h"
+#include "base/ticker.h"
+#include "base/workers.h"
+#include "cuda/attach.h"
+#include "cuda/counting_guard.h"
+#include "cuda/errors.h"
+#include "cuda/permission.h"
+#include "sampling/calls/call_handler.h"
 #include "sampling/session.h"
-#include "sampling/ticker.h"
 
 namespace warpline::sampling {
 
-// A session, its thread, and its place as the one collection of the process.
+// A session, its two threads, and its place as the one collection of the process.
 class Collector::Running {
  public:
   static constexpr auto kStopWait = std::chrono::seconds(5);
@@ -28,34 +28,34 @@ class Collector::Running {
   // Destroys `running`, or keeps it for a later try if CUPTI or a thread of ours still uses it.
   static void Retire(std::unique_ptr<Running> running);
 
-  Running(CudaApi api, Config config, bool counters_forbidden)
-      : session(std::move(api), std::move(config), counters_forbidden, &RegisterForExit),
-        handler_(session) {}
+  Running(cuda::Api api, Config config, bool counters_forbidden)
+      : session_(std::move(api), std::move(config), counters_forbidden,
+                 {TheProcess().phase, &RegisterForExit}),
+        handler_(session_) {}
 
-  enum class Occasion { kTick, kFlush, kEnd };
-  void Publish(Occasion occasion);
+  void Publish(Publication::Occasion occasion);
   void Finish(Duration patience);
   bool inherited() const { return getpid() != pid_; }
-
-  Session session;
+  Session& session() { return session_; }
 
  private:
-  static constexpr auto kTick = std::chrono::milliseconds(250);
-  // A program that exits does not wait for the GPU at all.
+  static constexpr auto kDrainInterval = std::chrono::milliseconds(250);
+  // This is short, since a program that exits does not itself wait for the GPU.
   static constexpr auto kExitWait = std::chrono::seconds(1);
 
   static void RegisterForExit();
   static void AtExit();
   absl::Status Begin();
-  absl::Status BeginInCurrentContext();
-  void Tick();
+  void Drain();
+  bool StopThreads(Duration patience);
   bool Detach();
 
-  // The state of the process, which `mutex` guards.
+  // What the collections of a process share. `mutex` guards all but `phase` and `pid`.
   struct Process {
     TimedMutex mutex;
-    Running* current = nullptr;    // Started and not yet retired.
-    Running* lingering = nullptr;  // Retired, but could not be detached.
+    PhaseMachine phase{"collector"};
+    Running* current = nullptr;    // It has started and has not been retired.
+    Running* lingering = nullptr;  // It has been retired, but could not be detached.
     bool needs_finalize = false;   // CUPTI has sampled, and will not trace until it is finalized.
     bool exiting = false;
     std::atomic<pid_t> pid = 0;
@@ -66,13 +66,14 @@ class Collector::Running {
   }
 
   const pid_t pid_ = getpid();
+  Session session_;
   CallHandler handler_;
-  Ticker ticker_;
-  std::optional<SmClock> clock_;
-  uint64_t ticks_ = 0;
-  TimedMutex publishing_;
-  bool published_last_ = false;
   bool attached_ = false;
+  Ticker drain_thread_;
+  uint64_t drains_ = 0;
+  Workers publishing_thread_{1};
+  TimedMutex publishing_;  // Held while the sink is given facts. It guards the next member.
+  bool published_last_ = false;
 };
 
 // Handlers run in reverse order, and ours must come before those of the runtime and of CUPTI.
@@ -91,37 +92,39 @@ void Collector::Running::AtExit() {
   try {
     if (process.current != nullptr) process.current->Finish(kExitWait);
   } catch (const std::exception&) {
-    // Out of memory. What was handed on before stands.
+    // Memory has run out. The facts that the sink already has are kept.
   }
 }
 
 absl::StatusOr<std::unique_ptr<Collector::Running>> Collector::Running::Start(
     Config config, bool counters_forbidden) {
   WARPLINE_RETURN_IF_ERROR(ValidateOptions(config.options));
-  Facts::SetupStart setup = Facts::BeginSetup();
-  absl::StatusOr<CudaApi> api = LoadCudaApi();
+  Recorder::SetupStart setup = Recorder::BeginSetup();
+  absl::StatusOr<cuda::Api> api = cuda::LoadCudaApi();
   if (!api.ok()) return api.status();
   const uint64_t loaded_ns = NowNs();
   Process& process = TheProcess();
   std::unique_lock lock(process.mutex, After(kStopWait));
-  if (!lock || process.current != nullptr) return AlreadyProfiling();
+  if (!lock || process.current != nullptr) return cuda::AlreadyProfiling();
   if (process.lingering != nullptr) {
     if (!process.lingering->Detach()) {
-      return Error("gpu_busy",
-                   "The last profile ended over a kernel that is still running, and a new one can "
-                   "begin only when that has ended.");
+      return cuda::Error(
+          "gpu_busy",
+          "The last profile ended over a kernel that is still running, and a new one can "
+          "begin only when that has ended.");
     }
     delete std::exchange(process.lingering, nullptr);
   }
-  if (!config.inside_driver_init) WARPLINE_RETURN_IF_ERROR(WaitUntilAttachable(*api, kStopWait));
-  // Initializing the driver and finishing queued work are the program's own.
+  if (!config.inside_driver_init)
+    WARPLINE_RETURN_IF_ERROR(cuda::WaitUntilAttachable(*api, kStopWait));
+  // The program would have spent the time to initialize the driver and finish its work anyway.
   setup.ns += NowNs() - loaded_ns;
 
   auto running = std::make_unique<Running>(*std::move(api), std::move(config), counters_forbidden);
   process.pid = getpid();
   process.current = running.get();
   const absl::Status status = running->Begin();
-  running->session.facts.AddSetupTime(setup, "starting warpline");
+  running->session_.recorder().AddSetupTime(setup, "starting warpline");
   lock.unlock();
   if (status.ok()) return running;
   running->published_last_ = true;
@@ -130,127 +133,93 @@ absl::StatusOr<std::unique_ptr<Collector::Running>> Collector::Running::Start(
 }
 
 absl::Status Collector::Running::Begin() {
-  const Config& config = session.config;
-  for (const std::string_view cubin : config.loaded_cubins) session.cubins.NoteLines(cubin);
-  const bool graphs_ran_unsampled = CountingGuard::Get().Unsubscribe();
-  WARPLINE_RETURN_IF_ERROR(session.subscription.Subscribe(handler_));
+  cuda::Subscription& subscription = session_.subscription();
+  const bool graphs_ran_unsampled = cuda::CountingGuard::Get().Unsubscribe();
+  WARPLINE_RETURN_IF_ERROR(subscription.Subscribe(handler_));
   attached_ = true;  // Only now is it known that no other tool is using CUPTI.
-  const bool traces = config.options.collect == Collect::kTimeline && !config.counts_only;
-  if (TheProcess().needs_finalize && (traces || graphs_ran_unsampled)) {
-    session.subscription.Unsubscribe(After(kStopWait));
-    session.api.cuptiFinalize();
+  if (TheProcess().needs_finalize && (session_.traces() || graphs_ran_unsampled)) {
+    subscription.Unsubscribe(After(kStopWait));
+    session_.api().cuptiFinalize();
     TheProcess().needs_finalize = false;
-    WARPLINE_RETURN_IF_ERROR(session.subscription.Subscribe(handler_));
+    WARPLINE_RETURN_IF_ERROR(subscription.Subscribe(handler_));
   }
   RegisterForExit();
-
-  Hold hold(session.locks);
-  // Counting first launches must see every module load.
-  if (config.counts_only) session.Arm(hold);
-  if (!session.selector.manual()) session.Resume(hold);
-  if (config.inside_driver_init && session.armed()) session.cubins.NoteNoneLoaded();
-  if (!config.inside_driver_init && (session.armed() || session.abandoned()))
-    WARPLINE_RETURN_IF_ERROR(BeginInCurrentContext());
-  clock_.emplace(session.api);
-  ticker_.Start(kTick, [this] { Tick(); });
+  ThreadLocks locks = session_.NewThreadLocks();
+  WARPLINE_RETURN_IF_ERROR(session_.Begin(locks));
+  drain_thread_.Start(kDrainInterval, [this] { Drain(); });
   return absl::OkStatus();
 }
 
-// Other contexts begin at their first launch: sampling keeps other processes off a GPU.
-absl::Status Collector::Running::BeginInCurrentContext() {
-  Context* context = session.contexts.Get(LiveCurrentContext(session.api));
-  if (context == nullptr) return absl::OkStatus();
-  Hold hold(session.locks);
-  session.contexts.Enable(hold, *context);
-  if (!session.abandoned() && !session.selector.manual() && !session.selector.waits_for_launch()) {
-    session.Activate(hold, *context);
-  }
-  if (context->state != Context::State::kFailed) return absl::OkStatus();
-  // Kernels can be timed and emulated without samples, as long as CUPTI stays.
-  const bool goes_on =
-      !session.abandoned() && !session.config.counts_only &&
-      (session.counters_forbidden || ToProblem(context->failure).code == "counters_busy");
-  return goes_on ? absl::OkStatus() : context->failure;
-}
-
-void Collector::Running::Tick() try {
-  std::vector<uint32_t> busy_gpus;
-  if (const std::unique_lock lock(session.locks.control, After(kTick)); lock && !session.ended()) {
-    session.CheckCupti();
-    for (Context* context : session.contexts.All()) {
-      // A tenth of a second of one SM, so that the clock is read under load.
-      constexpr uint64_t kBusyCycles = 200'000'000;
-      if ((session.contexts.Drain(*context) << context->period) > kBusyCycles) {
-        busy_gpus.push_back(context->gpu);
-      }
-    }
-    if (Tracer* tracer = session.tracer) {
-      const OwnCalls own(session.api);
-      tracer->Flush(false);
-    }
-  }
-  for (const uint32_t gpu : busy_gpus) {
-    if (const auto khz = clock_->ReadKhz(static_cast<CUdevice>(gpu))) {
-      session.facts.AddClockReading(gpu, *khz);
-    }
-  }
-  if (ticks_++ % 2 == 0) Publish(Occasion::kTick);
+// CUPTI's buffer holds only a second or two of samples, so all that can be slow is left to the
+// publishing thread. While that is busy, facts wait in the Recorder.
+void Collector::Running::Drain() try {
+  ThreadLocks locks = session_.NewThreadLocks();
+  session_.Drain(locks, After(kDrainInterval));
+  if (!publishing_thread_.WaitUntilIdle(Clock::now())) return;
+  publishing_thread_.Add([this, publishes = drains_++ % 2 == 0] {
+    session_.ReadClocks();
+    if (publishes) Publish(Publication::Occasion::kPeriodic);
+  });
 } catch (const std::exception&) {
-  // Out of memory. The next tick tries again.
+  // Memory has run out. The next drain tries again.
 }
 
-void Collector::Running::Publish(Occasion occasion) {
+void Collector::Running::Publish(Publication::Occasion occasion) {
   // The sink may be writing to a file system that has stopped answering.
   const std::unique_lock lock(publishing_, After(std::chrono::seconds(30)));
   if (!lock || published_last_) return;
-  recording::Recording taken = session.Take();
-  published_last_ = occasion == Occasion::kEnd || taken.processes.begin()->second.info.complete;
-  if (session.emulates()) {
-    Emulator& emulator = session.emulated.emulator();
-    emulator.Update(taken, published_last_ || occasion == Occasion::kFlush);
-    if (occasion == Occasion::kFlush) emulator.Restart();
-  }
-  session.config.sink(std::move(taken));
+  recording::Recording facts = session_.TakeFacts(occasion);
+  published_last_ =
+      occasion == Publication::Occasion::kLast || facts.processes.begin()->second.info.complete;
+  session_.config().sink(std::move(facts));
+}
+
+bool Collector::Running::StopThreads(Duration patience) {
+  const Deadline deadline = After(patience);
+  const bool drain_stopped = drain_thread_.Stop(deadline);
+  return publishing_thread_.Stop(deadline) && drain_stopped;
 }
 
 void Collector::Running::Finish(Duration patience) {
-  if (Subscription::InsideCall()) {
-    // exit was called from a signal handler, and this thread may hold any lock, ours or the
-    // driver's. Our own thread gets a moment to hand on what there is.
-    if (!session.ended()) std::this_thread::sleep_for(3 * kTick);
-    session.MarkEnded();
-    // A tick that is under way must not call CUPTI after CUPTI's own handler for exit.
-    ticker_.Stop(After(4 * kTick));
+  if (cuda::Subscription::InsideCall()) {
+    // A signal handler has called exit, and this thread may hold any lock, ours or the driver's.
+    // Our own threads get a moment to hand on what there is.
+    if (session_.IsLive()) std::this_thread::sleep_for(3 * kDrainInterval);
+    session_.EndAbruptly();
+    // They must not call CUPTI after CUPTI's own handler for exit.
+    StopThreads(4 * kDrainInterval);
     return;
   }
-  Hold hold(session.locks);
-  session.End(hold, patience);
-  ticker_.Stop(After(kStopWait));
-  Publish(Occasion::kEnd);
+  ThreadLocks locks = session_.NewThreadLocks();
+  session_.End(locks, patience);
+  StopThreads(kStopWait);
+  Publish(Publication::Occasion::kLast);
 }
 
 bool Collector::Running::Detach() {
-  Hold hold(session.locks);
-  if (!ticker_.Stop(After(kTick)) || !session.emulated.emulator().Stop(After(kStopWait)) ||
-      !session.Release(hold, kTick)) {
+  ThreadLocks locks = session_.NewThreadLocks();
+  if (!StopThreads(kDrainInterval) || !session_.StopThreads(After(kStopWait)) ||
+      !session_.Release(locks, kDrainInterval)) {
     return false;
   }
-  const bool alone = !Subscription::HeardOtherThreads();
-  if (!session.subscription.Unsubscribe(After(kStopWait))) return false;
+  const cuda::Api& api = session_.api();
+  const bool alone = !cuda::Subscription::HeardOtherThreads();
+  if (!session_.subscription().Unsubscribe(After(kStopWait))) return false;
   // If CUPTI has left, the guard attaches it anew, which would wait for an endless kernel too.
-  if (session.abandoned() && CountingGuard::Get().IsNeeded() &&
-      !WaitUntilAttachable(session.api, kStopWait).ok()) {
+  if (session_.phase() == Phase::kAbandoned && cuda::CountingGuard::Get().IsNeeded() &&
+      !cuda::WaitUntilAttachable(api, kStopWait).ok()) {
     return false;
   }
-  const bool guarded = CountingGuard::Get().Subscribe();
+  const bool guarded = cuda::CountingGuard::Get().Subscribe();
   if (attached_) {
     // Finalizing takes CUPTI's hooks out and lets other tools trace. It may wait for the device, so
     // where a persistent kernel could be running, it is left until a later collection needs it.
-    const bool finalize = alone && !guarded && !session.captures.any() &&
-                          WaitUntilAttachable(session.api, kTick).ok();
-    if (finalize) session.api.cuptiFinalize();
+    const bool finalize = alone && !guarded && !session_.registry().captures.any() &&
+                          cuda::WaitUntilAttachable(api, kDrainInterval).ok();
+    if (finalize) api.cuptiFinalize();
     TheProcess().needs_finalize = !finalize;
   }
+  session_.MarkDetached();
   return true;
 }
 
@@ -272,9 +241,9 @@ void Collector::Running::Retire(std::unique_ptr<Running> running) {
 }
 
 absl::StatusOr<std::unique_ptr<Collector>> Collector::Start(Config config) {
-  const bool forbidden = CountersAreForbidden();
+  const bool forbidden = cuda::CountersAreForbidden();
   auto running = Running::Start(config, forbidden);
-  if (!running.ok() && !forbidden && ToProblem(running.status()).code == "no_permission") {
+  if (!running.ok() && !forbidden && cuda::ToProblem(running.status()).code == "no_permission") {
     running = Running::Start(std::move(config), true);
   }
   if (!running.ok()) return running.status();
@@ -289,9 +258,9 @@ bool Collector::inherited() const { return running_->inherited(); }
 
 void Collector::Flush() {
   if (inherited()) return;
-  Hold hold(running_->session.locks);
-  running_->session.Settle(hold);
-  running_->Publish(Running::Occasion::kFlush);
+  ThreadLocks locks = running_->session().NewThreadLocks();
+  running_->session().Flush(locks, [](const Context& /*context*/) { return true; });
+  running_->Publish(Publication::Occasion::kFlush);
 }
 
 void Collector::Finish() {
@@ -299,13 +268,13 @@ void Collector::Finish() {
 }
 
 void Collector::Resume() {
-  Hold hold(running_->session.locks);
-  if (!inherited() && running_->session.selector.manual()) running_->session.Resume(hold);
+  ThreadLocks locks = running_->session().NewThreadLocks();
+  if (!inherited()) running_->session().Resume(locks);
 }
 
 void Collector::Pause() {
-  Hold hold(running_->session.locks);
-  if (!inherited() && running_->session.selector.manual()) running_->session.Pause(hold);
+  ThreadLocks locks = running_->session().NewThreadLocks();
+  if (!inherited()) running_->session().Pause(locks);
 }
 
 }  // namespace warpline::sampling

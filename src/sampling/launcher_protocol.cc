@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "sampling/collector.h"
+#include "sampling/this_process.h"
 
 namespace warpline::sampling {
 namespace {

@@ -13,7 +13,7 @@
 #include <optional>
 #include <string>
 
-#include "sampling/sources/shape_times.h"
+#include "sampling/shape_times.h"
 #include "warpline/options.h"
 
 namespace warpline::sampling {

@@ -1,20 +1,36 @@
 #include "sampling/selector.h"
 
-#include <cxxabi.h>
 #include <re2/re2.h>
 
-#include <cstdlib>
+#include <future>
+#include <thread>
 
-#include "sampling/problem.h"
+#include "base/own_thread.h"
+#include "cuda/problem.h"
+#include "symbolize/demangle.h"
 
 namespace warpline::sampling {
 
+namespace {
+
+std::string DemangleOnAnyThread(const std::string& mangled) {
+  // The demangler's stack grows with the name, and a thread of the program's may have little.
+  constexpr size_t kShortBytes = 512;
+  if (mangled.size() <= kShortBytes) return symbolize::Demangle(mangled);
+  std::packaged_task<std::string()> task([&] { return symbolize::Demangle(mangled); });
+  StartOwnThread([&] { task(); }).join();
+  return task.get_future().get();
+}
+
+}  // namespace
+
 absl::Status ValidateOptions(const CollectOptions& options) {
   if (const RE2 pattern(options.kernel, RE2::Quiet); !pattern.ok()) {
-    return Error("bad_option", "The kernel pattern is no regular expression: " + pattern.error());
+    return cuda::Error("bad_option",
+                       "The kernel pattern is no regular expression: " + pattern.error());
   }
   if (options.period != 0 && (options.period < 5 || options.period > 31)) {
-    return Error("bad_option", "The period is an exponent from 5 to 31: N means 2^N cycles.");
+    return cuda::Error("bad_option", "The period is an exponent from 5 to 31: N means 2^N cycles.");
   }
   return absl::OkStatus();
 }
@@ -29,15 +45,7 @@ Selector::Selector(const CollectOptions& options)
 Selector::~Selector() = default;
 
 bool Selector::Matches(const std::string& mangled_name) const {
-  if (pattern_ == nullptr) return true;
-  // Without the prefix, a kernel named "f" would demangle to "float".
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
-      mangled_name.starts_with("_Z")
-          ? abi::__cxa_demangle(mangled_name.c_str(), nullptr, nullptr, nullptr)
-          : nullptr,
-      &std::free);
-  return RE2::PartialMatch(demangled != nullptr ? demangled.get() : mangled_name.c_str(),
-                           *pattern_);
+  return pattern_ == nullptr || RE2::PartialMatch(DemangleOnAnyThread(mangled_name), *pattern_);
 }
 
 }  // namespace warpline::sampling

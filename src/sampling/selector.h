@@ -22,11 +22,11 @@ class Selector {
  public:
   enum class Admission { kNo, kYes, kLast };
 
-  // `options` are valid.
+  // `options` must have passed ValidateOptions.
   explicit Selector(const CollectOptions& options);
   ~Selector();
 
-  // Slow, so for once a function.
+  // Slow: call it once for each function and keep the result.
   bool Matches(const std::string& mangled_name) const;
 
   // Decides on `count` matching launches that come as one, as those of a graph do.
@@ -40,13 +40,13 @@ class Selector {
     return before + count - skip_ >= limit_ ? Admission::kLast : Admission::kYes;
   }
 
-  // Whether Admit would say yes, and need not hear of the launch.
+  // Whether Admit would accept any launch without counting it, so that it need not be called.
   bool admits_all() const { return skip_ == 0 && limit_ == 0 && !paused(); }
 
   bool manual() const { return manual_; }
   void SetPaused(bool paused) { paused_ = paused; }
   bool paused() const { return paused_; }
-  // Whether only a launch can tell that collection is to begin.
+  // Whether collection begins only when a certain launch comes.
   bool waits_for_launch() const { return pattern_ != nullptr || skip_ > 0; }
 
  private:

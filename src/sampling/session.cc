@@ -1,53 +1,27 @@
 #include "sampling/session.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <filesystem>
+#include <mutex>
 #include <utility>
+#include <vector>
 
-#include "sampling/errors.h"
-#include "sampling/launcher_protocol.h"
-#include "sampling/own_calls.h"
+#include "cuda/code_image.h"
+#include "cuda/errors.h"
+#include "cuda/own_calls.h"
+#include "sampling/this_process.h"
 
 namespace warpline::sampling {
 namespace {
 
-// For the gate and the GPU's queue together, when collection pauses and the program goes on.
+// How long to wait for the locks and the GPU's queue together, where the program goes on
+// afterwards.
 constexpr auto kPauseWait = std::chrono::seconds(5);
+// How long to wait for control alone, once the gate could not be closed.
+constexpr auto kControlWait = std::chrono::seconds(1);
 
-recording::Collect ModeOf(const Collector::Config& config) {
-  if (config.counts_only) return recording::Collect::kCounts;
-  switch (config.options.collect) {
-    case Collect::kTimeline:
-      return recording::Collect::kTimeline;
-    case Collect::kSamples:
-      return recording::Collect::kSamples;
-    case Collect::kLines:
-      break;
-  }
-  return recording::Collect::kLines;
-}
-
-bool Emulates(const Collector::Config& config) {
-  return !config.counts_only && config.options.collect != Collect::kSamples &&
-         config.options.count != Count::kNone;
-}
-
-// Without samples, events cannot time short kernels or a graph's nodes. The trace can, and needs no
-// permission.
-Collector::Config TraceIf(bool counters_forbidden, Collector::Config config) {
-  if (counters_forbidden && config.options.collect == Collect::kLines) {
-    config.options.collect = Collect::kTimeline;
-  }
-  return config;
-}
-
-recording::ProcessInfo DescribeProcess(const CudaApi& api, const Collector::Config& config) {
+recording::ProcessInfo DescribeProcess(const cuda::Api& api, recording::Collect mode) {
   recording::ProcessInfo info = DescribeThisProcess();
-  info.collect = ModeOf(config);
+  info.collect = mode;
   info.cupti_version = api.cupti_version;
   info.driver_version = api.driver_version;
   return info;
@@ -55,276 +29,282 @@ recording::ProcessInfo DescribeProcess(const CudaApi& api, const Collector::Conf
 
 }  // namespace
 
-recording::ProcessInfo DescribeThisProcess() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  const uint64_t now_ns = NowNs();
-  return {.program = program_invocation_short_name,
-          .host = host.data(),
-          .pid = static_cast<uint32_t>(getpid()),
-          .rank = RankFromEnvironment(),
-          .start_ns = now_ns,
-          .end_ns = now_ns};
-}
+Session::Session(cuda::Api api, Config config, bool counters_forbidden, Process process)
+    : api_(std::move(api)),
+      config_(std::move(config)),
+      counters_forbidden_(counters_forbidden),
+      phase_(process.phase),
+      keep_exit_handler_first_(process.keep_exit_handler_first),
+      recorder_(DescribeProcess(api_, ChooseMode(config_, counters_forbidden))),
+      selector_(config_.options),
+      registry_(api_, selector_, recorder_),
+      subscription_(api_),
+      mode_({api_, config_, selector_, locks_, registry_, recorder_, *this}, counters_forbidden) {}
 
-Session::Session(CudaApi cuda, Collector::Config config_in, bool forbidden,
-                 std::function<void()> on_enabled)
-    : api(std::move(cuda)),
-      counters_forbidden(forbidden),
-      config(TraceIf(forbidden, std::move(config_in))),
-      facts(DescribeProcess(api, config)),
-      selector(config.options),
-      kernels(selector),
-      cubins(api, facts, Emulates(config)),
-      captures(api),
-      contexts({api, captures, kernels, facts, config.counts_only ? 0 : config.options.period,
-                forbidden, on_enabled,
-                [this](const Context& context) {
-                  if (owned_tracer_) owned_tracer_->NoteContext(context.handle, context.gpu);
-                },
-                [this](bool begins) {
-                  if (owned_tracer_) owned_tracer_->NoteOwnCalls(begins);
-                },
-                [this] { AbandonIfDetached(); }}),
-      memory({api, captures, locks, facts, [this] { return subscription.Survives(); },
-              [this](bool begins) {
-                if (owned_tracer_) owned_tracer_->NoteOwnCalls(begins);
-              }}),
-      emulated({api, config.options, captures, contexts, cubins, facts, memory,
-                [this](uint32_t stream) {
-                  if (owned_tracer_) owned_tracer_->NoteOwnStream(stream);
-                }}),
-      hardware({api, captures, contexts, kernels, cubins, facts, config.options,
-                config.counted_shapes,
-                [this](bool open) {
-                  if (config.on_window) config.on_window(open);
-                }}),
-      graphs(api, kernels, facts, Emulates(config) ? &emulated : nullptr),
-      subscription(api),
-      on_enabled_(std::move(on_enabled)),
-      emulates_(Emulates(config)),
-      times_(ModeOf(config) == recording::Collect::kLines) {
-  if (ModeOf(config) == recording::Collect::kTimeline) {
-    owned_tracer_ = std::make_unique<Tracer>(api, kernels, facts);
+void Session::ForEachSource(absl::FunctionRef<void(Source&)> step) {
+  for (Source* source : sources()) {
+    if (phase() != Phase::kAbandoned) step(*source);
   }
 }
 
-void Session::Arm(Hold& hold) {
-  if (armed()) return;
+absl::Status Session::Begin(ThreadLocks& locks) {
+  phase_.Move<Phase::kDetached, Phase::kListening>();
+  // The hardware can count a first launch only if the loading of its module was seen.
+  if (mode_.Has(kHardwareCounts)) Prepare(locks);
+  BeginUnlessWaiting(locks);
+  if (phase() == Phase::kListening) return absl::OkStatus();
+  if (!config_.inside_driver_init) return BeginInCurrentContext(locks);
+  registry_.cubins.NoteNoneLoaded();
+  return absl::OkStatus();
+}
+
+// Other contexts begin at their first launch, since sampling keeps other processes off a GPU.
+absl::Status Session::BeginInCurrentContext(ThreadLocks& locks) {
+  Context* const context = registry_.contexts.Get(cuda::LiveCurrentContext(api_));
+  if (context == nullptr) return absl::OkStatus();
+  PcSamples& samples = mode_.samples();
+  samples.Enable(locks, *context);
+  if (WantsFacts() && !selector_.waits_for_launch()) CollectIn(locks, *context);
+  if (context->sampling() != Sampling::kFailed) return absl::OkStatus();
+
+  const auto control = locks.TryControl(After(kPauseWait));
+  const absl::Status failure = control ? samples.FailureOf(*control, *context) : absl::OkStatus();
+  // Kernels can be timed and emulated without samples, as long as CUPTI stays.
+  const bool goes_on = IsLive() && !mode_.Has(kHardwareCounts) &&
+                       (counters_forbidden_ || cuda::ToProblem(failure).code == "counters_busy");
+  return goes_on ? absl::OkStatus() : failure;
+}
+
+void Session::Prepare(ThreadLocks& locks) {
+  if (phase() != Phase::kListening) return;
   // If CUPTI detaches while it traces, the program can hang. So let it do that now.
-  if (Context* context = owned_tracer_ ? contexts.Get(LiveCurrentContext(api)) : nullptr) {
-    contexts.TryCounters(hold, *context);
+  if (Context* context =
+          traces() ? registry_.contexts.Get(cuda::LiveCurrentContext(api_)) : nullptr) {
+    mode_.samples().TryCounters(locks, *context);
   }
-  if (!hold.TakeControl(After(kPauseWait))) return;
-  if (!armed() && !ended()) {
-    const Facts::SetupStart setup = Facts::BeginSetup();
-    const OwnCalls own(api);
-    if (owned_tracer_) {
-      if (const absl::Status status = owned_tracer_->Enable(); status.ok()) {
-        tracer = owned_tracer_.get();
-      } else {
-        owned_tracer_->Disable();
-        facts.AddProblem(status);
-      }
-      on_enabled_();
-    }
-    if (const absl::Status status = subscription.WatchModules(); !status.ok()) {
-      facts.AddProblem(status);
-    }
-    armed_ = true;
-    facts.AddSetupTime(setup, "starting warpline");
+  const auto control = locks.TryControl(After(kPauseWait));
+  if (!control || phase() != Phase::kListening) return;
+  const Recorder::SetupStart setup = Recorder::BeginSetup();
+  const cuda::OwnCalls own(api_);
+  ForEachSource([&](Source& source) { source.Prepare(*control); });
+  if (const absl::Status status = subscription_.WatchModules(); !status.ok()) {
+    recorder_.AddProblem(status);
   }
-  hold.ReleaseControl();
+  phase_.Move<Phase::kListening, Phase::kPrepared>();
+  recorder_.AddSetupTime(setup, "starting warpline");
 }
 
-// The library fills 113 MB, so this is for where any launch would load it. It is never unloaded, so
-// collection must last as long as the process.
-bool Session::BeginEarlyLoad() {
-  if (!config.inside_driver_init || ended() || selector.paused() || selector.waits_for_launch() ||
-      early_load_begun_.exchange(true)) {
+void Session::BeginCollecting(ThreadLocks& locks) {
+  Prepare(locks);
+  if (phase() != Phase::kPrepared) return;
+  const auto control = locks.TryControl(After(kPauseWait));
+  if (!control || phase() != Phase::kPrepared || !WantsFacts()) return;
+  ForEachSource([&](Source& source) { source.Start(*control); });
+  phase_.Move<Phase::kPrepared, Phase::kCollecting>();
+}
+
+void Session::BeginUnlessWaiting(ThreadLocks& locks) {
+  if (!WantsFacts() || selector_.waits_for_launch()) return;
+  // Before a trace begins, Prepare must try the counters, which takes a context.
+  const bool awaits_context =
+      traces() && phase() == Phase::kListening &&
+      (config_.inside_driver_init ? registry_.contexts.All().empty()
+                                  : cuda::LiveCurrentContext(api_) == nullptr);
+  if (!awaits_context) BeginCollecting(locks);
+}
+
+void Session::NoteCallInContext(ThreadLocks& locks) {
+  if (traces() && phase() != Phase::kCollecting && WantsFacts() && !selector_.waits_for_launch()) {
+    BeginCollecting(locks);
+  }
+}
+
+void Session::CollectIn(ThreadLocks& locks, Context& context) {
+  const bool collecting = phase() == Phase::kCollecting;
+  if (!collecting && selector_.waits_for_launch()) recorder_.MarkStart();
+  Prepare(locks);
+  if (IsPrepared() && context.sampling() != Sampling::kRunning)
+    mode_.samples().StartIn(locks, context);
+  // This follows the start of sampling, which has waited out the work that was not wanted.
+  if (!collecting) BeginCollecting(locks);
+}
+
+bool Session::Admit(ThreadLocks& locks, Submission& submission, uint64_t matching_kernels) {
+  Context& context = *submission.context;
+  const Selector::Admission admission =
+      matching_kernels > 0 ? selector_.Admit(matching_kernels) : Selector::Admission::kNo;
+  if (admission != Selector::Admission::kNo) {
+    CollectIn(locks, context);
+  } else if (IsPrepared()) {
+    // Another thread may be watching launched modules. A kernel that is launched meanwhile, where
+    // sampling is not enabled, is never attributed.
+    mode_.samples().Enable(locks, context);
+  }
+  if (!context.may_have_work.load(std::memory_order_relaxed)) context.may_have_work = true;
+  submission.wanted = admission != Selector::Admission::kNo && IsLive();
+  submission.passed_over = matching_kernels > 0 && !submission.wanted;
+  submission.traced = false;
+  return admission == Selector::Admission::kLast;
+}
+
+void Session::BeforeImage(ThreadLocks& locks, const void* image) {
+  PcSamples& samples = mode_.samples();
+  if (IsLive() && !samples.expects_callees() && cuda::ImageHasCallees(image))
+    samples.ExpectCallees(locks);
+}
+
+// Separately compiled functions are named only if their module is loaded after sampling is enabled.
+// So where the first launch would start sampling anyway, the call that loads its code does.
+void Session::BeforeLoadingCode(ThreadLocks& locks, CUcontext handle) {
+  if (!mode_.samples().expects_callees() || !WantsFacts() || selector_.waits_for_launch()) return;
+  Context* const context = registry_.contexts.Get(handle);
+  if (context == nullptr || context->may_have_work) return;
+  CollectIn(locks, *context);
+  context->may_have_work = true;
+}
+
+void Session::OnContextDestroyed(const Control* control, CUcontext handle) {
+  if (Context* context = registry_.contexts.Find(handle)) {
+    // Once collection has ended the process may be exiting, and CUPTI may be gone.
+    mode_.samples().Forget(IsLive() ? control : nullptr, *context);
+  }
+  for (Source* source : sources()) source->OnContextDestroyed(handle);
+  registry_.kernels.ForgetHandlesIn(handle);
+}
+
+void Session::Resume(ThreadLocks& locks) {
+  if (!selector_.manual() || !IsLive()) return;
+  if (!selector_.waits_for_launch()) recorder_.MarkStart();
+  selector_.SetPaused(false);
+  BeginUnlessWaiting(locks);
+}
+
+void Session::StopSources(ThreadLocks& locks, Duration patience) {
+  ForEachSource([](Source& source) { source.BeforeStop(); });
+  const Deadline deadline = After(patience);
+  const auto stop = [&](const Control& control, const Exclusive* exclusive) {
+    ForEachSource([&](Source& source) { source.Stop(control, exclusive, deadline); });
+    phase_.Move<Phase::kCollecting, Phase::kPrepared>();
+  };
+  if (const auto exclusive = locks.TryExclusive(deadline)) return stop(*exclusive, &*exclusive);
+  // A thread that is blocked inside a call keeps the gate open, but samples can still be read.
+  if (const auto control = locks.TryControl(After(kControlWait))) return stop(*control, nullptr);
+  recorder_.AddLoss(recording::loss::kTail);
+  phase_.Move<Phase::kCollecting, Phase::kPrepared>();
+}
+
+void Session::Pause(ThreadLocks& locks) {
+  if (!selector_.manual() || !IsLive()) return;
+  selector_.SetPaused(true);
+  StopSources(locks, kPauseWait);
+}
+
+void Session::End(ThreadLocks& locks, Duration patience) {
+  const std::unique_lock ending(ending_, After(kPauseWait + 2 * kControlWait));
+  if (!ending || !IsLive()) return;
+  if (const auto control = locks.TryControl(After(patience))) CheckCupti(*control);
+  if (!phase_.MoveTo(Phase::kEnding)) return;
+  StopSources(locks, patience);
+  recorder_.MarkEnd();
+  ForEachSource([](Source& source) { source.AfterEnd(); });
+  phase_.Move<Phase::kEnding, Phase::kEnded>();
+}
+
+void Session::EndAbruptly() {
+  if (phase_.MoveTo(Phase::kEnding)) phase_.Move<Phase::kEnding, Phase::kEnded>();
+}
+
+bool Session::StopThreads(Deadline deadline) {
+  return std::ranges::all_of(sources(),
+                             [&](Source* source) { return source->StopThreads(deadline); });
+}
+
+bool Session::ReleaseContext(const Exclusive& exclusive, Context& context, Deadline deadline) {
+  // A context that has had a fatal error never falls idle, so there is no waiting for it.
+  const bool stopped = mode_.samples().StopIn(exclusive, context, deadline) &&
+                       context.sampling() != Sampling::kCounting;
+  if (!stopped &&
+      registry_.contexts.WaitForIdle(exclusive, context, deadline) != cuda::Idleness::kFailed) {
     return false;
   }
-  early_load_.Begin(std::filesystem::path(api.cupti_path).replace_filename("libnvperf_host.so"));
+  if (context.gone()) return true;
+  ForEachSource([&](Source& source) { source.ReleaseContext(exclusive, context, deadline); });
+  const cuda::OwnCalls own(api_, context.handle);
+  context.idle.Get(exclusive).Release();
+  context.MarkGone();
   return true;
 }
 
-void Session::EndEarlyLoad() {
-  const Facts::SetupStart setup = Facts::BeginSetup();
-  constexpr auto kLoadWait = std::chrono::milliseconds(500);  // It takes about 70.
-  early_load_.End(After(kLoadWait));
-  on_enabled_();  // The library has handlers for exit.
-  facts.AddSetupTime(setup, "starting warpline");
-}
-
-void Session::Activate(Hold& hold, Context& context) {
-  const bool first = !active_.load(std::memory_order_relaxed);
-  if (first) {
-    if (selector.waits_for_launch()) facts.MarkStart();
-    Arm(hold);
-  }
-  if (armed() && context.state != Context::State::kSampling) contexts.Start(hold, context);
-  // After the start, which has waited out the work that was not wanted.
-  if (first && armed()) {
-    if (Tracer* trace = tracer) trace->Resume();
-    active_ = true;
-  }
-}
-
-void Session::Resume(Hold& hold) {
-  if (ended()) return;
-  if (!selector.waits_for_launch()) {
-    if (selector.manual()) facts.MarkStart();
-    const bool no_context =
-        owned_tracer_ && !armed() &&
-        (config.inside_driver_init ? contexts.All().empty() : LiveCurrentContext(api) == nullptr);
-    trace_awaits_context_ = owned_tracer_ != nullptr;
-    if (!no_context) BeginTrace(hold);
-  }
-  selector.SetPaused(false);
-}
-
-void Session::BeginTrace(Hold& hold) {
-  Arm(hold);
-  if (!trace_awaits_context() || !hold.TakeControl(After(kPauseWait))) return;
-  // Pause clears the flag before it takes control.
-  Tracer* const trace = tracer;
-  if (trace_awaits_context_.exchange(false) && trace != nullptr) trace->Resume();
-  hold.ReleaseControl();
-}
-
-void Session::CheckCupti() {
-  const std::vector<Context*> all = contexts.All();
-  const auto stopped = [](const Context* each) { return each->state == Context::State::kStopped; };
-  if (!abandoned() && std::any_of(all.begin(), all.end(), stopped)) AbandonIfDetached();
-}
-
-void Session::AbandonIfDetached() {
-  const OwnCalls own(api);
-  if (subscription.Survives()) return;
-  abandoned_ = true;
-  ended_ = true;
-  tracer = nullptr;
-  for (Context* context : contexts.All()) {
-    context->claim.reset();
-    if (context->state.exchange(Context::State::kFailed) == Context::State::kSampling) {
-      facts.AddLoss(recording::loss::kTail);
-    }
-  }
-  facts.AddProblem(Error(recording::kCuptiDetached,
-                         "CUPTI left the process after an error, such as busy counters, so nothing "
-                         "later was recorded."));
-  facts.MarkEnd();
-}
-
-void Session::StopEverything(Hold& hold, Duration patience, bool for_good) {
-  if (Tracer* trace = tracer) trace->PauseHost();
+bool Session::Release(ThreadLocks& locks, Duration patience) {
+  if (phase() != Phase::kEnded) return phase() != Phase::kEnding;
+  if (registry_.contexts.All().empty() && !traces()) return true;
   const Deadline deadline = After(patience);
-  const bool exclusive = hold.TakeExclusive(deadline);
-  // A thread that is blocked inside a call keeps the gate open, but samples can be read.
-  if (exclusive || hold.TakeControl(After(std::chrono::seconds(1)))) {
-    if (exclusive) hardware.CloseOverrun(deadline);
-    for (Context* context : contexts.All()) {
-      if (exclusive && contexts.Settle(*context, deadline)) continue;
-      contexts.Drain(*context);
-      auto sampling = Context::State::kSampling;
-      if (context->state.compare_exchange_strong(sampling, Context::State::kUnwanted)) {
-        facts.AddLoss(recording::loss::kTail);
-      }
-    }
-    if (Tracer* trace = tracer) {
-      const OwnCalls own(api);
-      trace->PauseHost();  // If it began only meanwhile.
-      trace->PauseGpu();
-      trace->Flush(for_good);
-    }
-  } else {
-    facts.AddLoss(recording::loss::kTail);
-  }
-  active_ = false;
-  if (exclusive) hold.ReleaseExclusive();
-  hold.ReleaseControl();
-}
-
-void Session::Pause(Hold& hold) {
-  if (ended()) return;
-  selector.SetPaused(true);
-  trace_awaits_context_ = false;
-  StopEverything(hold, kPauseWait, false);
-}
-
-void Session::Settle(Hold& hold, const std::function<bool(const Context&)>& only) {
-  const Deadline deadline = After(kPauseWait);
-  if (ended() || !hold.TakeExclusive(deadline)) return;
-  for (Context* context : contexts.All()) {
-    if (!only || only(*context)) contexts.Settle(*context, deadline);
-  }
-  if (Tracer* trace = tracer) {
-    const OwnCalls own(api);
-    trace->Flush(false);
-  }
-  hold.ReleaseExclusive();
-}
-
-void Session::End(Hold& hold, Duration patience) {
-  trace_awaits_context_ = false;
-  if (!ended() && hold.TakeControl(After(patience))) {
-    CheckCupti();
-    hold.ReleaseControl();
-  }
-  if (ended_.exchange(true)) return;
-  StopEverything(hold, patience, true);
-  facts.MarkEnd();
-  // Emulations that still read device memory get a moment to finish.
-  memory.Close(std::chrono::milliseconds(500));
-}
-
-bool Session::Release(Hold& hold, Duration patience) {
-  if (abandoned()) return true;
-  if (contexts.All().empty() && tracer == nullptr) return true;
-  const Deadline deadline = After(patience);
-  if (!hold.TakeExclusive(deadline)) return false;
-  hardware.CloseOverrun(deadline);
+  const auto exclusive = locks.TryExclusive(deadline);
+  if (!exclusive) return false;
+  // The device may have been too busy for this when collection ended.
+  ForEachSource([&](Source& source) { source.Stop(*exclusive, &*exclusive, deadline); });
   bool released = true;
-  for (Context* context : contexts.All()) {
-    // A context that has failed stays so, and there is no waiting for it.
-    if (contexts.Settle(*context, deadline) ||
-        contexts.WaitForIdle(*context, deadline) == Idleness::kFailed) {
-      memory.Release(*context,
-                     [&] { return contexts.WaitForIdle(*context, deadline) != Idleness::kBusy; });
-      contexts.Release(*context);
-    } else {
-      released = false;
-    }
+  for (Context* context : registry_.contexts.All()) {
+    released &= ReleaseContext(*exclusive, *context, deadline);
   }
-  if (Tracer* trace = released ? tracer.exchange(nullptr) : nullptr) {
-    const OwnCalls own(api);
-    trace->Disable();
-    trace->Flush(true);
-  }
-  hold.ReleaseExclusive();
+  if (released) ForEachSource([&](Source& source) { source.Release(*exclusive); });
   return released;
 }
 
-recording::Recording Session::Take() {
-  graphs.Flush();
-  recording::Recording taken = facts.Take();
-  recording::Process& process = taken.processes.begin()->second;
-  kernels.Take(process, [&](const Kernel& kernel) {
-    if (config.counts_only) {
-      taken.uncounted[kernel.key] = hardware.WhyUncounted(kernel);
-    } else if (config.options.count == Count::kNone &&
-               config.options.collect != Collect::kSamples) {
-      taken.uncounted[kernel.key] = recording::Uncounted::kSwitchedOff;
-    }
-  });
-  if (config.counts_only) {
-    // Sampling runs only because counting needs it to. The first run has the samples.
-    process.gpus.clear();
-    taken.samples.clear();
-    taken.losses.clear();
+void Session::Drain(ThreadLocks& locks, Deadline deadline) {
+  const auto control = locks.TryControl(deadline);
+  if (!control || !IsLive()) return;
+  CheckCupti(*control);
+  ForEachSource([&](Source& source) { source.Drain(*control); });
+}
+
+void Session::Flush(ThreadLocks& locks, absl::FunctionRef<bool(const Context&)> chosen) {
+  if (!IsLive()) return;
+  const Deadline deadline = After(kPauseWait);
+  const auto exclusive = locks.TryExclusive(deadline);
+  if (!exclusive || phase() == Phase::kEnded) return;
+  for (Context* context : registry_.contexts.All()) {
+    if (chosen(*context)) mode_.samples().StopIn(*exclusive, *context, deadline);
   }
-  cubins.Complete(taken);
-  return taken;
+  ForEachSource([&](Source& source) { source.Drain(*exclusive); });
+}
+
+recording::Recording Session::TakeFacts(Publication::Occasion occasion) {
+  registry_.graphs.PassOnLaunches();
+  recording::Recording facts = recorder_.Take();
+  recording::Process& process = facts.processes.begin()->second;
+  const std::vector<const Kernel*> launched = registry_.kernels.Take(process);
+  registry_.cubins.AddMissingCubins(facts);
+  Publication publication{process.info.complete ? Publication::Occasion::kLast : occasion, facts,
+                          launched};
+  for (Source* source : sources()) source->Publish(publication);
+  return facts;
+}
+
+void Session::ReportCuptiError(const Control& control, const absl::Status& error) {
+  recorder_.AddProblem(error);
+  KeepExitHandlerFirst();
+  AbandonIfDetached(control);
+}
+
+// Sampling that is enabled but stopped takes the counters in some call of the program's, so CUPTI
+// can have detached without an error that we saw.
+void Session::CheckCupti(const Control& control) {
+  const auto is_stopped = [](const Context* each) {
+    return each->sampling() == Sampling::kStopped;
+  };
+  if (std::ranges::any_of(registry_.contexts.All(), is_stopped)) AbandonIfDetached(control);
+}
+
+void Session::AbandonIfDetached(const Control& control) {
+  const cuda::OwnCalls own(api_);
+  if (subscription_.IsAlive() || !phase_.MoveTo(Phase::kAbandoned)) return;
+  mode_.samples().Abandon(control);
+  recorder_.AddProblem(
+      cuda::Error(recording::kCuptiDetached,
+                  "CUPTI left the process after an error, such as busy counters, so "
+                  "nothing later was recorded."));
+  recorder_.MarkEnd();
 }
 
 }  // namespace warpline::sampling

@@ -1,128 +1,137 @@
 #ifndef WARPLINE_SAMPLING_SESSION_H_
 #define WARPLINE_SAMPLING_SESSION_H_
 
-#include <atomic>
-#include <functional>
-#include <memory>
-#include <optional>
+#include <cstdint>
+#include <span>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "cuda/api.h"
+#include "cuda/subscription.h"
 #include "recording/recording.h"
-#include "sampling/captures.h"
-#include "sampling/collector.h"
-#include "sampling/contexts.h"
-#include "sampling/cubin_store.h"
-#include "sampling/cuda_api.h"
-#include "sampling/early_load.h"
-#include "sampling/facts.h"
-#include "sampling/graph_table.h"
-#include "sampling/kernel_table.h"
+#include "sampling/config.h"
 #include "sampling/locks.h"
+#include "sampling/modes.h"
+#include "sampling/phase.h"
+#include "sampling/recorder.h"
+#include "sampling/registry/registry.h"
 #include "sampling/selector.h"
-#include "sampling/sources/device_memory.h"
-#include "sampling/sources/emulated_counts.h"
-#include "sampling/sources/hardware_counts.h"
-#include "sampling/subscription.h"
-#include "sampling/tracer.h"
+#include "sampling/source.h"
 
 namespace warpline::sampling {
 
-// The parts of one collection, and the changes that concern them all. CallHandler drives it from
-// the program's calls, and Collector from outside.
-class Session {
+// One collection. It makes every change of phase, and takes its sources through their steps.
+// CallHandler drives it from the program's calls, and Collector from outside.
+//
+// Safe for any thread. A function that is given a ThreadLocks may wait for the locks and for the
+// GPU, always with a deadline, and leaves the locks as it found them.
+class Session final : public Supervisor {
  public:
-  Session(CudaApi cuda, Collector::Config config, bool counters_forbidden,
-          std::function<void()> on_enabled);
+  // What outlives the sessions of a process.
+  struct Process {
+    PhaseMachine& phase;
+    void (*keep_exit_handler_first)();
+  };
 
-  // Readies what must precede the first profiled launch: the trace, and module callbacks. Until
-  // then the program pays for callbacks alone. Contexts are enabled only after this.
-  void Arm(Hold& hold);
-  bool armed() const { return armed_.load(std::memory_order_acquire); }
+  Session(cuda::Api api, Config config, bool counters_forbidden, Process process);
 
-  // The trace begins once the program has a context, with which Arm can try the counters.
-  bool trace_awaits_context() const {
-    return trace_awaits_context_.load(std::memory_order_relaxed);
+  // The changes of phase, in their usual order.
+
+  // Begins to listen, once the subscription delivers the program's calls. Unless the start is
+  // manual or waits for a certain launch, it also begins to collect. Fails if the program's current
+  // context cannot be sampled and nothing else can be collected there.
+  absl::Status Begin(ThreadLocks& locks);
+  // Switches on what must precede sampling. Until then the program pays for callbacks alone.
+  void Prepare(ThreadLocks& locks);
+  // What cudaProfilerStart and cudaProfilerStop do. They do nothing unless the start is manual.
+  void Resume(ThreadLocks& locks);
+  void Pause(ThreadLocks& locks);
+  // Ends collection. A second caller returns when the first has.
+  void End(ThreadLocks& locks, Duration patience);
+  // Ends it without taking a lock or stopping a source. This is for a signal handler, whose thread
+  // may hold any lock.
+  void EndAbruptly();
+  // After End: ends the sources' threads, and gives back what they hold of CUPTI and the driver.
+  // Each returns false if a thread or the device is still busy.
+  bool StopThreads(Deadline deadline);
+  bool Release(ThreadLocks& locks, Duration patience);
+  // After Release and the end of the subscription: makes way for another session.
+  void MarkDetached() { phase_.MoveTo(Phase::kDetached); }
+
+  // The flow of facts.
+
+  // Moves what is ready into the Recorder. It is all that the drain thread does.
+  void Drain(ThreadLocks& locks, Deadline deadline);
+  // Waits for the GPU, stops sampling in the contexts that `chosen` accepts, and drains. Sampling
+  // starts again at the next launch.
+  void Flush(ThreadLocks& locks, absl::FunctionRef<bool(const Context&)> chosen);
+  // Returns the facts since the last call. It can be slow, and is for one thread at a time.
+  recording::Recording TakeFacts(Publication::Occasion occasion);
+  // For the publishing thread.
+  void ReadClocks() { mode_.samples().ReadClocks(); }
+
+  // The program's calls.
+
+  // Whether every launch is wanted, and nothing is going on that a launch must take part in.
+  bool IsSteady() const {
+    return phase() == Phase::kCollecting && selector_.admits_all() && !registry_.captures.any();
   }
-  void BeginTrace(Hold& hold);
+  // Decides whether a launch with this many matching kernels is wanted, and says so in
+  // `submission`. For one that is, sampling has then been started if it could be. Returns whether
+  // it is the last one.
+  bool Admit(ThreadLocks& locks, Submission& submission, uint64_t matching_kernels);
+  // A trace begins only once the program has a context. This precedes each call that is made in
+  // one.
+  void NoteCallInContext(ThreadLocks& locks);
+  // These precede a call that hands the driver an image of code, and one that may load such code.
+  void BeforeImage(ThreadLocks& locks, const void* image);
+  void BeforeLoadingCode(ThreadLocks& locks, CUcontext handle);
+  // From inside the driver. `control` is null unless this thread has it.
+  void OnContextDestroyed(const Control* control, CUcontext handle);
 
-  // Under control. Sampling that is enabled but stopped takes the counters in some call of the
-  // program's, so CUPTI can have detached without an error that we saw.
-  void CheckCupti();
+  Phase phase() const { return phase_.get(); }
+  bool IsLive() const override { return sampling::IsLive(phase()); }
+  bool WantsFacts() const override { return IsLive() && !selector_.paused(); }
+  bool traces() const { return mode_.Has(kTrace); }
 
-  // Around the creation of a context, beside which CUPTI's slowest library can load. End is for the
-  // thread to which Begin said true.
-  bool BeginEarlyLoad();
-  void EndEarlyLoad();
-
-  // Starts sampling in `context`, and the timeline, for a launch that is wanted.
-  void Activate(Hold& hold, Context& context);
-
-  // Whether nothing is going on that a launch would have to take part in.
-  bool steady() const {
-    return active_.load(std::memory_order_relaxed) && !ended() && owned_tracer_ == nullptr &&
-           selector.admits_all() && !captures.any() && !hardware.overran();
-  }
-
-  // What cudaProfilerStart and cudaProfilerStop do when the start is manual.
-  void Resume(Hold& hold);
-  void Pause(Hold& hold);
-
-  // Waits for the GPU and reads all that it has yielded. Sampling begins again at the next launch.
-  // With `only`, in the contexts that it accepts.
-  void Settle(Hold& hold, const std::function<bool(const Context&)>& only = nullptr);
-
-  // Ends collection. The program's calls pass untouched afterwards.
-  void End(Hold& hold, Duration patience);
-  // Keeps our threads away from CUPTI and the driver, without taking any lock.
-  void MarkEnded() { ended_ = true; }
-  bool ended() const { return ended_.load(std::memory_order_relaxed); }
-
-  // Whether it ended because CUPTI detached. No callback comes after that.
-  bool abandoned() const { return abandoned_.load(std::memory_order_relaxed); }
-
-  // After End: gives back what we hold of CUPTI. False if a busy device keeps us from it.
-  bool Release(Hold& hold, Duration patience);
-
-  // The facts since the last call, but for emulated counts. For one thread at a time.
-  recording::Recording Take();
-
-  bool emulates() const { return emulates_; }
-  bool counts() const { return emulates_ || config.counts_only; }
-  bool times() const { return times_; }
-
-  const CudaApi api;
-  const bool counters_forbidden;
-  const Collector::Config config;
-  Locks locks;
-  Facts facts;
-  Selector selector;
-  KernelTable kernels;
-  CubinStore cubins;
-  Captures captures;
-  Contexts contexts;
-  DeviceMemory memory;
-  EmulatedCounts emulated;
-  HardwareCounts hardware;
-  GraphTable graphs;
-  Subscription subscription;
-  // Set while the trace is on. Launches are then totalled from it, and not as they are made.
-  std::atomic<Tracer*> tracer = nullptr;
+  const cuda::Api& api() const { return api_; }
+  const Config& config() const { return config_; }
+  std::span<Source* const> sources() const { return mode_.sources(); }
+  Registry& registry() { return registry_; }
+  Recorder& recorder() { return recorder_; }
+  cuda::Subscription& subscription() { return subscription_; }
+  // Returns the locks of a thread that holds none yet.
+  ThreadLocks NewThreadLocks() { return ThreadLocks(locks_); }
 
  private:
-  void StopEverything(Hold& hold, Duration patience, bool for_good);
-  void AbandonIfDetached();
+  void ReportCuptiError(const Control& control, const absl::Status& error) override;
+  bool HearsCalls() override { return subscription_.IsAlive(); }
+  void KeepExitHandlerFirst() override { keep_exit_handler_first_(); }
 
-  const std::function<void()> on_enabled_;
-  const bool emulates_;
-  const bool times_;
-  std::unique_ptr<Tracer> owned_tracer_;
-  EarlyLoad early_load_;
-  std::atomic<bool> early_load_begun_ = false;
-  std::atomic<bool> armed_ = false;
-  std::atomic<bool> trace_awaits_context_ = false;
-  std::atomic<bool> active_ = false;
-  std::atomic<bool> ended_ = false;
-  std::atomic<bool> abandoned_ = false;
+  bool IsPrepared() const { return phase() == Phase::kPrepared || phase() == Phase::kCollecting; }
+  // Calls `step` with each source, until CUPTI detaches.
+  void ForEachSource(absl::FunctionRef<void(Source&)> step);
+  void BeginUnlessWaiting(ThreadLocks& locks);
+  absl::Status BeginInCurrentContext(ThreadLocks& locks);
+  void BeginCollecting(ThreadLocks& locks);
+  void CollectIn(ThreadLocks& locks, Context& context);
+  void StopSources(ThreadLocks& locks, Duration patience);
+  bool ReleaseContext(const Exclusive& exclusive, Context& context, Deadline deadline);
+  void CheckCupti(const Control& control);
+  void AbandonIfDetached(const Control& control);
+
+  const cuda::Api api_;
+  const Config config_;
+  const bool counters_forbidden_;
+  PhaseMachine& phase_;
+  void (*const keep_exit_handler_first_)();
+  Locks locks_;
+  TimedMutex ending_;  // Held for all of End.
+  Recorder recorder_;
+  Selector selector_;
+  Registry registry_;
+  cuda::Subscription subscription_;
+  Mode mode_;
 };
 
 }  // namespace warpline::sampling

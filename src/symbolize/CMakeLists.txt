@@ -1,10 +1,9 @@
 # What is read inside the profiled program, which must not be made to load libdw.
 warpline_part(kernel_image
-  SOURCES elf_file.cc functions.cc kernel_image.cc nv_info.cc
-  USES absl::flat_hash_map absl::statusor absl::strings)
+  SOURCES cubin_outline.cc demangle.cc elf_file.cc functions.cc kernel_image.cc nv_info.cc
+  USES absl::flat_hash_map absl::statusor absl::strings PkgConfig::re2 ${WARPLINE_LIBIBERTY})
 
 warpline_part(symbolize
   SOURCES cubin.cc debug_info.cc decode.cc flow_graph.cc line_table.cc names.cc opcodes.cc trim.cc
     unit_strings.cc
-  USES warpline_kernel_image absl::flat_hash_set absl::inlined_vector PkgConfig::libdw
-    PkgConfig::re2 ${WARPLINE_LIBIBERTY})
+  USES warpline_kernel_image absl::flat_hash_set absl::inlined_vector PkgConfig::libdw)

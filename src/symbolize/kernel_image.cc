@@ -146,14 +146,4 @@ absl::StatusOr<KernelImage> ReadKernelImage(std::string_view cubin, std::string_
   return ImageReader(*elf, *table).Read(found - table->functions.begin());
 }
 
-std::vector<std::string_view> KernelNames(std::string_view cubin) {
-  const absl::StatusOr<ElfFile> elf = ElfFile::Parse(cubin);
-  std::vector<std::string_view> names;
-  if (!elf.ok()) return names;
-  for (const Symbol& symbol : elf->symbols) {
-    if (symbol.is_function && symbol.is_kernel && symbol.section != 0) names.push_back(symbol.name);
-  }
-  return names;
-}
-
 }  // namespace warpline::symbolize

@@ -62,9 +62,6 @@ struct KernelImage {
 // `kernel` is a mangled name. Fails with kNotFound if the cubin has no such kernel.
 absl::StatusOr<KernelImage> ReadKernelImage(std::string_view cubin, std::string_view kernel);
 
-// The mangled names of a cubin's kernels, as views into it. Empty if it cannot be read.
-std::vector<std::string_view> KernelNames(std::string_view cubin);
-
 }  // namespace warpline::symbolize
 
 #endif  // WARPLINE_SYMBOLIZE_KERNEL_IMAGE_H_

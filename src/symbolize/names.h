@@ -7,16 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include "symbolize/demangle.h"
+
 namespace warpline::symbolize {
 
-// A longer name, or one that would demangle to more, stays mangled.
-inline constexpr size_t kMaxMangledBytes = 16 << 10;
-inline constexpr size_t kMaxDemangledBytes = 256 << 10;
-
 inline constexpr size_t kShortNameWidth = 60;  // Bytes, at most.
-
-// The C++ name, or `mangled` itself if it is not a mangled name or cannot be demangled.
-std::string Demangle(std::string_view mangled);
 
 // A name to display: no return type or parameters, and long template arguments left out.
 std::string ShortName(std::string_view mangled);

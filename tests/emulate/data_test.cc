@@ -7,6 +7,7 @@
 #include <random>
 #include <set>
 
+#include "symbolize/cubin_outline.h"
 #include "tests/emulate/harness.h"
 
 namespace warpline::emulate {

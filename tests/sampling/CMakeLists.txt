@@ -1,11 +1,13 @@
 add_subdirectory(fake)
 
 warpline_test(sampling
-  SOURCES allocations.cc callees_test.cc code_image_test.cc collector_test.cc early_load_test.cc
-    failures_test.cc fixture.cc gate_test.cc graph_test.cc overlap_test.cc permission_test.cc
-    routine_test.cc selector_test.cc tracer_test.cc
+  SOURCES allocations.cc callees_test.cc collector_test.cc failures_test.cc fixture.cc
+    permission_test.cc phase_test.cc routine_test.cc selector_test.cc
+    ../base/early_load_test.cc ../base/gate_test.cc ../cuda/code_image_test.cc
+    registry/contexts_test.cc registry/graph_test.cc
     sources/device_data_test.cc sources/emulated_counts_test.cc sources/hardware_counts_test.cc
-    sources/launch_sample_test.cc
+    sources/launch_sample_test.cc sources/launch_timer_test.cc sources/overlap_test.cc
+    sources/tracer_test.cc
   USES warpline_sampling fake_app fake_nvml)
 # The sanitizers' dlopen ignores the program's run path, so NVML must be loaded beforehand.
 target_link_options(sampling_test PRIVATE LINKER:--no-as-needed)

@@ -1,7 +1,7 @@
 #ifndef WARPLINE_TESTS_SAMPLING_DISMISS_GUARD_H_
 #define WARPLINE_TESTS_SAMPLING_DISMISS_GUARD_H_
 
-#include "sampling/counting_guard.h"
+#include "cuda/counting_guard.h"
 #include "tests/sampling/fake/fake_cuda.h"
 
 namespace warpline::sampling {
@@ -9,7 +9,7 @@ namespace warpline::sampling {
 // The guard outlasts collections, so it must go before the fake begins anew.
 inline void DismissCountingGuard() {
   fake_cuda::DestroyCountedContexts();
-  CountingGuard::Get().Unsubscribe();
+  cuda::CountingGuard::Get().Unsubscribe();
 }
 
 }  // namespace warpline::sampling

@@ -5,9 +5,9 @@
 #include <set>
 #include <thread>
 
-#include "sampling/cuda_api.h"
-#include "sampling/diagnosis.h"
-#include "sampling/gpu_claim.h"
+#include "cuda/api.h"
+#include "cuda/diagnosis.h"
+#include "cuda/gpu_claim.h"
 #include "tests/sampling/fixture.h"
 
 namespace warpline::sampling {
@@ -98,24 +98,24 @@ TEST_F(FailureTest, CuptiIsNotAttachedAgainBesideAnEndlessKernel) {
 }
 
 TEST_F(FailureTest, AGpuThatAnotherWarplineSamplesIsLeftToItAndStillTimed) {
-  const CudaApi api = *LoadCudaApi();
+  const cuda::Api api = *cuda::LoadCudaApi();
   const App first(0);
-  auto others = GpuClaim::Take(api, 0, Clock::now());
+  auto others = cuda::GpuClaim::Take(api, 0, Clock::now());
   Start({.collect = Collect::kTimeline, .kernel = "s"});
   first.Launch("scale", {.times = 2});
   EXPECT_EQ(Calls("cuptiPCSamplingEnable"), 0);
   App(1).Launch("shift");
-  EXPECT_EQ(GpuClaim::Take(api, 1, Clock::now()), nullptr);
+  EXPECT_EQ(cuda::GpuClaim::Take(api, 1, Clock::now()), nullptr);
   const Collected collected = Stop();
   EXPECT_THAT(collected.ProblemCodes(), ElementsAre("counters_busy"));
   EXPECT_EQ(collected.LaunchesOf("scale").traced.count, 2);
   EXPECT_EQ(collected.SamplesOf("shift"), kSamplesPerLaunch);
-  EXPECT_NE(GpuClaim::Take(api, 1, Clock::now()), nullptr);
+  EXPECT_NE(cuda::GpuClaim::Take(api, 1, Clock::now()), nullptr);
 }
 
 TEST_F(FailureTest, StartSucceedsAndEmulatesOnAGpuThatAnotherWarplineSamples) {
   const App app;
-  const auto others = GpuClaim::Take(*LoadCudaApi(), 0, Clock::now());
+  const auto others = cuda::GpuClaim::Take(*cuda::LoadCudaApi(), 0, Clock::now());
   Start();
   app.Launch("scale", {.times = 2});
   app.Synchronize();
@@ -148,7 +148,7 @@ TEST_F(FailureTest, AContextThatLaunchesNothingLeavesItsGpuToOthers) {
   Start();
   const App app;
   EXPECT_EQ(fake_cuda::CurrentFootprint().enabled_contexts, 0);
-  EXPECT_NE(GpuClaim::Take(*LoadCudaApi(), 0, Clock::now()), nullptr);
+  EXPECT_NE(cuda::GpuClaim::Take(*cuda::LoadCudaApi(), 0, Clock::now()), nullptr);
 }
 
 TEST_F(FailureTest, OtherGpusAreStillSampledWhenOneFails) {
@@ -246,9 +246,9 @@ TEST_F(FailureTest, ACuptiThatDoesNotKnowTheGpuGivesNoQuietEmptyProfile) {
 }
 
 TEST_F(FailureTest, AMachineWithoutAGpuOrWithoutCuptiIsExplained) {
-  setenv(kCuptiVariable, "/nonexistent/libcupti.so", 1);
+  setenv(cuda::kCuptiVariable, "/nonexistent/libcupti.so", 1);
   EXPECT_EQ(Refusal().code, "no_cupti");
-  unsetenv(kCuptiVariable);
+  unsetenv(cuda::kCuptiVariable);
   fake_cuda::UseAsCupti();
   BeginAnew({.gpus = 0});
   EXPECT_EQ(Refusal().code, "no_gpu");
@@ -256,9 +256,9 @@ TEST_F(FailureTest, AMachineWithoutAGpuOrWithoutCuptiIsExplained) {
 
 TEST_F(FailureTest, DiagnosisTriesEachGpuAndNamesCuptisPath) {
   fake_cuda::Fail("cuptiPCSamplingStart", CUPTI_ERROR_INSUFFICIENT_PRIVILEGES, 2);
-  std::map<std::string, Check> checks;
-  for (const auto& check : Diagnose()) checks[check.subject] = check;
-  using Outcome = Check::Outcome;
+  std::map<std::string, cuda::Check> checks;
+  for (const auto& check : cuda::Diagnose()) checks[check.subject] = check;
+  using Outcome = cuda::Check::Outcome;
   EXPECT_THAT(checks["CUPTI"].message, HasSubstr("13.0.1 at " + fake_cuda::LibraryPath()));
   EXPECT_EQ(checks["sampling GPU 0"].outcome, Outcome::kPassed);
   EXPECT_EQ(checks["sampling GPU 1"].outcome, Outcome::kFailed);

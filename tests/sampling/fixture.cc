@@ -4,8 +4,8 @@
 #include <thread>
 #include <utility>
 
+#include "cuda/problem.h"
 #include "recording/merge.h"
-#include "sampling/problem.h"
 #include "tests/sampling/dismiss_guard.h"
 
 namespace warpline::sampling {
@@ -145,7 +145,7 @@ std::optional<recording::Problem> SamplingTest::TryToStart(Collector::Config con
     recording::Merge(collected_, std::move(later));
   };
   auto started = Collector::Start(std::move(config));
-  if (!started.ok()) return ToProblem(started.status());
+  if (!started.ok()) return cuda::ToProblem(started.status());
   collector_ = *std::move(started);
   return std::nullopt;
 }

@@ -1,6 +1,6 @@
 // Collection where the GPU's counters are for administrators alone.
 
-#include "sampling/permission.h"
+#include "cuda/permission.h"
 
 #include <cstdlib>
 #include <filesystem>
@@ -18,7 +18,7 @@ class PermissionTest : public SamplingTest {
 
   void TearDown() override {
     SamplingTest::TearDown();
-    unsetenv(kProcfsVariable);
+    unsetenv(cuda::kProcfsVariable);
   }
 
   void SetHost(int admin_only, const std::string& capabilities) {
@@ -28,25 +28,25 @@ class PermissionTest : public SamplingTest {
         << "EnableMSI: 1\nRmProfilingAdminOnly: " << admin_only << "\n";
     std::ofstream(proc_ / "proc/self/status")
         << "CapPrm:\t000001ffffffffff\nCapEff:\t" << capabilities << "\n";
-    setenv(kProcfsVariable, (proc_ / "proc").c_str(), 1);
+    setenv(cuda::kProcfsVariable, (proc_ / "proc").c_str(), 1);
   }
 
   const recording::ScratchFolder proc_;
 };
 
 TEST_F(PermissionTest, CountersAreForbiddenOnlyWhereThatIsSure) {
-  EXPECT_FALSE(CountersAreForbidden()) << "Nothing is known of the driver.";
+  EXPECT_FALSE(cuda::CountersAreForbidden()) << "Nothing is known of the driver.";
   SetHost(0, kContainersCapabilities);
-  EXPECT_FALSE(CountersAreForbidden());
+  EXPECT_FALSE(cuda::CountersAreForbidden());
   for (const char* either : {"0000000000200000", "0000004000000000"}) {
     SetHost(1, either);
-    EXPECT_FALSE(CountersAreForbidden()) << either;
+    EXPECT_FALSE(cuda::CountersAreForbidden()) << either;
   }
   SetHost(1, kContainersCapabilities);
-  EXPECT_TRUE(CountersAreForbidden());
+  EXPECT_TRUE(cuda::CountersAreForbidden());
   std::ofstream(proc_ / "proc/driver/nvidia/capabilities/profiler-device")
       << "DeviceFileMinor: 4\n";
-  EXPECT_FALSE(CountersAreForbidden());
+  EXPECT_FALSE(cuda::CountersAreForbidden());
 }
 
 TEST_F(PermissionTest, KernelsAreTracedAndEmulatedWithoutAskingForTheCounters) {

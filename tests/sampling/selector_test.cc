@@ -1,3 +1,5 @@
+#include "sampling/selector.h"
+
 #include <cudaProfiler.h>
 
 #include <algorithm>
@@ -190,6 +192,26 @@ TEST_F(SelectorTest, BadOptionsAreRefusedBeforeCuptiIsTouched) {
     EXPECT_EQ(Refusal(options).code, "bad_option");
   }
   EXPECT_EQ(Calls("cuptiSubscribe"), 0);
+}
+
+TEST_F(SelectorTest, MatchesTheDemangledFormOfAVeryLongName) {
+  std::string mangled = "_ZN7cutlass6KernelIJ";
+  for (int i = 100; i < 600; ++i) mangled += "7Tile" + std::to_string(i);
+  mangled += "EEEvv";
+  EXPECT_TRUE(Selector({.kernel = "cutlass::Kernel<Tile100, .*Tile599>"}).Matches(mangled));
+  EXPECT_FALSE(Selector({.kernel = "cutlass::Kernel<Tile101"}).Matches(mangled));
+}
+
+TEST_F(SelectorTest, SamplingBeginsSoonAfterThePersistentKernelThatDelayedItHasEnded) {
+  Start({.kernel = "scale"});
+  const App app;
+  fake_cuda::Hold("waiter");
+  app.Launch("waiter", {.stream = app.NewStream()});
+  app.Launch("scale");
+  fake_cuda::Release("waiter");
+  app.Synchronize();
+  app.Launch("scale");
+  EXPECT_EQ(Stop().SamplesOf("scale"), kSamplesPerLaunch);
 }
 
 }  // namespace

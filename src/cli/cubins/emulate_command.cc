@@ -17,6 +17,7 @@
 #include "emulate/emulate.h"
 #include "re2/re2.h"
 #include "recording/merge.h"
+#include "symbolize/cubin_outline.h"
 #include "symbolize/kernel_image.h"
 #include "symbolize/names.h"
 

@@ -10,13 +10,13 @@
 #include "cli/doctor/doctor_lines.h"
 #include "cli/output.h"
 #include "cli/process/injection_library.h"
+#include "cuda/diagnosis.h"
 #include "report/text.h"
-#include "sampling/diagnosis.h"
 
 namespace warpline::cli {
 namespace {
 
-using sampling::Check;
+using cuda::Check;
 
 std::vector<Check> AllChecks(const std::string& file) {
   std::vector<Check> checks;
@@ -27,7 +27,7 @@ std::vector<Check> AllChecks(const std::string& file) {
   // This starts a child, which comes before the driver starts its threads.
   std::optional<Check> lines;
   if (!file.empty()) lines = CheckLineTables(file);
-  for (Check& check : sampling::Diagnose()) checks.push_back(std::move(check));
+  for (Check& check : cuda::Diagnose()) checks.push_back(std::move(check));
   if (lines) checks.push_back(*std::move(lines));
   return checks;
 }

@@ -22,12 +22,12 @@
 namespace warpline::cli {
 namespace {
 
-sampling::Check LineCheck(sampling::Check::Outcome outcome, std::string message) {
+cuda::Check LineCheck(cuda::Check::Outcome outcome, std::string message) {
   return {"line tables", outcome, std::move(message)};
 }
 
-sampling::Check LineFailure(std::string message) {
-  return LineCheck(sampling::Check::Outcome::kFailed, std::move(message));
+cuda::Check LineFailure(std::string message) {
+  return LineCheck(cuda::Check::Outcome::kFailed, std::move(message));
 }
 
 // The kernels of some cubins, by mangled name. One that is built for several GPUs counts once.
@@ -49,10 +49,10 @@ class KernelCensus {
     return absl::OkStatus();
   }
 
-  sampling::Check Verdict(const std::string& name) const {
+  cuda::Check Verdict(const std::string& name) const {
     if (all_.empty()) {
       return LineCheck(
-          sampling::Check::Outcome::kSkipped,
+          cuda::Check::Outcome::kSkipped,
           absl::StrCat(name,
                        " holds no compiled kernel. If its kernels are in a library, give that "
                        "instead. For those compiled at run time, `warpline run` says which lack "
@@ -60,13 +60,13 @@ class KernelCensus {
     }
     const std::string kernels = report::Counted(all_.size(), "kernel");
     if (without_lines_.empty()) {
-      return LineCheck(sampling::Check::Outcome::kPassed,
+      return LineCheck(cuda::Check::Outcome::kPassed,
                        absl::StrCat(name, " has lines for its ", kernels, "."));
     }
     // Some may be a library's, which the user cannot rebuild.
     return LineCheck(
-        without_lines_.size() == all_.size() ? sampling::Check::Outcome::kFailed
-                                             : sampling::Check::Outcome::kPassed,
+        without_lines_.size() == all_.size() ? cuda::Check::Outcome::kFailed
+                                             : cuda::Check::Outcome::kPassed,
         absl::StrCat(name, " has no lines for ", without_lines_.size(), " of its ", kernels,
                      ", such as ", symbolize::ShortName(*without_lines_.begin()),
                      ". Add -lineinfo to nvcc's flags; it does not slow the code."));
@@ -94,7 +94,7 @@ bool IsCubinFile(std::ifstream& file) {
 
 // The format in which programs hold their cubins is undocumented and compressed in changing ways,
 // so the toolkit's own tool takes them out.
-sampling::Check CheckEmbeddedCubins(const std::filesystem::path& path) {
+cuda::Check CheckEmbeddedCubins(const std::filesystem::path& path) {
   Supervisor supervisor;  // Outlives the folder, so that Ctrl-C leaves nothing behind.
   std::string folder = std::filesystem::temp_directory_path() / "warpline-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) {
@@ -110,7 +110,7 @@ sampling::Check CheckEmbeddedCubins(const std::filesystem::path& path) {
                       .folder = folder,
                       .silent = true});
   if (!ending.ok()) {
-    return LineCheck(sampling::Check::Outcome::kSkipped,
+    return LineCheck(cuda::Check::Outcome::kSkipped,
                      "Looking inside a program takes the CUDA toolkit's cuobjdump. Put it on PATH, "
                      "or give a cubin.");
   }
@@ -126,7 +126,7 @@ sampling::Check CheckEmbeddedCubins(const std::filesystem::path& path) {
 
 }  // namespace
 
-sampling::Check CheckLineTables(const std::filesystem::path& path) {
+cuda::Check CheckLineTables(const std::filesystem::path& path) {
   const auto unreadable = [&](const std::string& why) {
     return LineFailure(absl::StrCat("cannot read ", path.string(), ": ", why));
   };

@@ -3,13 +3,13 @@
 
 #include <filesystem>
 
-#include "sampling/diagnosis.h"
+#include "cuda/diagnosis.h"
 
 namespace warpline::cli {
 
 // Whether the kernels of a cubin, or of the cubins inside a program or library, have line tables.
 // The file is only read, never run.
-sampling::Check CheckLineTables(const std::filesystem::path& path);
+cuda::Check CheckLineTables(const std::filesystem::path& path);
 
 }  // namespace warpline::cli
 

@@ -11,6 +11,7 @@
 #include "cli/run/run.h"
 #include "re2/re2.h"
 #include "sampling/collector.h"
+#include "sampling/this_process.h"
 
 namespace warpline::cli {
 namespace {

@@ -12,6 +12,7 @@
 #include "recording/file.h"
 #include "recording/merge.h"
 #include "sampling/collector.h"
+#include "sampling/this_process.h"
 
 namespace warpline::cli {
 namespace {

@@ -21,6 +21,7 @@
 #include "cli/run/run_pattern.h"
 #include "recording/recording.h"
 #include "sampling/collector.h"
+#include "sampling/this_process.h"
 
 namespace warpline::cli {
 

@@ -10,6 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "sampling/collector.h"
 #include "sampling/launcher_protocol.h"
+#include "sampling/this_process.h"
 
 namespace warpline::cli {
 namespace {

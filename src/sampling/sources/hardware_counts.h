@@ -3,92 +3,88 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
+#include <optional>
+#include <set>
 
-#include "recording/recording.h"
-#include "sampling/calls.h"
-#include "sampling/captures.h"
-#include "sampling/contexts.h"
-#include "sampling/cubin_store.h"
-#include "sampling/facts.h"
-#include "sampling/kernel_table.h"
-#include "sampling/locks.h"
-#include "sampling/sources/shape_times.h"
-#include "warpline/options.h"
+#include "absl/functional/function_ref.h"
+#include "cuda/sass_counter.h"
+#include "sampling/source.h"
+#include "sampling/sources/pc_samples.h"
 
 namespace warpline::sampling {
 
 // Has the hardware count one launch of each kernel, in the second run of a pair.
 //
-// The counted launch runs alone, in a window: gate closed, device idle, sampling stopped. Giving up
-// on any wait before the window opens costs only the counts. A window cannot be closed over a
-// running kernel. So if a counted launch outlasts the budget, the program gets its thread back,
-// nothing more is counted, and later launches are held back until the window can be closed.
-class HardwareCounts {
+// The counted launch runs alone, in a *window*: the gate is closed, the device was idle, and
+// sampling is stopped. Giving up on a wait before the window opens costs only the counts. But a
+// window cannot be closed while a kernel runs. If a counted launch outlasts the budget, it
+// *overruns*: the program gets its thread back, nothing more is counted, and later launches are
+// held back until the window closes.
+class HardwareCounts final : public Source {
  public:
-  struct Parts {
-    const CudaApi& api;
-    const Captures& captures;
-    Contexts& contexts;
-    KernelTable& kernels;
-    CubinStore& cubins;
-    Facts& facts;
-    const CollectOptions& options;
-    const ShapesByKernel& shapes;  // As in Collector::Config.
-    std::function<void(bool open)> on_window;
-  };
-  explicit HardwareCounts(Parts parts);
+  static constexpr uint32_t kKind = kHardwareCounts;
+  static constexpr uint32_t kConflicts = kEmulatedCounts;  // Both keep their state in Kernel.
 
-  // Before a direct launch. `kernel` is null at the first launch through a handle. If the result
-  // is true, the window is open and End must follow.
-  bool Begin(Hold& hold, Context& context, const KernelTable::Name& name, Kernel* kernel,
-             const recording::Shape& shape);
-  // After the launch. `kernel` is null if it failed.
-  void End(Context& context, Kernel* kernel, const Launch& launch);
+  HardwareCounts(const SourceEnvironment& environment, PcSamples& samples);
 
-  // Whether a counted launch overran, and its window is still open.
-  bool overran() const { return overrun_.load(std::memory_order_relaxed) != nullptr; }
-  // Before a direct launch, and before a graph is built or launched. They close that window, and
-  // wait until they can: a launch only for a time, and only in the counted launch's
-  // stream. They take and release the locks.
-  void HoldBackLaunch(Hold& hold, const Context& context, CUstream stream);
-  void HoldBackGraph(Hold& hold);
-  // Closes it if the device falls idle in time. The gate must be closed.
-  void CloseOverrun(Deadline deadline);
-  void NoteLaunchInOverrun() { overrun_spoiled_ = true; }
-
-  // From now on a kernel may be waiting for another GPU or process.
-  void NotePeerAccess() { peer_access_ = true; }
-  // A graph launched from the GPU would not pass the gate.
-  void NoteDeviceGraph();
-
-  recording::Uncounted WhyUncounted(const Kernel& kernel) const;
+  void Stop(const Control& control, const Exclusive* exclusive, Deadline deadline) override;
+  void Publish(Publication& publication) override;
+  bool WantsLaunch(const DirectLaunch& launch, const Tally& tally) override;
+  void BeforeLaunch(ProgramCall& call) override;
+  void AfterLaunch(ProgramCall& call) override;
+  void BeforeCall(ProgramCall& call) override;
+  void AfterCall(ProgramCall& call) override;
 
  private:
-  std::optional<recording::Uncounted> Obstacle(const Context& context,
-                                               const KernelTable::Name& name) const;
-  bool IsChosen(const KernelTable::Name& name, const Kernel* kernel,
-                const recording::Shape& shape) const;
-  bool Open(Context& context);
-  void Close(Context& context, Kernel* kernel, const recording::Shape& shape);
-  void TryToCloseOverrun(Hold& hold);
-  void WaitOutOverrun(Hold& hold, const std::function<bool()>& patient);
+  struct InContext {
+    InContext(const cuda::Api& api, const Context& context)
+        : counter(api, context.handle, context.gpu) {}
+
+    Guarded<cuda::SassCounter, Exclusive> counter;
+    std::atomic<uint64_t> next_try_ns = 0;
+  };
+  struct Window {
+    uint64_t begin_ns = 0;
+    Kernel* kernel = nullptr;  // Null if the counts are to be thrown away.
+    recording::Shape shape;
+  };
+
+  std::optional<recording::Uncounted> Obstacle(const DirectLaunch& launch) const;
+  bool IsChosen(const DirectLaunch& launch) const;
+  // If it opens a window, the gate stays closed until the launch returns.
+  void TryToOpenWindow(ProgramCall& call);
+  bool OpenWindow(const Exclusive& exclusive, Context& context);
+  void CloseWindow(const Exclusive& exclusive, Context& context);
+
+  bool overran() const { return overrun_.load(std::memory_order_relaxed) != nullptr; }
+  // Closes the window of an overrun, if the device falls idle in time.
+  void CloseOverrun(const Exclusive& exclusive, Deadline deadline);
+  void TryToCloseOverrun(ThreadLocks& locks);
+  // Tries that again and again, for as long as `keep_waiting` returns true.
+  void WaitOutOverrun(ThreadLocks& locks, absl::FunctionRef<bool()> keep_waiting);
+  void HoldBackLaunch(ProgramCall& call);
+
   void Charge(uint64_t begin_ns, bool window);
   uint64_t RemainingNs() const;
+  recording::Uncounted WhyUncounted(const Kernel& kernel) const;
 
-  Parts parts_;
+  const SourceEnvironment environment_;
+  const CollectOptions& options_;
+  Registry& registry_;
+  PcSamples& samples_;
+  const ContextSlot<InContext> slot_;
   const uint64_t budget_ns_;
   std::atomic<uint64_t> spent_ns_ = 0;
+  // Once it is set, a kernel may be waiting for another GPU or process.
   std::atomic<bool> peer_access_ = false;
   std::atomic<bool> failed_ = false;
+  Guarded<Window, Exclusive> window_;
+
   std::atomic<Context*> overrun_ = nullptr;
-  std::atomic<bool> overrun_spoiled_ = false;
+  std::atomic<bool> overrun_spoiled_ = false;  // Another kernel was launched into its window.
   std::atomic<uint64_t> overrun_begin_ns_ = 0;
   std::atomic<CUstream> overrun_stream_ = nullptr;
-  // With the gate closed:
-  uint64_t window_begin_ns_ = 0;
-  Kernel* overrun_kernel_ = nullptr;
-  recording::Shape overrun_shape_;
+  std::set<const Kernel*> launched_;  // For Publish alone.
 };
 
 }  // namespace warpline::sampling

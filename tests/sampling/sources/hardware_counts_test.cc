@@ -351,5 +351,16 @@ TEST_F(CountingTest, DoesNotPassOffZerosAsCounts) {
   EXPECT_THAT(collected.ProblemCodes(), ElementsAre("counts_empty"));
 }
 
+TEST_F(CountingTest, DoesNotCountAKernelAgainAfterAnotherModuleIsUnloaded) {
+  StartCounting();
+  const App app;
+  app.Launch("scale");
+  CUmodule other = nullptr;
+  Must(cuModuleLoadData(&other, fake_cuda::CubinWithoutLines().data()));
+  Must(cuModuleUnload(other));
+  app.Launch("scale");
+  EXPECT_EQ(Stop().process().counting_windows, 1);
+}
+
 }  // namespace
 }  // namespace warpline::sampling

@@ -1,4 +1,4 @@
-#include "sampling/sources/launch_sample.h"
+#include "sampling/sources/emulation/launch_sample.h"
 
 #include <gtest/gtest.h>
 

@@ -1,0 +1,29 @@
+#ifndef WARPLINE_BASE_OWN_THREAD_H_
+#define WARPLINE_BASE_OWN_THREAD_H_
+
+#include <pthread.h>
+
+#include <csignal>
+#include <functional>
+#include <thread>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+
+namespace warpline {
+
+// Starts a thread that none of the program's signals can land on.
+inline std::thread StartOwnThread(std::function<void()> body) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
+  std::thread thread(std::move(body));
+  pthread_setname_np(thread.native_handle(), "warpline");
+  return thread;
+}
+
+}  // namespace warpline
+
+#endif  // WARPLINE_BASE_OWN_THREAD_H_

@@ -1,0 +1,36 @@
+#ifndef WARPLINE_SAMPLING_CONFIG_H_
+#define WARPLINE_SAMPLING_CONFIG_H_
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "recording/recording.h"
+#include "sampling/shape_times.h"
+#include "warpline/options.h"
+
+namespace warpline::sampling {
+
+// What one collection is to do.
+struct Config {
+  CollectOptions options;
+  // Whether this is the second run of a pair, in which the hardware counts one launch of each
+  // kernel and nothing else is recorded.
+  bool counts_only = false;
+  // With `counts_only`, the cubins that may have been loaded already. They are read only during
+  // Collector::Start.
+  std::vector<std::string_view> loaded_cubins;
+  // With `counts_only`, a kernel's first launch with one of these shapes is counted, unless the
+  // options name a launch. A kernel that is not listed has its first launch counted.
+  ShapesByKernel counted_shapes;
+  // Whether Collector::Start is called from inside cuInit, where the driver must not be called.
+  bool inside_driver_init = false;
+  // Receives the facts that are new, about twice a second, from one thread at a time.
+  std::function<void(recording::Recording)> sink;
+  // If set, it is told when the hardware begins and ends counting a launch.
+  std::function<void(bool open)> on_window;
+};
+
+}  // namespace warpline::sampling
+
+#endif  // WARPLINE_SAMPLING_CONFIG_H_
