@@ -10,6 +10,7 @@
 
 #include "advice/advise.h"
 #include "attribution/attribute.h"
+#include "attribution/projection/project.h"
 #include "emulate/emulate.h"
 #include "recording/file.h"
 #include "recording/merge.h"
@@ -147,9 +148,9 @@ void FuzzEmulate(std::string_view input) {
     const auto counts = emulate::Emulate(*image, kCubin, kShape, {&launch, 1}, {.effort = 0.01});
     if (counts.ok()) recording::MergeCounts(facts, {kCubin, std::string(name)}, *counts);
   }
-  Results results = attribution::AttributeCounts(facts, {});
-  advice::Advise(results);
-  Require(results.kernels.size() == facts.counts.size());
+  model::Analysis analysis = attribution::AttributeCounts(facts, {});
+  advice::Advise(analysis);
+  Require(attribution::Project(std::move(analysis)).kernels.size() == facts.counts.size());
 }
 
 // Names, one a line.
@@ -180,9 +181,10 @@ void FuzzRecording(std::string_view input) {
   std::ofstream(folder / "input.wlp") << input;
   const auto loaded = recording::Load(folder / "input.wlp");
   if (!loaded.ok()) return;
-  absl::StatusOr<Results> results = attribution::Attribute(*loaded, {});
-  Require(results.ok());
-  advice::Advise(*results);
+  absl::StatusOr<model::Analysis> analysis = attribution::Attribute(*loaded, {});
+  Require(analysis.ok());
+  advice::Advise(*analysis);
+  attribution::Project(*std::move(analysis));
 }
 
 Seeds RecordingSeeds() {

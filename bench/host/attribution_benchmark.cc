@@ -1,4 +1,4 @@
-// The first two cases read the cubin that WARPLINE_CUBIN names: any that has a line table.
+// The first three cases read the cubin that WARPLINE_CUBIN names: any that has a line table.
 
 #include <benchmark/benchmark.h>
 #include <malloc.h>
@@ -9,6 +9,7 @@
 
 #include "advice/advise.h"
 #include "attribution/attribute.h"
+#include "attribution/projection/project.h"
 #include "attribution/timeline/analyze.h"
 #include "report/report.h"
 #include "symbolize/cubin.h"
@@ -80,13 +81,25 @@ BENCHMARK(AttributePcs)->Arg(100'000)->Arg(1'000'000)->Unit(benchmark::kMillisec
 
 void AttributeAndReportPcs(benchmark::State& state) {
   TimeOnSampledCubin(state, [](const recording::Recording& recording) {
-    Results results = Attribute(recording, {}).value();
-    advice::Advise(results);
+    model::Analysis analysis = Attribute(recording, {}).value();
+    advice::Advise(analysis);
     std::ostringstream out;
-    report::WriteHotspots(out, results, {});
+    report::WriteHotspots(out, Summarize(analysis), {});
   });
 }
 BENCHMARK(AttributeAndReportPcs)->Arg(100'000)->Arg(1'000'000)->Unit(benchmark::kMillisecond);
+
+// What Profile::results() and the exports need: every instruction and call site as a public struct.
+// A Profile keeps its summary beside them, and so does this.
+void AttributeAndListPcs(benchmark::State& state) {
+  TimeOnSampledCubin(state, [](const recording::Recording& recording) {
+    model::Analysis analysis = Attribute(recording, {}).value();
+    advice::Advise(analysis);
+    const Results summary = Summarize(analysis);
+    benchmark::DoNotOptimize(AddDetail(summary, std::move(analysis)));
+  });
+}
+BENCHMARK(AttributeAndListPcs)->Arg(100'000)->Arg(1'000'000)->Unit(benchmark::kMillisecond);
 
 // Launches from two threads on four streams, each a call and a kernel.
 void AnalyzeActivities(benchmark::State& state) {

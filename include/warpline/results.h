@@ -1,4 +1,5 @@
 // The results of profiling, as plain data. An empty optional is unknown, which is not zero.
+// figures.h works out the ratios and shares that reports show.
 
 #ifndef WARPLINE_RESULTS_H_
 #define WARPLINE_RESULTS_H_
@@ -14,14 +15,23 @@ namespace warpline {
 struct Stall {
   std::string reason;  // NVIDIA's short name, such as "long_scoreboard". "selected" is no stall.
   uint64_t samples = 0;
-  uint64_t not_issued = 0;  // Those of `samples` that no other warp's work hid.
+  uint64_t not_issued = 0;  // Those of `samples` at which no other warp issued either.
+};
+
+// The part of a time that warps spent waiting on one thing.
+struct StallShare {
+  std::string reason;  // As in Stall.
+  // What was waited for, such as "global memory". It is `reason` if this release does not know that
+  // reason. KnownStalls explains each.
+  std::string words;
+  double share = 0;  // From 0 to 1.
 };
 
 // Counts for one launch of Kernel::counted_shape. Kernel::counts_source says where they are from.
 struct Counts {
   uint64_t instructions = 0;           // Executed by warps.
   uint64_t threads = 0;                // Summed over those instructions.
-  uint64_t threads_predicated_on = 0;  // Divided by `instructions`: active threads a warp.
+  uint64_t threads_predicated_on = 0;  // Those of `threads` whose predicate was true.
   // A chip may lack these, and emulation may be unable to tell them.
   std::optional<uint64_t> global_requests;
   std::optional<uint64_t> global_sectors;  // Of 32 bytes.
@@ -43,6 +53,7 @@ enum class CountsSource {
 
 // What a piece of code cost, over all launches. Parts add up to their whole exactly.
 struct Cost {
+  // Both times hold 0 where they are unknown, which IsKnownTime tells apart from no time.
   uint64_t time_ns = 0;    // Spent here.
   uint64_t caused_ns = 0;  // With each wait moved to the instruction that was waited for.
   uint64_t samples = 0;
@@ -130,6 +141,9 @@ struct Line {
   std::optional<Dependence> depends_on;  // Set if emulation left some of its counts unknown.
   // For each kind of access, the pattern of the instruction that wastes most. The worst is first.
   std::vector<AccessPattern> patterns;
+  // The parts of `cost.time_ns` and of `cost.caused_ns`, each with the largest first.
+  std::vector<StallShare> waiting;
+  std::vector<StallShare> caused_waiting;
 };
 
 // A node of a kernel's tree of calls, inlined or not: a line of a function, reached through
@@ -170,9 +184,9 @@ struct LaunchShape {
 };
 
 struct Resources {
-  uint32_t registers = 0;  // A thread.
+  uint32_t registers = 0;  // Per thread.
   uint32_t static_shared_bytes = 0;
-  uint32_t local_bytes = 0;  // A thread's stack frame.
+  uint32_t local_bytes = 0;  // The stack frame of one thread.
 };
 
 enum class TimeSource {
@@ -199,6 +213,32 @@ struct Finding {
   bool has_estimate = true;
 };
 
+// Why a kernel has no counts. A later release may add reasons.
+enum class UncountedReason {
+  kUnknown,  // The recording gives a reason that this release does not know.
+  kSwitchedOff,
+  kModeCollectsNoCounts,
+  kNoLineTable,     // Only kernels with a line table were to be counted.
+  kTooFewLaunches,  // The launch that was to be counted never came.
+  kBudgetSpent,
+  kRecordingEndedFirst,
+
+  // These keep a kernel from being emulated.
+  kArgumentsUnseen,  // It ran in a graph that was built before profiling, or the GPU launched it.
+  kNoCubin,
+  kUnknownArchitecture,
+  kNotEmulated,  // Its code could not be read, or is past a limit of emulation.
+
+  // These keep the hardware from counting it.
+  kOnlyInGraphs,
+  kDeviceBusy,
+  kTooLong,
+  kStreamCapture,
+  kPeerAccess,
+  kCuptiRefused,
+  kGpuLacksBasicMetrics,
+};
+
 struct Kernel {
   std::string name;  // Demangled.
   std::string mangled_name;
@@ -211,18 +251,20 @@ struct Kernel {
   Cost cost;
   TimeSource time_source = TimeSource::kEstimate;
   std::optional<double> time_error;  // The standard error of its time, as a fraction of it.
-  // Its samples against those that its time would give if it kept every SM busy, from 0 to 1.
+  // The mean share of the GPU's SMs that were busy with it, from 0 to 1.
   std::optional<double> sm_utilization;
-  // The grid could fill the GPU but SMs sat idle: lines show where work is, not the critical path.
+  // Whether SMs sat idle although the grid could fill the GPU. Its lines then show where the work
+  // is, and not the critical path.
   bool unbalanced = false;
-  // Other streams' kernels held it up, or may have. An estimated time leaves that out, and a
-  // measured one does not.
+  // Whether kernels of other streams delayed it, or may have. An estimated time leaves that delay
+  // out, and a measured one includes it.
   bool shared_gpu = false;
   std::vector<uint64_t> time_ns_by_process;  // In the order of Results::processes.
 
   std::optional<LaunchShape> counted_shape;
-  std::string why_uncounted;  // With the remedy. Empty if it was counted.
-  std::string why_no_lines;   // With the remedy. Empty if some time has a line.
+  // Each explains the lack and gives the remedy, or is empty if there is no such lack.
+  std::string why_uncounted;  // `uncounted_reason` in words.
+  std::string why_no_lines;   // Why none of its time is on a source line.
 
   // By falling time. In a kernel without samples, by falling memory traffic and instructions.
   std::vector<Line> lines;
@@ -237,6 +279,12 @@ struct Kernel {
   std::optional<CountsSource> counts_source;
   uint64_t counted_launches = 0;         // How many launches the counts are the mean of.
   bool counts_used_device_data = false;  // Emulation read values that other launches may not share.
+  std::optional<UncountedReason> uncounted_reason;  // Empty if it was counted.
+
+  std::vector<StallShare> waiting;  // The parts of `cost.time_ns`, the largest first.
+  // Below 1 if it was sampled at several periods, which makes its shares less certain than the
+  // number of its samples suggests. EffectiveSamples applies it.
+  double effective_sample_fraction = 1;
 };
 
 // A model of GPU. Zero is unknown.
@@ -271,7 +319,7 @@ struct Process {
 struct Warning {
   std::string code;      // Stable.
   std::string message;   // The cause and the remedy.
-  bool is_note = false;  // It explains something; no number lacks anything.
+  bool is_note = false;  // It only explains something, and no figure is affected.
 };
 
 struct Results {
@@ -282,7 +330,7 @@ struct Results {
   std::vector<Warning> warnings;
   uint64_t time_ns = 0;          // Of `kernels`.
   uint64_t filtered_out_ns = 0;  // Of those that AnalysisOptions::kernel leaves out.
-  uint64_t launches = 0;         // Those that are known.
+  uint64_t launches = 0;         // Of the kernels whose launches are known.
   uint64_t samples = 0;
   std::optional<uint64_t> lost_samples;
   bool partial = false;  // A process ended before collection did, or `run` has not finished.

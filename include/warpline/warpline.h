@@ -17,6 +17,7 @@
 #include <string>
 #include <vector>
 
+#include "warpline/figures.h"
 #include "warpline/options.h"
 #include "warpline/profile.h"
 #include "warpline/result.h"

@@ -1,11 +1,13 @@
 warpline_part(advice
   SOURCES
     advise.cc
-    compare.cc
-    compare_matching.cc
     load.cc
-    model.cc
     occupancy.cc
+    speed_model.cc
+    verdict.cc
+    workload.cc
+    compare/compare.cc
+    compare/matching.cc
     rules/atomics.cc
     rules/bank_conflicts.cc
     rules/barriers.cc
@@ -18,6 +20,4 @@ warpline_part(advice
     rules/small_launch.cc
     rules/stragglers.cc
     rules/waste.cc
-    verdict.cc
-    workload.cc
-  USES absl::strings absl::str_format)
+  USES warpline_attribution warpline_cuda_headers absl::strings absl::str_format)

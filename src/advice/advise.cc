@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "advice/model.h"
 #include "advice/rules/rules.h"
 #include "advice/rules/waste.h"
+#include "advice/speed_model.h"
 #include "advice/verdict.h"
 #include "advice/workload.h"
 
@@ -20,8 +20,8 @@ constexpr double kLeastSpeedup = 1.03;
 
 // Marks the lines that hold a good part of the kernel's instructions, all of them arithmetic, and
 // whose removal would gain next to nothing.
-void MarkHiddenLines(const Model& model, std::vector<Line>& lines) {
-  const Workload& workload = model.workload();
+void MarkHiddenLines(const SpeedModel& speed_model, std::vector<model::Line>& lines) {
+  const Workload& workload = speed_model.workload();
   // Without counts the model assumes that memory is at its limit, which would hide everything.
   if (!workload.counted || !workload.shared_counted || workload.asynchronous_tensor) return;
   for (const auto& [line, steps] : workload.ByLine([](const Step&) { return true; })) {
@@ -30,39 +30,41 @@ void MarkHiddenLines(const Model& model, std::vector<Line>& lines) {
       return IsArithmetic(step->operation()) && !step->instruction->opcode.empty();
     });
     if (!arithmetic || load[Use::kInstructions] < 0.1 * workload.load[Use::kInstructions]) continue;
-    Edit edit = model.Unchanged();
+    Edit edit = speed_model.Unchanged();
     edit.load.Add(load, -1);
-    lines[line].hidden = model.Speedup(edit) < kLeastSpeedup;
+    lines[line].hidden = speed_model.Speedup(edit) < kLeastSpeedup;
   }
 }
 
 // `share` is the kernel's part of all kernel time.
-Findings RankedFindings(const Model& model, double share) {
+Findings RankedFindings(const SpeedModel& speed_model, double share) {
   Findings findings;
   for (const auto rule : kRules) {
-    for (Finding& finding : rule(model)) {
-      if (finding.estimated_speedup < kLeastSpeedup) continue;
-      finding.estimated_total_speedup = 1 / (1 - share + share / finding.estimated_speedup);
+    for (model::Finding& finding : rule(speed_model)) {
+      const double speedup = finding.estimated_speedup.value_or(1);
+      if (speedup < kLeastSpeedup) continue;
+      finding.estimated_total_speedup = 1 / (1 - share + share / speedup);
       findings.push_back(std::move(finding));
     }
   }
-  std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
-    return a.estimated_speedup > b.estimated_speedup;
-  });
+  std::stable_sort(findings.begin(), findings.end(),
+                   [](const model::Finding& a, const model::Finding& b) {
+                     return a.estimated_speedup > b.estimated_speedup;
+                   });
   return findings;
 }
 
 // Where the model cannot say what they are worth, large wastes are reported without an estimate.
-void AddUnestimatedFindings(Kernel& kernel) {
-  for (Finding& waste : FindWasteInCounts(kernel)) {
-    const auto same = [&](const Finding& each) {
+void AddUnestimatedFindings(model::Kernel& kernel) {
+  for (model::Finding& waste : FindWasteInCounts(kernel)) {
+    const auto same = [&](const model::Finding& each) {
       return each.kind == waste.kind && each.line == waste.line;
     };
     if (std::ranges::none_of(kernel.findings, same)) kernel.findings.push_back(std::move(waste));
   }
 }
 
-void AdviseKernel(const Device& device, double share, Kernel& kernel) {
+void AdviseKernel(const Device& device, double share, model::Kernel& kernel) {
   if (std::optional<Verdict> verdict = LaunchCostVerdict(kernel)) {
     kernel.verdict = *std::move(verdict);
     return;
@@ -70,30 +72,30 @@ void AdviseKernel(const Device& device, double share, Kernel& kernel) {
   if (kernel.cost.samples == 0) {
     // Kernel::why_no_lines has the cause and the remedy.
     kernel.verdict.evidence = {"A verdict needs samples, and it has none."};
-  } else if (kernel.cost.samples < kFewestSamples) {
+  } else if (EffectiveSamples(kernel) < kFewestSamples) {
     kernel.verdict.evidence = {
         absl::StrFormat("A verdict needs %d samples, and it has %d. Run it for longer, or with a "
                         "smaller --period.",
-                        kFewestSamples, kernel.cost.samples)};
+                        kFewestSamples, EffectiveSamples(kernel))};
   }
   const std::optional<Workload> workload = WorkloadOf(kernel, device);
   if (workload) {
-    const Model model(*workload);
-    kernel.verdict = VerdictOf(model);
-    kernel.findings = RankedFindings(model, share);
-    MarkHiddenLines(model, kernel.lines);
+    const SpeedModel speed_model(*workload);
+    kernel.verdict = VerdictOf(speed_model);
+    kernel.findings = RankedFindings(speed_model, share);
+    MarkHiddenLines(speed_model, kernel.lines);
   }
   if (!workload || !workload->counted) AddUnestimatedFindings(kernel);
 }
 
 }  // namespace
 
-void Advise(Results& results) {
-  for (Kernel& kernel : results.kernels) {
-    if (kernel.device >= results.devices.size()) continue;
-    const double share = Share(static_cast<double>(kernel.cost.time_ns),
-                               static_cast<double>(results.time_ns + results.filtered_out_ns));
-    AdviseKernel(results.devices[kernel.device], share, kernel);
+void Advise(model::Analysis& analysis) {
+  for (model::Kernel& kernel : analysis.kernels) {
+    if (kernel.device >= analysis.devices.size()) continue;
+    const double share = Share(static_cast<double>(kernel.time_ns.value_or(0)),
+                               static_cast<double>(analysis.time_ns + analysis.filtered_out_ns));
+    AdviseKernel(analysis.devices[kernel.device], share, kernel);
   }
 }
 

@@ -1,35 +1,6 @@
 #include "advice/load.h"
 
-#include <array>
-#include <string_view>
-#include <utility>
-
 namespace warpline::advice {
-
-Waiting WaitingOf(std::string_view stall_reason) {
-  static constexpr std::array<std::pair<std::string_view, Waiting>, 16> kReasons{{
-      {"selected", Waiting::kWork},
-      {"wait", Waiting::kWork},
-      {"dispatch_stall", Waiting::kWork},
-      {"branch_resolving", Waiting::kWork},
-      {"no_instructions", Waiting::kWork},
-      {"not_selected", Waiting::kIssue},
-      {"math_pipe_throttle", Waiting::kPipe},
-      {"gmma", Waiting::kPipe},
-      {"long_scoreboard", Waiting::kMemory},
-      {"lg_throttle", Waiting::kMemory},
-      {"tex_throttle", Waiting::kMemory},
-      {"drain", Waiting::kMemory},
-      {"membar", Waiting::kMemory},
-      {"short_scoreboard", Waiting::kNear},
-      {"mio_throttle", Waiting::kNear},
-      {"barrier", Waiting::kBarrier},
-  }};
-  for (const auto& [reason, waiting] : kReasons) {
-    if (reason == stall_reason) return waiting;
-  }
-  return Waiting::kOther;
-}
 
 bool IsGlobal(Operation operation) {
   return operation == Operation::kGlobalLoad || operation == Operation::kGlobalStore ||

@@ -6,8 +6,8 @@
 
 #include <array>
 #include <cstddef>
-#include <string_view>
 
+#include "attribution/model/stall_reasons.h"
 #include "warpline/results.h"
 
 namespace warpline::advice {
@@ -29,7 +29,7 @@ class Amounts {
     for (const double value : values_) total += value;
     return total;
   }
-  // The first, of several that are equal.
+  // The key with the largest amount, or the first of several that are equal.
   Key Largest() const {
     size_t largest = 0;
     for (size_t i = 1; i < kSize; ++i) {
@@ -42,7 +42,7 @@ class Amounts {
   std::array<double, kSize> values_{};
 };
 
-// In one launch.
+// What a Load counts. All but the last are amounts in one launch.
 enum class Use {
   kInstructions,  // Executed by warps; the next six are those among them for each pipe.
   kFloat32,
@@ -58,36 +58,26 @@ enum class Use {
   kExcessReadSectors,  // Those past the fewest.
   kExcessWriteSectors,
   kLocalSectors,
-  kFarTrips,     // Waits that a warp cannot overlap with one another: for global memory,
-  kLocalTrips,   // for local memory,
-  kNearTrips,    // and for shared memory or the special function unit.
-  kWorkSamples,  // Samples of Waiting::kWork, over all launches.
+  // Round trips that a warp cannot overlap with one another.
+  kGlobalTrips,
+  kLocalTrips,
+  kOnChipTrips,  // To shared memory or the special function unit.
+  kWorkSamples,  // Samples of StallClass::kWork, over all launches.
   kCount,
 };
 using Load = Amounts<Use>;
 
-// Stall reasons, by what would shorten them.
-enum class Waiting {
-  kWork,     // Issuing, and the fixed delays between one instruction and the next.
-  kIssue,    // Ready, while another warp issues.
-  kPipe,     // For an arithmetic pipe.
-  kMemory,   // For global or local memory.
-  kNear,     // For shared memory or the special function unit, which share a queue.
-  kBarrier,  // For the block's other warps.
-  kOther,    // Nothing that the model knows.
-  kCount,
-};
-using Waits = Amounts<Waiting>;
-
-Waiting WaitingOf(std::string_view stall_reason);
+using model::StallClass;
+// Samples, by the class of their stall reason.
+using Waits = Amounts<StallClass>;
 
 bool IsGlobal(Operation operation);
 bool IsShared(Operation operation);
 bool IsLocal(Operation operation);
-// It does nothing but compute or steer.
+// Whether the operation does nothing but compute or branch.
 bool IsArithmetic(Operation operation);
 
-// `count` instructions. Those that reach memory do so in the cheapest way.
+// The load of `count` instructions. Those that reach memory are taken to do so in the cheapest way.
 Load LoadOf(Operation operation, double count);
 
 double Sectors(const Load& load);  // Of global and local memory.

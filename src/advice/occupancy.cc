@@ -1,5 +1,7 @@
 #include "advice/occupancy.h"
 
+#include <cuda_occupancy.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -8,10 +10,26 @@
 namespace warpline::advice {
 namespace {
 
-// The units in which an SM hands out its resources (cuda_occupancy.h).
-constexpr double kRegisterUnit = 256;
-constexpr double kRegisterFiles = 4;
-constexpr double kSharedUnit = 128;
+// The units in which an SM hands out its resources. The defaults are those of recent GPUs.
+struct AllocationUnits {
+  int registers = 256;
+  int register_files = 4;
+  int shared_bytes = 128;
+};
+
+// The toolkit's calculator as a whole would refuse a GPU that is newer than the toolkit, and needs
+// limits that a recording does not have. So only its tables of units are used.
+AllocationUnits AllocationUnitsOf(const Device& device) {
+  cudaOccDeviceProp properties;
+  properties.computeMajor = static_cast<int>(device.sm_version / 10);
+  properties.computeMinor = static_cast<int>(device.sm_version % 10);
+  // Each call leaves the default in place if it does not know the GPU.
+  AllocationUnits units;
+  cudaOccRegAllocationGranularity(&units.registers, &properties);
+  cudaOccSubPartitionsPerMultiprocessor(&units.register_files, &properties);
+  cudaOccSMemAllocationGranularity(&units.shared_bytes, &properties);
+  return units;
+}
 
 double Volume(const std::array<uint32_t, 3>& size) {
   return static_cast<double>(size[0]) * size[1] * size[2];
@@ -39,17 +57,19 @@ std::optional<Occupancy> OccupancyOf(const LaunchShape& shape,
     }
   };
   if (device.max_blocks_per_sm > 0) limit_to(device.max_blocks_per_sm, Occupancy::Limit::kBlocks);
+  const AllocationUnits units = AllocationUnitsOf(device);
   const Resources used = resources.value_or(Resources{});
   if (used.registers > 0 && device.registers_per_sm > 0) {
-    const double per_warp = RoundUpTo(used.registers * kWarpSize, kRegisterUnit);
+    const double per_warp = RoundUpTo(used.registers * kWarpSize, units.registers);
     const double warps =
-        std::floor(device.registers_per_sm / kRegisterFiles / per_warp) * kRegisterFiles;
+        std::floor(static_cast<double>(device.registers_per_sm) / units.register_files / per_warp) *
+        units.register_files;
     limit_to(warps / result.warps_per_block, Occupancy::Limit::kRegisters);
   }
   const double shared = static_cast<double>(used.static_shared_bytes) + shape.dynamic_shared_bytes;
   if (shared > 0 && device.shared_bytes_per_sm > 0) {
     const double per_block =
-        RoundUpTo(shared + device.reserved_shared_bytes_per_block, kSharedUnit);
+        RoundUpTo(shared + device.reserved_shared_bytes_per_block, units.shared_bytes);
     limit_to(device.shared_bytes_per_sm / per_block, Occupancy::Limit::kSharedMemory);
   }
   if (result.blocks_per_sm == 0) return std::nullopt;

@@ -18,15 +18,15 @@ Verdict BoundBy(std::string kind, const std::string& what, std::string evidence)
           .evidence = {std::move(evidence)}};
 }
 
-double PercentOfPeak(const Model& model, Resource resource) {
-  return 100 * std::min(1.0, model.utilization()[resource]);
+double PercentOfPeak(const SpeedModel& speed_model, Resource resource) {
+  return 100 * std::min(1.0, speed_model.utilization()[resource]);
 }
 
-std::string DramEvidence(const Model& model) {
-  return absl::StrFormat(
-      "Its accesses come to %.0f GB/s, %.0f%% of the peak of device memory.",
-      model.utilization()[Resource::kDram] * model.workload().device->memory_bytes_per_second / 1e9,
-      PercentOfPeak(model, Resource::kDram));
+std::string DramEvidence(const SpeedModel& speed_model) {
+  return absl::StrFormat("Its accesses come to %.0f GB/s, %.0f%% of the peak of device memory.",
+                         speed_model.utilization()[Resource::kDram] *
+                             speed_model.workload().device->memory_bytes_per_second / 1e9,
+                         PercentOfPeak(speed_model, Resource::kDram));
 }
 
 Verdict ParallelismVerdict(const Workload& workload) {
@@ -48,7 +48,7 @@ std::optional<Verdict> WasteVerdict(const Load& load) {
                                  excess > local ? "due to scattered accesses" : "of local memory"));
 }
 
-Verdict PipeVerdict(const Model& model, Resource pipe) {
+Verdict PipeVerdict(const SpeedModel& speed_model, Resource pipe) {
   const char* name = "instruction issue";
   if (pipe == Resource::kFloat32) name = "FP32";
   if (pipe == Resource::kInteger) name = "integer";
@@ -58,25 +58,25 @@ Verdict PipeVerdict(const Model& model, Resource pipe) {
   return BoundBy("arithmetic", absl::StrCat("arithmetic (", name, ")"),
                  absl::StrFormat("It uses %s%.0f%% of the peak rate for %s.",
                                  pipe == Resource::kTensor ? "at least " : "",
-                                 PercentOfPeak(model, pipe), name));
+                                 PercentOfPeak(speed_model, pipe), name));
 }
 
-Verdict BusiestPipeVerdict(const Model& model) {
-  Demands pipes = model.utilization();
+Verdict BusiestPipeVerdict(const SpeedModel& speed_model) {
+  Demands pipes = speed_model.utilization();
   for (const Resource other :
        {Resource::kDram, Resource::kL1, Resource::kL2Writes, Resource::kIssue}) {
     pipes[other] = 0;
   }
   const Resource pipe = pipes.Largest();
   // Every instruction takes an issue slot, so a pipe is the answer if it has most of them.
-  const bool dominant = pipes[pipe] >= 0.75 * model.utilization()[Resource::kIssue];
-  return PipeVerdict(model, dominant ? pipe : Resource::kIssue);
+  const bool dominant = pipes[pipe] >= 0.75 * speed_model.utilization()[Resource::kIssue];
+  return PipeVerdict(speed_model, dominant ? pipe : Resource::kIssue);
 }
 
-Verdict L1Verdict(const Model& model) {
-  const Workload& workload = model.workload();
+Verdict L1Verdict(const SpeedModel& speed_model) {
+  const Workload& workload = speed_model.workload();
   const double shared = workload.load[Use::kSharedWavefronts] / workload.sms / workload.cycles;
-  if (2 * shared >= model.utilization()[Resource::kL1]) {
+  if (2 * shared >= speed_model.utilization()[Resource::kL1]) {
     return BoundBy(
         "shared_memory", "shared memory",
         absl::StrFormat("Shared memory is busy in %s%.0f%% of cycles.",
@@ -85,21 +85,21 @@ Verdict L1Verdict(const Model& model) {
   return WasteVerdict(workload.load)
       .value_or(BoundBy("memory_requests", "memory requests",
                         absl::StrFormat("The L1 cache is busy in at least %.0f%% of cycles.",
-                                        PercentOfPeak(model, Resource::kL1))));
+                                        PercentOfPeak(speed_model, Resource::kL1))));
 }
 
-Verdict SaturationVerdict(const Model& model, Resource resource) {
-  if (resource == Resource::kL1) return L1Verdict(model);
+Verdict SaturationVerdict(const SpeedModel& speed_model, Resource resource) {
+  if (resource == Resource::kL1) return L1Verdict(speed_model);
   if (resource != Resource::kDram && resource != Resource::kL2Writes) {
-    return BusiestPipeVerdict(model);
+    return BusiestPipeVerdict(speed_model);
   }
   Verdict bandwidth =
       BoundBy("memory_bandwidth", "memory bandwidth",
               resource == Resource::kDram
-                  ? DramEvidence(model)
+                  ? DramEvidence(speed_model)
                   : absl::StrFormat("Its stores take %.0f%% of the rate at which SMs can write.",
-                                    PercentOfPeak(model, resource)));
-  std::optional<Verdict> waste = WasteVerdict(model.workload().load);
+                                    PercentOfPeak(speed_model, resource)));
+  std::optional<Verdict> waste = WasteVerdict(speed_model.workload().load);
   if (!waste) return bandwidth;
   waste->evidence.push_back(bandwidth.evidence.front());
   return *waste;
@@ -110,16 +110,16 @@ bool GridLeavesRoom(const Workload& workload) {
                                    workload.occupancy->blocks_per_sm * workload.device->sm_count;
 }
 
-Verdict MemoryVerdict(const Model& model) {
-  const Workload& workload = model.workload();
+Verdict MemoryVerdict(const SpeedModel& speed_model) {
+  const Workload& workload = speed_model.workload();
   if (!workload.counted) {
     return BoundBy("memory", "memory", "Without counts, bandwidth and latency look alike.");
   }
   if (std::optional<Verdict> waste = WasteVerdict(workload.load)) return *waste;
   if (GridLeavesRoom(workload)) return ParallelismVerdict(workload);
-  if (2 * model.MemoryQueueing() > workload.ShareOf(Waiting::kMemory)) {
-    if (model.utilization()[Resource::kDram] > 0.5)
-      return SaturationVerdict(model, Resource::kDram);
+  if (2 * speed_model.MemoryQueueing() > workload.ShareOf(StallClass::kMemory)) {
+    if (speed_model.utilization()[Resource::kDram] > 0.5)
+      return SaturationVerdict(speed_model, Resource::kDram);
     return BoundBy("memory_requests", "memory requests",
                    "Its loads take over twice as long as on an idle GPU: they queue.");
   }
@@ -129,66 +129,68 @@ Verdict MemoryVerdict(const Model& model) {
 }
 
 // No resource is known to be at its limit, so the answer is in the waits that nothing hid.
-Verdict WaitVerdict(const Model& model) {
-  const Workload& workload = model.workload();
-  if (workload.issue_share > 0.5) return BusiestPipeVerdict(model);
+Verdict WaitVerdict(const SpeedModel& speed_model) {
+  const Workload& workload = speed_model.workload();
+  if (workload.issue_share > 0.5) return BusiestPipeVerdict(speed_model);
   switch (workload.unhidden.Largest()) {
-    case Waiting::kMemory:
-      return MemoryVerdict(model);
-    case Waiting::kBarrier:
+    case StallClass::kMemory:
+      return MemoryVerdict(speed_model);
+    case StallClass::kBarrier:
       return BoundBy("barriers", "barriers",
                      absl::StrFormat("Warps spend %.0f%% of their time at barriers.",
-                                     100 * workload.ShareOf(Waiting::kBarrier)));
-    case Waiting::kNear:
-      return model.utilization()[Resource::kSpecial] > model.utilization()[Resource::kL1]
-                 ? PipeVerdict(model, Resource::kSpecial)
-                 : L1Verdict(model);
-    case Waiting::kPipe:
-      return workload.load[Use::kTensor] > 0 ? PipeVerdict(model, Resource::kTensor)
-                                             : BusiestPipeVerdict(model);
-    case Waiting::kWork:
+                                     100 * workload.ShareOf(StallClass::kBarrier)));
+    case StallClass::kOnChip:
+      return speed_model.utilization()[Resource::kSpecial] >
+                     speed_model.utilization()[Resource::kL1]
+                 ? PipeVerdict(speed_model, Resource::kSpecial)
+                 : L1Verdict(speed_model);
+    case StallClass::kPipe:
+      return workload.load[Use::kTensor] > 0 ? PipeVerdict(speed_model, Resource::kTensor)
+                                             : BusiestPipeVerdict(speed_model);
+    case StallClass::kWork:
       return ParallelismVerdict(workload);
     default:
       return {.evidence = {"No unit is near its limit, and no known cause explains the waits."}};
   }
 }
 
-Verdict ChooseVerdict(const Model& model) {
-  const Workload& workload = model.workload();
-  if (AtomicsQueue(model)) {
+Verdict ChooseVerdict(const SpeedModel& speed_model) {
+  const Workload& workload = speed_model.workload();
+  if (AtomicsQueue(speed_model)) {
     return BoundBy("memory_requests", "memory requests",
                    "It makes enough atomic updates to fill its time if they collide.");
   }
   const bool few_sms = 2 * workload.sms <= workload.device->sm_count;
-  if (model.Saturated(Resource::kDram)) return SaturationVerdict(model, Resource::kDram);
+  if (speed_model.Saturated(Resource::kDram))
+    return SaturationVerdict(speed_model, Resource::kDram);
   if (few_sms) return ParallelismVerdict(workload);
-  const Resource busiest = model.utilization().Largest();
-  if (model.Saturated(busiest)) return SaturationVerdict(model, busiest);
+  const Resource busiest = speed_model.utilization().Largest();
+  if (speed_model.Saturated(busiest)) return SaturationVerdict(speed_model, busiest);
   if (workload.asynchronous_tensor) {
     return {.evidence = {"Its tensor cores run beside its warps, where samples do not see them."}};
   }
-  return WaitVerdict(model);
+  return WaitVerdict(speed_model);
 }
 
 std::string IssueEvidence(const Workload& workload) {
   std::string text =
       absl::StrFormat("Schedulers issue in %.0f%% of cycles", 100 * workload.issue_share);
-  const double memory = workload.waits[Waiting::kMemory];
-  if (workload.ShareOf(Waiting::kMemory) >= 0.1) {
+  const double memory = workload.waits[StallClass::kMemory];
+  if (workload.ShareOf(StallClass::kMemory) >= 0.1) {
     absl::StrAppendFormat(
         &text, "; warps wait for memory %.0f%% of the time, and other warps hide %.0f%% of that",
-        100 * workload.ShareOf(Waiting::kMemory),
-        100 * std::max(0.0, 1 - workload.unhidden[Waiting::kMemory] / memory));
+        100 * workload.ShareOf(StallClass::kMemory),
+        100 * std::max(0.0, 1 - workload.unhidden[StallClass::kMemory] / memory));
   }
   return text + ".";
 }
 
 }  // namespace
 
-std::optional<Verdict> LaunchCostVerdict(const Kernel& kernel) {
-  if (kernel.launches.value_or(0) == 0 || kernel.cost.time_ns == 0) return std::nullopt;
+std::optional<Verdict> LaunchCostVerdict(const model::Kernel& kernel) {
+  if (kernel.launches.value_or(0) == 0 || !kernel.time_ns) return std::nullopt;
   const double seconds =
-      static_cast<double>(kernel.cost.time_ns) * 1e-9 / static_cast<double>(*kernel.launches);
+      static_cast<double>(*kernel.time_ns) * 1e-9 / static_cast<double>(*kernel.launches);
   if (seconds > 2 * kLaunchSeconds) return std::nullopt;
   return BoundBy("launch_cost", "launch cost",
                  absl::StrFormat("A launch runs for %.1f µs, and starting one costs about %.0f µs. "
@@ -196,9 +198,9 @@ std::optional<Verdict> LaunchCostVerdict(const Kernel& kernel) {
                                  seconds * 1e6, kLaunchSeconds * 1e6));
 }
 
-Verdict VerdictOf(const Model& model) {
-  Verdict verdict = ChooseVerdict(model);
-  verdict.evidence.push_back(IssueEvidence(model.workload()));
+Verdict VerdictOf(const SpeedModel& speed_model) {
+  Verdict verdict = ChooseVerdict(speed_model);
+  verdict.evidence.push_back(IssueEvidence(speed_model.workload()));
   return verdict;
 }
 

@@ -3,16 +3,16 @@
 
 #include <optional>
 
-#include "advice/model.h"
+#include "advice/speed_model.h"
 #include "warpline/results.h"
 
 namespace warpline::advice {
 
 // The verdict on a kernel so short that its code hardly matters. It needs no samples.
-std::optional<Verdict> LaunchCostVerdict(const Kernel& kernel);
+std::optional<Verdict> LaunchCostVerdict(const model::Kernel& kernel);
 
 // What bounds the kernel, and how that is known.
-Verdict VerdictOf(const Model& model);
+Verdict VerdictOf(const SpeedModel& speed_model);
 
 }  // namespace warpline::advice
 

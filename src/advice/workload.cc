@@ -6,72 +6,69 @@
 #include <optional>
 #include <vector>
 
-#include "absl/strings/match.h"
-#include "attribution/stall_samples.h"
-#include "attribution/work.h"
-
 namespace warpline::advice {
 namespace {
 
-using attribution::Excess;
-
-double SelectedSamples(const Cost& cost) {
-  return static_cast<double>(attribution::StallSamples(cost, "selected"));
+double SelectedSamples(const model::Cost& cost) {
+  return static_cast<double>(cost.SamplesOf(model::kSelected));
 }
 
 // The packing conversions and those between 32-bit integers and floats that end in P run on the
 // integer pipe; the others share the special function unit.
-Operation PipeOperation(const Instruction& instruction) {
-  return instruction.operation == Operation::kConversion && absl::EndsWith(instruction.opcode, "P")
+Operation PipeOperation(const model::Instruction& instruction) {
+  return instruction.operation == Operation::kConversion && instruction.opcode.ends_with("P")
              ? Operation::kInteger
              : instruction.operation;
 }
 
-void ReadCounts(const Counts& counts, double scale, Step& step) {
-  const auto scaled = [scale](uint64_t count) { return scale * static_cast<double>(count); };
-  step.load = LoadOf(PipeOperation(*step.instruction), scaled(counts.instructions));
-  if (counts.instructions == 0) return;
-  step.lanes = scaled(counts.threads) / step.executed();
-  step.threads = scaled(counts.threads_predicated_on);
-  step.divergences = scaled(counts.divergent_branches.value_or(0));
+// Sets the step's load from its counts, multiplied by `scale`. An unknown count adds nothing.
+void ReadCounts(const model::Counts& counts, double scale, Step& step) {
+  const auto scaled = [&](model::Metric metric) {
+    return scale * static_cast<double>(counts.OrZero(metric));
+  };
+  step.load = LoadOf(PipeOperation(*step.instruction), scaled(model::kInstructions));
+  if (counts[model::kInstructions] == 0) return;
+  step.lanes = scaled(model::kThreads) / step.executed();
+  step.threads = scaled(model::kThreadsPredicatedOn);
+  step.divergences = scaled(model::kDivergentBranches);
 
   const bool writes =
       step.operation() == Operation::kGlobalStore || step.operation() == Operation::kGlobalAtomic;
-  const double excess = scale * Excess(counts.global_sectors, counts.global_sectors_ideal);
+  const double excess = scale * counts.ExcessSectors();
   step.load[writes ? Use::kExcessWriteSectors : Use::kExcessReadSectors] = excess;
   step.load[writes ? Use::kWriteSectors : Use::kReadSectors] =
-      scaled(counts.global_sectors.value_or(0)) - excess;
-  step.load[Use::kLocalSectors] = scaled(counts.local_sectors.value_or(0));
-  if (counts.shared_wavefronts && step.operation() != Operation::kShuffle) {
-    step.load[Use::kSharedWavefronts] = scaled(*counts.shared_wavefronts);
+      scaled(model::kGlobalSectors) - excess;
+  step.load[Use::kLocalSectors] = scaled(model::kLocalSectors);
+  if (counts[model::kSharedWavefronts] && step.operation() != Operation::kShuffle) {
+    step.load[Use::kSharedWavefronts] = scaled(model::kSharedWavefronts);
   }
-  step.excess_wavefronts = scale * Excess(counts.shared_wavefronts, counts.shared_wavefronts_ideal);
+  step.excess_wavefronts = scale * counts.ExcessWavefronts();
 }
 
 // Loads that follow one another with no wait between them overlap: they make one trip.
 void MarkTrips(std::vector<Step>& steps) {
   struct Path {
     Use trips;
-    const char* wait;
+    model::StallReason wait;
     bool open = false;
   };
-  Path far{Use::kFarTrips, "long_scoreboard"};
-  Path local{Use::kLocalTrips, "long_scoreboard"};
-  Path near{Use::kNearTrips, "short_scoreboard"};
+  Path global{Use::kGlobalTrips, model::kLongScoreboard};
+  Path local{Use::kLocalTrips, model::kLongScoreboard};
+  Path on_chip{Use::kOnChipTrips, model::kShortScoreboard};
   for (Step& step : steps) {
-    for (const Stall& stall : step.instruction->cost.stalls) {
-      for (Path* path : {&far, &local, &near}) {
+    for (const model::Stall& stall : step.instruction->cost.stalls) {
+      for (Path* path : {&global, &local, &on_chip}) {
         // A load that waits has only had its address register taken by the load before it.
-        if (stall.reason == path->wait && !IsGlobal(step.operation())) path->open = false;
+        if (stall.key.reason == path->wait && !IsGlobal(step.operation())) path->open = false;
       }
     }
     const Operation operation = step.operation();
     Path* path = nullptr;
-    if (operation == Operation::kGlobalLoad || operation == Operation::kTexture) path = &far;
+    if (operation == Operation::kGlobalLoad || operation == Operation::kTexture) path = &global;
     if (operation == Operation::kLocalLoad) path = &local;
     if (operation == Operation::kSharedLoad || operation == Operation::kShuffle ||
         step.load[Use::kSpecial] > 0) {
-      path = &near;
+      path = &on_chip;
     }
     if (path == nullptr || path->open || step.executed() == 0) continue;
     step.load[path->trips] = step.executed();
@@ -80,7 +77,7 @@ void MarkTrips(std::vector<Step>& steps) {
 }
 
 double BusySms(const Workload& workload) {
-  const Kernel& kernel = *workload.kernel;
+  const model::Kernel& kernel = *workload.kernel;
   const double all = workload.device->sm_count;
   if (workload.occupancy && !kernel.unbalanced) return workload.occupancy->busy_sms;
   return std::clamp(kernel.sm_utilization.value_or(1) * all, 1.0, all);
@@ -96,22 +93,21 @@ double ResidentWarps(const Workload& workload, double issued, double selected) {
   return std::min(most, kSchedulers * std::max(1.0, issued / selected));
 }
 
-// What turns the counts of the counted launch into those of the average one. By the samples, that
-// is about `scale`. The counts are kept unless the samples contradict them. Samples overstate the
-// instructions issued, by up to twice, so it takes more to overrule a launch of the usual shape.
-double CountScale(const Kernel& kernel, double scale, double issued_samples) {
+// The factor that turns the counts of the counted launch into those of the average one. `scale` is
+// the factor that the samples suggest, and it is used only if it clearly differs from 1. Samples
+// overstate the instructions issued by up to twice, so a launch of the usual shape is allowed that.
+double CountScale(const model::Kernel& kernel, double scale, double issued_samples) {
   const double tolerance = 0.25 + 3 / std::sqrt(std::max(1.0, issued_samples));
-  const bool usual = kernel.shape && kernel.counted_shape &&
-                     kernel.shape->grid == kernel.counted_shape->grid &&
-                     kernel.shape->block == kernel.counted_shape->block;
+  const bool usual = kernel.shape && kernel.counted &&
+                     kernel.shape->grid == kernel.counted->shape.grid &&
+                     kernel.shape->block == kernel.counted->shape.block;
   const bool agree = scale >= 1 - tolerance && scale <= (usual ? 2 : 1) + tolerance;
   return kernel.launches && agree ? 1 : scale;
 }
 
 // Whether next to all the accesses that `selects` picks have the count `traffic`. They are weighed
 // by executions, and by the time that they cause, since few executions may draw no sample.
-bool TrafficIsKnown(const Workload& workload, bool (*selects)(Operation),
-                    std::optional<uint64_t> Counts::*traffic) {
+bool TrafficIsKnown(const Workload& workload, bool (*selects)(Operation), model::Metric traffic) {
   constexpr double kNegligible = 0.05;
   double executed = 0;
   double unknown_executed = 0;
@@ -119,26 +115,26 @@ bool TrafficIsKnown(const Workload& workload, bool (*selects)(Operation),
   for (const Step& step : workload.steps) {
     if (!selects(step.operation())) continue;
     executed += step.executed();
-    const Cost& cost = step.instruction->cost;
-    if (cost.counts && *cost.counts.*traffic) continue;
+    const model::Cost& cost = step.instruction->cost;
+    if (cost.counts[traffic]) continue;
     unknown_executed += step.executed();
-    unknown_ns += static_cast<double>(cost.caused_ns);
+    unknown_ns += static_cast<double>(cost.time.value_or(model::Time{}).caused_ns);
   }
   return unknown_executed <= kNegligible * executed &&
-         unknown_ns <= kNegligible * static_cast<double>(workload.kernel->cost.time_ns);
+         unknown_ns <= kNegligible * static_cast<double>(workload.kernel->time_ns.value_or(0));
 }
 
 }  // namespace
 
-std::optional<Workload> WorkloadOf(const Kernel& kernel, const Device& device) {
-  if (kernel.cost.samples < kFewestSamples || kernel.cost.time_ns == 0 || device.sm_count == 0 ||
+std::optional<Workload> WorkloadOf(const model::Kernel& kernel, const Device& device) {
+  if (EffectiveSamples(kernel) < kFewestSamples || !kernel.time_ns || device.sm_count == 0 ||
       device.max_threads_per_sm < kWarpSize || !(device.clock_hz > 0)) {
     return std::nullopt;
   }
   Workload workload{.kernel = &kernel, .device = &device};
-  for (const Stall& stall : kernel.cost.stalls) {
-    workload.waits[WaitingOf(stall.reason)] += static_cast<double>(stall.samples);
-    workload.unhidden[WaitingOf(stall.reason)] += static_cast<double>(stall.not_issued);
+  for (const model::Stall& stall : kernel.cost.stalls) {
+    workload.waits[ClassOf(stall.key.reason)] += static_cast<double>(stall.samples);
+    workload.unhidden[ClassOf(stall.key.reason)] += static_cast<double>(stall.not_issued);
   }
   const double samples = workload.waits.Total();
   if (samples == 0) return std::nullopt;
@@ -147,7 +143,7 @@ std::optional<Workload> WorkloadOf(const Kernel& kernel, const Device& device) {
 
   if (kernel.shape) workload.occupancy = OccupancyOf(*kernel.shape, kernel.resources, device);
   const auto launches = static_cast<double>(std::max<uint64_t>(1, kernel.launches.value_or(1)));
-  workload.cycles = static_cast<double>(kernel.cost.time_ns) * 1e-9 * device.clock_hz / launches;
+  workload.cycles = static_cast<double>(*kernel.time_ns) * 1e-9 * device.clock_hz / launches;
   workload.sms = BusySms(workload);
   workload.warps = ResidentWarps(workload, issued_samples, selected);
   workload.issue_share = issued_samples / samples;
@@ -156,10 +152,10 @@ std::optional<Workload> WorkloadOf(const Kernel& kernel, const Device& device) {
       workload.issue_share * std::min(kSchedulers, workload.warps) * workload.sms * workload.cycles;
   double counted_executions = 0;
   double uncounted_selected = 0;
-  for (const Instruction& instruction : kernel.instructions) {
-    const Cost& cost = instruction.cost;
-    if (cost.counts) {
-      counted_executions += static_cast<double>(cost.counts->instructions);
+  for (const model::Instruction& instruction : kernel.instructions) {
+    const model::Cost& cost = instruction.cost;
+    if (const std::optional<uint64_t> executions = cost.counts[model::kInstructions]) {
+      counted_executions += static_cast<double>(*executions);
     } else {
       uncounted_selected += SelectedSamples(cost);
     }
@@ -170,37 +166,37 @@ std::optional<Workload> WorkloadOf(const Kernel& kernel, const Device& device) {
                                                counted_share * issued_samples)
                                   : 0;
   workload.steps.reserve(kernel.instructions.size());
-  for (const Instruction& instruction : kernel.instructions) {
+  for (const model::Instruction& instruction : kernel.instructions) {
     Step& step = workload.steps.emplace_back(Step{.instruction = &instruction});
-    if (has_counts && instruction.cost.counts) {
-      ReadCounts(*instruction.cost.counts, scale, step);
+    if (has_counts && instruction.cost.counts.any_known()) {
+      ReadCounts(instruction.cost.counts, scale, step);
     } else {
       step.load = LoadOf(PipeOperation(instruction),
                          issued * Share(SelectedSamples(instruction.cost), selected));
     }
-    for (const Stall& stall : instruction.cost.stalls) {
-      step.waits[WaitingOf(stall.reason)] += static_cast<double>(stall.samples);
-      workload.asynchronous_tensor |= stall.reason == "gmma";
+    for (const model::Stall& stall : instruction.cost.stalls) {
+      step.waits[ClassOf(stall.key.reason)] += static_cast<double>(stall.samples);
+      workload.asynchronous_tensor |= stall.key.reason == model::kGmma;
     }
-    step.load[Use::kWorkSamples] = step.waits[Waiting::kWork];
+    step.load[Use::kWorkSamples] = step.waits[StallClass::kWork];
     workload.asynchronous_tensor |=
-        absl::EndsWith(instruction.opcode, "GMMA") || absl::StartsWith(instruction.opcode, "UTC");
+        instruction.opcode.ends_with("GMMA") || instruction.opcode.starts_with("UTC");
   }
   MarkTrips(workload.steps);
   for (const Step& step : workload.steps) workload.load.Add(step.load);
-  workload.counted = has_counts && TrafficIsKnown(workload, IsGlobal, &Counts::global_sectors) &&
-                     TrafficIsKnown(workload, IsLocal, &Counts::local_sectors);
+  workload.counted = has_counts && TrafficIsKnown(workload, IsGlobal, model::kGlobalSectors) &&
+                     TrafficIsKnown(workload, IsLocal, model::kLocalSectors);
   workload.shared_counted =
-      has_counts && TrafficIsKnown(workload, IsShared, &Counts::shared_wavefronts);
+      has_counts && TrafficIsKnown(workload, IsShared, model::kSharedWavefronts);
   return workload;
 }
 
-Workload WorkloadOfCounts(const Kernel& kernel) {
+Workload WorkloadOfCounts(const model::Kernel& kernel) {
   Workload workload{.kernel = &kernel};
-  for (const Instruction& instruction : kernel.instructions) {
-    if (!instruction.cost.counts) continue;
+  for (const model::Instruction& instruction : kernel.instructions) {
+    if (!instruction.cost.counts.any_known()) continue;
     Step& step = workload.steps.emplace_back(Step{.instruction = &instruction});
-    ReadCounts(*instruction.cost.counts, 1, step);
+    ReadCounts(instruction.cost.counts, 1, step);
     workload.load.Add(step.load);
   }
   return workload;

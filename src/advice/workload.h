@@ -1,4 +1,4 @@
-// A kernel's average launch, in the terms of the model.
+// A kernel's average launch, in the terms that the SpeedModel uses.
 
 #ifndef WARPLINE_ADVICE_WORKLOAD_H_
 #define WARPLINE_ADVICE_WORKLOAD_H_
@@ -10,17 +10,17 @@
 
 #include "advice/load.h"
 #include "advice/occupancy.h"
-#include "warpline/results.h"
+#include "attribution/model/analysis.h"
 
 namespace warpline::advice {
 
 inline constexpr double kSchedulers = 4;  // In an SM.
-// With fewer, a share of one half is uncertain by over 7 points.
+// A verdict needs this many samples. With fewer, a share of one half is uncertain by over 7 points.
 inline constexpr uint64_t kFewestSamples = 200;
 
-// One instruction.
+// What one instruction asks of the GPU in the average launch, and how long warps waited at it.
 struct Step {
-  const Instruction* instruction = nullptr;
+  const model::Instruction* instruction = nullptr;
   Load load;
   Waits waits;                  // Samples.
   std::optional<double> lanes;  // Threads that are active when a warp executes it.
@@ -36,13 +36,13 @@ struct Step {
 using StepsByLine = std::map<uint32_t, std::vector<const Step*>>;
 
 struct Workload {
-  const Kernel* kernel = nullptr;
+  const model::Kernel* kernel = nullptr;
   const Device* device = nullptr;
   std::optional<Occupancy> occupancy;
 
-  double cycles = 0;
-  double sms = 0;          // Busy, on average.
-  double warps = 0;        // On each of those, on average.
+  double cycles = 0;       // The duration of the average launch.
+  double sms = 0;          // The mean number of busy SMs.
+  double warps = 0;        // The mean number of warps on a busy SM.
   double issue_share = 0;  // Of a scheduler's cycles, those in which it issued.
   // Whether next to all of its traffic is known: that to global and local memory, and that to
   // shared memory. Instructions without counts are estimated from the samples at which they issued.
@@ -56,7 +56,7 @@ struct Workload {
   Waits waits;
   Waits unhidden;  // Samples at which no other warp issued.
 
-  double ShareOf(Waiting waiting) const { return Share(waits[waiting], waits.Total()); }
+  double ShareOf(StallClass stall_class) const { return Share(waits[stall_class], waits.Total()); }
   // Kernels that keep the schedulers or the tensor cores busy have traded warps for data close at
   // hand on purpose.
   bool HasEnoughWarps() const { return issue_share > 0.5 || load[Use::kTensor] > 0; }
@@ -75,11 +75,11 @@ struct Workload {
 
 // Empty if there are too few samples, or too little is known of the device. The arguments must
 // outlive the result.
-std::optional<Workload> WorkloadOf(const Kernel& kernel, const Device& device);
+std::optional<Workload> WorkloadOf(const model::Kernel& kernel, const Device& device);
 
 // For a kernel with too few samples: only `kernel`, `steps` and `load` are filled in, from the
-// counts that are known. No Model can be made of it.
-Workload WorkloadOfCounts(const Kernel& kernel);
+// counts that are known. No SpeedModel can be made of it.
+Workload WorkloadOfCounts(const model::Kernel& kernel);
 
 Load TotalLoad(const std::vector<const Step*>& steps);
 

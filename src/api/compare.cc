@@ -1,4 +1,4 @@
-#include "advice/compare.h"
+#include "advice/compare/compare.h"
 
 #include "warpline/comparison.h"
 

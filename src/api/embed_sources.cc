@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "attribution/source_files.h"
-#include "attribution/user_code.h"
+#include "attribution/source/source_files.h"
+#include "attribution/source/user_code.h"
 #include "symbolize/names.h"
 
 namespace warpline::api {

@@ -7,6 +7,7 @@
 #include "advice/advise.h"
 #include "api/profile_state.h"
 #include "attribution/attribute.h"
+#include "attribution/projection/project.h"
 #include "attribution/timeline/analyze.h"
 #include "recording/file.h"
 #include "report/report.h"
@@ -49,28 +50,57 @@ void WriteText(std::ostream& out, const Status& status, Write write) {
   });
 }
 
+Results ResultsOfFailure(const Status& failure) {
+  return {.warnings = {{failure.code, failure.message}}};
+}
+
+Result<Profile> ProfileOf(const std::shared_ptr<const Profile::State>& state) {
+  return Result<Profile>(Profile(state), state->status());
+}
+
 }  // namespace
+
+Profile::State::State(std::shared_ptr<const recording::Recording> recording,
+                      model::Analysis analysis)
+    : recording_(std::move(recording)),
+      summary_(attribution::Summarize(analysis)),
+      analysis_(std::move(analysis)) {}
+
+Profile::State::State(Status failure)
+    : status_(std::move(failure)), summary_(ResultsOfFailure(status_)) {}
+
+const Results& Profile::State::Detailed() const {
+  std::call_once(detailed_once_, [&] {
+    detailed_ = WithoutThrowing(
+        [&] { return attribution::AddDetail(summary_, std::move(analysis_)); }, ResultsOfFailure);
+  });
+  return detailed_;
+}
 
 namespace api {
 
-Result<Profile> Analyze(std::shared_ptr<const recording::Recording> recording,
-                        const AnalysisOptions& options) {
+std::shared_ptr<const Profile::State> AnalyzeToState(
+    std::shared_ptr<const recording::Recording> recording, const AnalysisOptions& options) {
+  const auto failed = [](Status status) {
+    return std::make_shared<const Profile::State>(std::move(status));
+  };
   return WithoutThrowing(
       [&] {
-        absl::StatusOr<Results> results = attribution::Attribute(*recording, options);
-        if (!results.ok()) return FailedProfile(WithCode("bad_option", results.status()));
-        advice::Advise(*results);
-        return Result<Profile>(Profile(std::make_shared<Profile::State>(
-            Profile::State{std::move(recording), *std::move(results), {}})));
+        absl::StatusOr<model::Analysis> analysis = attribution::Attribute(*recording, options);
+        if (!analysis.ok()) return failed(WithCode("bad_option", analysis.status()));
+        advice::Advise(*analysis);
+        return std::make_shared<const Profile::State>(std::move(recording), *std::move(analysis));
       },
-      FailedProfile);
+      failed);
+}
+
+Result<Profile> Analyze(std::shared_ptr<const recording::Recording> recording,
+                        const AnalysisOptions& options) {
+  return ProfileOf(AnalyzeToState(std::move(recording), options));
 }
 
 Result<Profile> FailedProfile(Status status) {
-  auto state = std::make_shared<Profile::State>();
-  state->results.warnings.push_back({status.code, status.message});
-  state->status = status;
-  return Result<Profile>(Profile(std::move(state)), std::move(status));
+  return ProfileOf(std::make_shared<const Profile::State>(std::move(status)));
 }
 
 }  // namespace api
@@ -94,21 +124,21 @@ Result<Profile> Profile::LoadAll(const std::vector<std::string>& paths,
 }
 
 Result<Profile> Profile::Reanalyze(const AnalysisOptions& options) const {
-  if (!state_->recording) return Result<Profile>(*this, state_->status);
-  return api::Analyze(state_->recording, options);
+  if (!state_->recording()) return Result<Profile>(*this, state_->status());
+  return api::Analyze(state_->recording(), options);
 }
 
-const Results& Profile::results() const { return state_->results; }
-const std::vector<Kernel>& Profile::kernels() const { return state_->results.kernels; }
-const std::vector<Warning>& Profile::warnings() const { return state_->results.warnings; }
+const Results& Profile::results() const { return state_->Detailed(); }
+const std::vector<Kernel>& Profile::kernels() const { return results().kernels; }
+const std::vector<Warning>& Profile::warnings() const { return state_->summary().warnings; }
 
 Result<Timeline> Profile::AnalyzeTimeline() const {
   const auto failed = [](Status status) { return Result<Timeline>({}, std::move(status)); };
-  if (!state_->recording) return failed(state_->status);
+  if (!state_->recording()) return failed(state_->status());
   return WithoutThrowing(
       [&] {
         absl::StatusOr<Timeline> timeline =
-            attribution::AnalyzeTimeline(*state_->recording, results());
+            attribution::AnalyzeTimeline(*state_->recording(), state_->summary());
         return timeline.ok() ? Result<Timeline>(*std::move(timeline))
                              : failed(WithCode("no_timeline", timeline.status()));
       },
@@ -116,11 +146,11 @@ Result<Timeline> Profile::AnalyzeTimeline() const {
 }
 
 void Profile::WriteHotspots(std::ostream& out, const ReportOptions& options) const {
-  WriteText(out, state_->status, [&] { report::WriteHotspots(out, results(), options); });
+  WriteText(out, state_->status(), [&] { report::WriteHotspots(out, state_->summary(), options); });
 }
 
 void Profile::WriteListing(std::ostream& out, const ReportOptions& options) const {
-  WriteText(out, state_->status, [&] { report::WriteListing(out, results(), options); });
+  WriteText(out, state_->status(), [&] { report::WriteListing(out, state_->summary(), options); });
 }
 
 void Profile::WriteJson(std::ostream& out, const ReportOptions& options) const {
@@ -128,9 +158,9 @@ void Profile::WriteJson(std::ostream& out, const ReportOptions& options) const {
 }
 
 Status Profile::Save(const std::string& path) const {
-  if (!state_->recording) return state_->status;
+  if (!state_->recording()) return state_->status();
   return WithoutThrowing(
-      [&] { return WithCode("save_failed", recording::Save(*state_->recording, path)); },
+      [&] { return WithCode("save_failed", recording::Save(*state_->recording(), path)); },
       [](Status status) { return status; });
 }
 

@@ -1,8 +1,41 @@
 warpline_part(attribution
-  SOURCES apportion.cc attribute.cc blame.cc breakdown.cc call_graph.cc call_tree.cc callees.cc
-    cost.cc counted_launch.cc dependence.cc kernel_facts.cc kernel_time.cc patterns.cc
-    sample_check.cc sample_weights.cc source_files.cc symbols.cc unnamed_callees.cc
-    user_code.cc warnings.cc timeline/analyze.cc timeline/gaps.cc timeline/host_threads.cc
-    timeline/order.cc timeline/trace.cc
-  USES warpline_recording warpline_symbolize absl::flat_hash_map absl::int128 absl::statusor
-    absl::str_format absl::strings PkgConfig::re2)
+  SOURCES
+    attribute.cc
+    warnings.cc
+    breakdown/blame.cc
+    breakdown/breakdown.cc
+    breakdown/call_graph.cc
+    breakdown/call_tree.cc
+    breakdown/dependence.cc
+    breakdown/patterns.cc
+    breakdown/placement.cc
+    breakdown/sample_check.cc
+    breakdown/section.cc
+    gather/callees.cc
+    gather/counted_launch.cc
+    gather/kernel_facts.cc
+    gather/kernel_time.cc
+    gather/run_time.cc
+    gather/sample_weights.cc
+    gather/sampling_outcome.cc
+    gather/unnamed_callees.cc
+    gather/why_missing.cc
+    model/analysis.cc
+    model/apportion.cc
+    model/cost.cc
+    model/counts.cc
+    model/names.cc
+    projection/explanations.cc
+    projection/figures.cc
+    projection/project.cc
+    projection/waiting.cc
+    source/source_files.cc
+    source/symbols.cc
+    source/user_code.cc
+    timeline/analyze.cc
+    timeline/gaps.cc
+    timeline/host_threads.cc
+    timeline/order.cc
+    timeline/trace.cc
+  USES warpline_recording warpline_symbolize absl::flat_hash_map absl::inlined_vector absl::int128
+    absl::statusor absl::str_format absl::strings PkgConfig::re2)

@@ -1,34 +1,25 @@
 #include "attribution/attribute.h"
 
 #include <algorithm>
-#include <cmath>
+#include <set>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
-#include "attribution/apportion.h"
-#include "attribution/breakdown.h"
-#include "attribution/cost.h"
-#include "attribution/dependence.h"
-#include "attribution/kernel_facts.h"
-#include "attribution/kernel_time.h"
-#include "attribution/patterns.h"
-#include "attribution/source_files.h"
-#include "attribution/symbols.h"
+#include "attribution/breakdown/breakdown.h"
+#include "attribution/breakdown/patterns.h"
+#include "attribution/gather/kernel_facts.h"
+#include "attribution/gather/kernel_time.h"
+#include "attribution/gather/run_time.h"
+#include "attribution/gather/sampling_outcome.h"
+#include "attribution/gather/why_missing.h"
+#include "attribution/source/source_files.h"
+#include "attribution/source/symbols.h"
 #include "attribution/warnings.h"
 #include "re2/re2.h"
 #include "symbolize/names.h"
 
 namespace warpline::attribution {
 namespace {
-
-// A full grid is unbalanced if it keeps less than this share of the SMs busy. A short kernel
-// always does, while its blocks start and drain.
-constexpr double kBalancedUtilization = 0.6;
-constexpr double kShortestUnbalancedNs = 30'000;
-
-LaunchShape ToLaunchShape(const recording::Shape& shape) {
-  return {shape.grid, shape.block, shape.dynamic_shared_bytes};
-}
 
 Process ToProcess(const recording::Process& process) {
   const recording::ProcessInfo& info = process.info;
@@ -47,7 +38,7 @@ Device ToDevice(const recording::Device& device, double clock_hz) {
           .sm_version = device.sm_version,
           .sm_count = device.sm_count,
           .clock_hz = clock_hz,
-          // Two transfers a cycle.
+          // Device memory makes two transfers in each cycle.
           .memory_bytes_per_second = 2e3 * device.memory_clock_khz * device.memory_bus_bits / 8,
           .l2_bytes = device.l2_bytes,
           .max_threads_per_sm = device.max_threads_per_sm,
@@ -58,10 +49,9 @@ Device ToDevice(const recording::Device& device, double clock_hz) {
           .fp32_to_fp64_ratio = device.fp32_to_fp64_ratio};
 }
 
-using DeviceIndex = std::map<const recording::Gpu*, uint32_t>;
-
 // Lists each model of GPU once, with the mean of all its clock readings.
-DeviceIndex ListDevices(const std::vector<const recording::Process*>& processes, Results& results) {
+DeviceIndex ListDevices(const std::vector<const recording::Process*>& processes,
+                        model::Analysis& analysis) {
   DeviceIndex index;
   std::map<std::pair<std::string, uint32_t>, uint32_t> index_by_model;
   std::vector<recording::Gpu> models;
@@ -75,82 +65,18 @@ DeviceIndex ListDevices(const std::vector<const recording::Process*>& processes,
       index[&gpu] = entry->second;
     }
   }
-  for (const recording::Gpu& model : models) {
-    results.devices.push_back(ToDevice(model.device, ClockHz(model)));
+  for (const recording::Gpu& gpu : models) {
+    analysis.devices.push_back(ToDevice(gpu.device, ClockHz(gpu)));
   }
   return index;
 }
 
-std::optional<uint64_t> LaunchesOf(const KernelFacts& facts) {
-  uint64_t launches = 0;
-  for (const auto& [place, run] : facts.runs) {
-    for (const ShapeLaunches& shape : run.shapes) {
-      if (shape.share < 1) return std::nullopt;
-      launches += std::max(shape.launches.count, shape.launches.traced.count);
-    }
+model::StallNames StallNamesIn(const recording::Recording& recording) {
+  std::set<std::string> names;
+  for (const auto& [key, by_reason] : recording.samples) {
+    for (const auto& [reason, by_pc] : by_reason) names.insert(reason);
   }
-  return launches > 0 ? std::optional(launches) : std::nullopt;
-}
-
-template <typename Map>
-auto Largest(const Map& map) {
-  return std::max_element(map.begin(), map.end(),
-                          [](const auto& a, const auto& b) { return a.second < b.second; });
-}
-
-// Says what it means if a kernel has fewer samples than its time allows. `trace_cycles` is what it
-// may have spent in the code that the trace adds to each block.
-void JudgeUtilization(const RunTime& sum, double busy_cycles, double trace_cycles, Kernel& kernel) {
-  if (busy_cycles == 0 || !std::isfinite(sum.gpu_cycles)) return;
-  const double missing_cycles = kBalancedUtilization * sum.grid_cycles - busy_cycles;
-  const double each_ns = sum.total_ns() / static_cast<double>(kernel.launches.value_or(1));
-  const bool low = kernel.time_source != TimeSource::kEstimate && missing_cycles > 0 &&
-                   each_ns >= kShortestUnbalancedNs;
-  if (low && missing_cycles <= trace_cycles) return;
-  kernel.sm_utilization = std::min(busy_cycles, sum.grid_cycles) / sum.gpu_cycles;
-  kernel.shared_gpu |= low && sum.sharing == Sharing::kPossible;
-  kernel.unbalanced = low && !kernel.shared_gpu && sum.grid_cycles > 0.9 * sum.gpu_cycles;
-}
-
-// Sums a kernel's runs into its time and all that goes with it.
-void TimeKernel(const KernelFacts& facts, const DeviceIndex& devices, Kernel& kernel) {
-  RunTime sum;
-  std::map<uint32_t, double> ns_by_device;
-  double busy_cycles = 0;
-  double trace_cycles = 0;
-  for (const auto& [place, run] : facts.runs) {
-    const RunTime time = TimeOf(run);
-    const uint64_t ns = Round(time.total_ns());
-    kernel.time_ns_by_process[place.first] += ns;
-    kernel.cost.time_ns += ns;
-    ns_by_device[devices.at(run.gpu)] += time.total_ns();
-    sum.traced_ns += time.traced_ns;
-    sum.events_ns += time.events_ns;
-    sum.estimated_ns += time.estimated_ns;
-    kernel.shared_gpu |= time.sharing == Sharing::kTakenOut;
-    if (time.sharing == Sharing::kPossible) sum.sharing = time.sharing;
-    trace_cycles += run.trace_cycles;
-    if (time.variance) sum.variance = sum.variance.value_or(0) + *time.variance;
-    for (const auto& [shape, shape_ns] : time.ns_by_shape) {
-      if (Blocks(shape) > 0) sum.ns_by_shape[shape] += shape_ns;
-    }
-    if (run.samples_complete && time.gpu_cycles > 0) {
-      busy_cycles += run.sm_cycles;
-      sum.gpu_cycles += time.gpu_cycles;
-      sum.grid_cycles += time.grid_cycles;
-    }
-  }
-  kernel.launches = LaunchesOf(facts);
-  if (!ns_by_device.empty()) kernel.device = Largest(ns_by_device)->first;
-  if (!sum.ns_by_shape.empty()) kernel.shape = ToLaunchShape(Largest(sum.ns_by_shape)->first);
-  if (sum.mostly_measured()) {
-    kernel.time_source = sum.traced_ns >= sum.events_ns ? TimeSource::kTrace : TimeSource::kEvents;
-  }
-  if (sum.variance) {
-    const double error = std::sqrt(*sum.variance) / sum.total_ns();
-    if (std::isfinite(error)) kernel.time_error = error;
-  }
-  JudgeUtilization(sum, busy_cycles, trace_cycles, kernel);
+  return model::StallNames(names);
 }
 
 // Whether some process collected in a mode that has counts.
@@ -160,65 +86,30 @@ bool CollectsCounts(const recording::Recording& recording) {
   });
 }
 
-// Fills in all of a kernel that follows from its code, its samples and its counts.
-void DescribeCode(const recording::FunctionKey& key, const KernelFacts& facts, InlineView view,
-                  Symbols& symbols, SourceFiles& files, Kernel& kernel) {
-  BreakDown(key, facts, view, symbols, files, kernel);
-  const Symbol symbol = symbols.Find(key);
-  if (symbol.function != nullptr) kernel.resources = symbol.function->resources;
-  if (facts.counted == nullptr || !ZeroCounts(facts.counted->metrics)) return;
-  const recording::CountedLaunch& counted = *facts.counted;
-  kernel.counted_shape = ToLaunchShape(counted.shape);
-  kernel.counts_source = counted.source == recording::CountSource::kEmulated
-                             ? CountsSource::kEmulated
-                             : CountsSource::kHardware;
-  kernel.counted_launches = counted.launches;
-  kernel.counts_used_device_data = counted.used_device_data;
-}
-
 // Loads the source files, and finishes the texts that need them.
 void AddSources(const SourceFiles& files, const recording::Recording& recording,
-                const AnalysisOptions& options, Results& results) {
-  files.Load(recording, options, results);
-  for (Kernel& kernel : results.kernels) {
-    NamePlacesOfDependences(results.files, kernel);
-    DescribePatterns(results.files, kernel);
-  }
+                const AnalysisOptions& options, model::Analysis& analysis) {
+  files.Load(recording, options, analysis);
+  for (model::Kernel& kernel : analysis.kernels) DescribePatterns(analysis.files, kernel);
 }
 
-void RankKernels(Results& results) {
+// Sorts the kernels by time, gives them distinct short names, and sums their times.
+void RankKernels(model::Analysis& analysis) {
   std::stable_sort(
-      results.kernels.begin(), results.kernels.end(),
-      [](const Kernel& a, const Kernel& b) { return a.cost.time_ns > b.cost.time_ns; });
+      analysis.kernels.begin(), analysis.kernels.end(),
+      [](const model::Kernel& a, const model::Kernel& b) { return a.time_ns > b.time_ns; });
   std::vector<std::string> mangled;
-  mangled.reserve(results.kernels.size());
-  for (const Kernel& kernel : results.kernels) mangled.push_back(kernel.mangled_name);
+  mangled.reserve(analysis.kernels.size());
+  for (const model::Kernel& kernel : analysis.kernels) mangled.push_back(kernel.mangled_name);
   std::vector<std::string> short_names = symbolize::DistinctShortNames(mangled);
-  for (size_t i = 0; i < results.kernels.size(); ++i) {
-    Kernel& kernel = results.kernels[i];
+  for (size_t i = 0; i < analysis.kernels.size(); ++i) {
+    model::Kernel& kernel = analysis.kernels[i];
     kernel.short_name = std::move(short_names[i]);
-    results.time_ns += kernel.cost.time_ns;
-    results.samples += kernel.cost.samples;
-    results.launches += kernel.launches.value_or(0);
-    for (size_t process = 0; process < results.processes.size(); ++process) {
-      results.processes[process].kernel_ns += kernel.time_ns_by_process[process];
+    analysis.time_ns += kernel.time_ns.value_or(0);
+    for (size_t process = 0; process < analysis.processes.size(); ++process) {
+      analysis.processes[process].kernel_ns += kernel.time_ns_by_process[process];
     }
   }
-}
-
-// Whether some launches could not be sampled at all, which loses an unknown number of samples.
-bool SamplingWasKeptOff(const recording::Recording& recording) {
-  for (const recording::Problem& problem : recording.problems) {
-    if (problem.code == "sampling_delayed" || problem.code == recording::kCuptiDetached)
-      return true;
-  }
-  if (recording.problems.empty()) return false;
-  for (const auto& [id, process] : recording.processes) {
-    for (const auto& [ordinal, gpu] : process.gpus) {
-      if (!gpu.launches.empty() && gpu.busy.empty()) return true;
-    }
-  }
-  return false;
 }
 
 }  // namespace
@@ -235,73 +126,77 @@ std::vector<const recording::Process*> TimedProcesses(const recording::Recording
   return processes;
 }
 
-absl::StatusOr<Results> Attribute(const recording::Recording& recording,
-                                  const AnalysisOptions& options) {
+absl::StatusOr<model::Analysis> Attribute(const recording::Recording& recording,
+                                          const AnalysisOptions& options) {
   const RE2 filter(options.kernel, RE2::Quiet);
   if (!filter.ok()) {
     return absl::InvalidArgumentError(absl::StrCat(
         "The kernel pattern `", options.kernel, "` is not a regular expression: ", filter.error()));
   }
-  Results results;
+  model::Analysis analysis{.stall_names = StallNamesIn(recording)};
   const std::vector<const recording::Process*> processes = TimedProcesses(recording);
   for (const recording::Process* process : processes) {
-    results.processes.push_back(ToProcess(*process));
-    results.partial |= !process->info.complete;
+    analysis.processes.push_back(ToProcess(*process));
+    analysis.partial |= !process->info.complete;
   }
-  results.partial |= std::ranges::any_of(recording.problems, [](const recording::Problem& each) {
+  analysis.partial |= std::ranges::any_of(recording.problems, [](const recording::Problem& each) {
     return each.code == recording::kRunUnfinished;
   });
-  const DeviceIndex devices = ListDevices(processes, results);
+  const DeviceIndex devices = ListDevices(processes, analysis);
   const bool collects_counts = CollectsCounts(recording);
+  const SamplingOutcome sampling(recording);
 
-  results.warnings = CollectionWarnings(recording);
-  Symbols symbols(recording);
+  analysis.warnings = CollectionWarnings(recording);
+  Symbols symbols(recording, analysis.function_names);
   SourceFiles files;
-  for (const auto& [key, facts] : GatherKernels(recording, processes, symbols)) {
-    Kernel kernel{.name = symbolize::Demangle(key.name), .mangled_name = key.name};
+  const BreakdownInputs inputs{options.inline_view, analysis.stall_names, symbols, files};
+  for (const auto& [key, facts] : GatherKernels(recording, processes, sampling, symbols)) {
+    model::Kernel kernel{.name = symbolize::Demangle(key.name), .mangled_name = key.name};
     kernel.time_ns_by_process.resize(processes.size());
     TimeKernel(facts, devices, kernel);
     if (!RE2::PartialMatch(kernel.name, filter)) {
-      results.filtered_out_ns += kernel.cost.time_ns;
+      analysis.filtered_out_ns += kernel.time_ns.value_or(0);
       continue;
     }
-    DescribeCode(key, facts, options.inline_view, symbols, files, kernel);
-    kernel.why_uncounted = WhyUncounted(kernel, facts, collects_counts);
-    kernel.why_no_lines = WhyNoLines(kernel, facts, symbols);
-    WarnOfUnnamedCallees(kernel, facts, results.warnings);
-    results.kernels.push_back(std::move(kernel));
+    BreakDown(key, facts, inputs, kernel);
+    kernel.why_uncounted = FindWhyUncounted(kernel, facts, collects_counts);
+    kernel.why_no_lines = FindWhyNoLines(kernel, facts, symbols);
+    WarnOfUnnamedCallees(kernel, facts, analysis.warnings);
+    analysis.kernels.push_back(std::move(kernel));
   }
   // Kernel::device is always an index, even in a recording that has samples and no GPU.
-  if (results.devices.empty() && !results.kernels.empty()) results.devices.emplace_back();
-  RankKernels(results);
-  if (!results.partial && !SamplingWasKeptOff(recording)) {
-    results.lost_samples = LostSamples(recording);
-  }
-  results.blame = symbols.decoded_any();
-  AddAnalysisWarnings(options.kernel, symbols, results);
-  AddSources(files, recording, options, results);
-  return results;
+  if (analysis.devices.empty() && !analysis.kernels.empty()) analysis.devices.emplace_back();
+  RankKernels(analysis);
+  analysis.lost_samples = sampling.lost_samples();
+  analysis.blame = symbols.decoded_any();
+  AddAnalysisWarnings(options.kernel, symbols, analysis);
+  AddSources(files, recording, options, analysis);
+  return analysis;
 }
 
-Results AttributeCounts(const recording::Recording& recording, const AnalysisOptions& options) {
-  Results results{.devices = {Device{}}};
-  Symbols symbols(recording);
+model::Analysis AttributeCounts(const recording::Recording& recording,
+                                const AnalysisOptions& options) {
+  model::Analysis analysis{.devices = {Device{}}};
+  Symbols symbols(recording, analysis.function_names);
   SourceFiles files;
+  const BreakdownInputs inputs{options.inline_view, analysis.stall_names, symbols, files};
   for (const auto& [key, launch] : recording.counts) {
     const std::string& name = key.kernel.name;
-    Kernel kernel{
+    model::Kernel kernel{
         .name = symbolize::Demangle(name), .mangled_name = name, .shape = ToLaunchShape(key.shape)};
-    DescribeCode(key.kernel, {.counted = &launch, .emulated = &launch}, options.inline_view,
-                 symbols, files, kernel);
-    kernel.why_no_lines = WhyNoLinesWithCounts(kernel);
-    if (const symbolize::Cubin* cubin = symbols.Open(key.kernel.cubin)) {
-      results.devices[0].sm_version = cubin->sm_version();
+    BreakDown(key.kernel, {.counted = &launch, .emulated = &launch}, inputs, kernel);
+    const auto has_location = [](const model::Line& line) { return line.location.has_value(); };
+    if (std::ranges::none_of(kernel.lines, has_location)) {
+      kernel.why_no_lines = model::WhyNoLines::kNoLineTable;
     }
-    results.kernels.push_back(std::move(kernel));
+    if (const symbolize::Cubin* cubin = symbols.Open(key.kernel.cubin)) {
+      analysis.devices[0].sm_version = cubin->sm_version();
+    }
+    analysis.kernels.push_back(std::move(kernel));
   }
-  RankKernels(results);
-  AddSources(files, recording, options, results);
-  return results;
+  RankKernels(analysis);
+  AddSources(files, recording, options, analysis);
+  return analysis;
 }
 
 }  // namespace warpline::attribution

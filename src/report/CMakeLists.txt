@@ -22,7 +22,6 @@ warpline_part(report
     phrases.cc
     selection.cc
     sources.cc
-    stalls.cc
     text.cc
     export/csv.cc
     export/diff_json.cc
@@ -45,5 +44,5 @@ warpline_part(report
     text/text_view.cc
     text/timeline_text.cc
     ${page_template}
-  USES absl::strings absl::str_format nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  USES warpline_attribution absl::strings absl::str_format nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_include_directories(warpline_report SYSTEM PRIVATE ${WARPLINE_PROTOZERO_INCLUDE_DIR})

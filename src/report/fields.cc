@@ -1,21 +1,15 @@
 #include "report/fields.h"
 
+#include "warpline/figures.h"
+
 namespace warpline::report {
 
-CountValues ValuesOf(const std::optional<Counts>& counts) {
-  if (!counts) return {};
-  const std::optional<uint64_t> predicated_on =
-      counts->predication_known ? std::optional(counts->threads_predicated_on) : std::nullopt;
-  return {counts->instructions,
-          counts->threads,
-          predicated_on,
-          counts->global_requests,
-          counts->global_sectors,
-          counts->global_sectors_ideal,
-          counts->shared_wavefronts,
-          counts->shared_wavefronts_ideal,
-          counts->local_sectors,
-          counts->divergent_branches};
+std::vector<std::string_view> MetricColumns() {
+  std::vector<std::string_view> names;
+  for (const MetricDescription& metric : KnownMetrics()) {
+    if (metric.has_column) names.push_back(metric.name);
+  }
+  return names;
 }
 
 const char* NameOf(TimeSource source) {

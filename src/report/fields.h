@@ -3,23 +3,16 @@
 #ifndef WARPLINE_REPORT_FIELDS_H_
 #define WARPLINE_REPORT_FIELDS_H_
 
-#include <array>
-#include <cstdint>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include "warpline/results.h"
 
 namespace warpline::report {
 
-inline constexpr std::array kCountNames = {"instructions",          "threads",
-                                           "threads_predicated_on", "global_requests",
-                                           "global_sectors",        "global_sectors_ideal",
-                                           "shared_wavefronts",     "shared_wavefronts_ideal",
-                                           "local_sectors",         "divergent_branches"};
-
-// In the order of kCountNames.
-using CountValues = std::array<std::optional<uint64_t>, kCountNames.size()>;
-CountValues ValuesOf(const std::optional<Counts>& counts);
+// The metrics that CSV and pprof have a column for, in order.
+std::vector<std::string_view> MetricColumns();
 
 const char* NameOf(TimeSource source);
 std::optional<const char*> NameOf(std::optional<CountsSource> source);

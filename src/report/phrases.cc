@@ -69,7 +69,7 @@ std::string ImbalanceRemark(const Results& results, const Imbalance& imbalance,
   };
   return absl::StrCat("GPU time in ", imbalance.processes, " processes: from ",
                       time_of(imbalance.least), " to ", time_of(imbalance.most), ", which is ",
-                      Factor(times[imbalance.most] / imbalance.mean_ns), " the mean.");
+                      Factor(imbalance.most_over_mean), " the mean.");
 }
 
 std::string Dimensions(const std::array<uint32_t, 3>& size) {
@@ -101,7 +101,7 @@ std::string LineNumbers(const Results& results, uint32_t file, std::optional<uin
 
 }  // namespace
 
-std::string KernelTime(const Kernel& kernel, double ns) {
+std::string KernelTime(const Kernel& kernel, uint64_t ns) {
   if (!IsKnownTime(kernel, ns)) return kUnknown;
   if (ns == 0) return kZero;
   return (IsEstimated(kernel) ? kEstimateMark : "") + Duration(ns);
@@ -182,7 +182,7 @@ std::vector<std::string> KernelRemarks(const Results& results, const Kernel& ker
   }
   const std::vector<uint64_t>& times = kernel.time_ns_by_process;
   const auto imbalance = ImbalanceOf(results, times);
-  if (imbalance && times[imbalance->most] >= (1 + kNotable) * imbalance->mean_ns) {
+  if (imbalance && imbalance->most_over_mean >= 1 + kNotable) {
     remarks.push_back(ImbalanceRemark(results, *imbalance, times, IsEstimated(kernel)));
   }
   return remarks;
@@ -202,7 +202,7 @@ std::vector<std::string> KernelFacts(const Kernel& kernel) {
   }
   if (kernel.sm_utilization) facts.push_back("SMs " + Percent(*kernel.sm_utilization) + " busy");
   facts.push_back(Counted(kernel.cost.samples, "sample"));
-  if (const uint64_t samples = kernel.cost.samples; samples > 0 && samples < kFewSamples) {
+  if (const uint64_t samples = EffectiveSamples(kernel); samples > 0 && samples < kFewSamples) {
     absl::StrAppend(&facts.back(), ", so shares are ±", std::ceil(100 * ShareMargin(0.5, samples)),
                     " points");
   }

@@ -13,7 +13,7 @@
 namespace warpline::report {
 
 // A time within `kernel`, marked if it is an estimate.
-std::string KernelTime(const Kernel& kernel, double ns);
+std::string KernelTime(const Kernel& kernel, uint64_t ns);
 
 // The time of all kernels, marked likewise.
 std::string TotalTime(const Results& results);

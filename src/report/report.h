@@ -1,5 +1,8 @@
 // Results as text, as a page, or for other tools. ReportOptions::top limits kernels and the lines
 // of each; only the text views have a limit by default.
+//
+// The hotspots, CSV, the emulated counts and a listing without `sass` read neither instructions nor
+// call sites, so the summary of attribution/projection/project.h is enough for them.
 
 #ifndef WARPLINE_REPORT_REPORT_H_
 #define WARPLINE_REPORT_REPORT_H_

@@ -1,3 +1,8 @@
 warpline_test(advice
-  SOURCES compare_test.cc occupancy_test.cc partial_counts_test.cc rules_test.cc verdict_test.cc
+  SOURCES
+    occupancy_test.cc
+    partial_counts_test.cc
+    verdict_test.cc
+    compare/compare_test.cc
+    rules/rules_test.cc
   USES warpline_advice)

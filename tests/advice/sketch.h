@@ -9,10 +9,14 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "advice/advise.h"
+#include "attribution/model/analysis.h"
+#include "attribution/projection/project.h"
 #include "warpline/results.h"
 
 namespace warpline::advice {
@@ -69,77 +73,92 @@ class Sketch {
   uint64_t other_kernels_ns = 0;
 
   Kernel Advised() const {
-    Kernel kernel{.launches = launches, .shape = shape, .resources = resources};
-    kernel.cost.time_ns = 1'000'000;
-    kernel.sm_utilization = busy_sms / 100;
-    kernel.unbalanced = unbalanced;
+    constexpr uint64_t kTimeNs = 1'000'000;
+    model::Analysis analysis{
+        .devices = {RoundDevice()}, .time_ns = kTimeNs + other_kernels_ns, .stall_names = Names()};
+    model::Kernel kernel{.launches = launches,
+                         .shape = shape,
+                         .resources = resources,
+                         .time_ns = kTimeNs,
+                         .sm_utilization = busy_sms / 100,
+                         .unbalanced = unbalanced};
+    if (counted) kernel.counted = {.shape = counted_shape.value_or(shape)};
+    kernel.cost.counts = ZeroCounts();
     double executed = 0;
-    for (const Op& op : ops) executed += op.executed;
     for (const Op& op : ops) {
+      executed += op.executed;
       kernel.lines.resize(std::max<size_t>(kernel.lines.size(), op.line + 1));
-      kernel.instructions.push_back(InstructionOf(op));
+      kernel.instructions.push_back(InstructionOf(op, analysis.stall_names));
       if (!op.pattern.empty()) {
         kernel.lines[op.line].patterns.push_back({.operation = op.operation, .text = op.pattern});
       }
-      kernel.cost.samples += kernel.instructions.back().cost.samples;
+      kernel.cost.Add(kernel.instructions.back().cost);
     }
-    if (samples > 0) SumStalls(issue_bias * executed / (4 * busy_sms), kernel);
-    if (counted) {
-      kernel.cost.counts = {.instructions = Millions(executed), .global_sectors = 0};
-      kernel.counted_shape = counted_shape.value_or(shape);
-    }
-    Results results{.kernels = {kernel},
-                    .devices = {RoundDevice()},
-                    .time_ns = kernel.cost.time_ns + other_kernels_ns};
-    Advise(results);
-    return results.kernels[0];
+    kernel.cost.time = model::Time{kTimeNs, kTimeNs};
+    HideStalls(issue_bias * executed / (4 * busy_sms), kernel.cost);
+    analysis.kernels.push_back(std::move(kernel));
+    Advise(analysis);
+    return attribution::Summarize(analysis).kernels[0];
   }
 
  private:
   static uint64_t Millions(double count) { return static_cast<uint64_t>(count * 1e6); }
 
-  Instruction InstructionOf(const Op& op) const {
-    Instruction instruction{.line = op.line,
-                            .operation = op.operation,
-                            .opcode = op.opcode,
-                            .helper = op.helper,
-                            .spill = op.spill};
+  static model::StallNames Names() {
+    std::set<std::string> names;
+    for (const model::StallRow& row : model::kStalls) names.emplace(row.reason);
+    return model::StallNames(names);
+  }
+
+  static model::Counts ZeroCounts() {
+    std::set<std::string> all;
+    for (const model::MetricRow& row : model::kMetrics) all.insert(row.recorded_as);
+    return model::Counts::Zero(all);
+  }
+
+  model::Instruction InstructionOf(const Op& op, const model::StallNames& names) const {
+    model::Instruction instruction{.line = op.line,
+                                   .operation = op.operation,
+                                   .spill = op.spill,
+                                   .opcode = op.opcode,
+                                   .helper = op.helper};
     std::map<std::string, double> stalls = op.stalls;
     stalls["selected"] = 100 * op.executed / (busy_sms * warps);  // A cycle for each execution.
     for (const auto& [reason, percent] : stalls) {
-      instruction.cost.stalls.push_back({reason, static_cast<uint64_t>(percent / 100 * samples)});
-      instruction.cost.samples += instruction.cost.stalls.back().samples;
+      instruction.cost.AddStall(
+          {names.KeyOf(reason), static_cast<uint64_t>(percent / 100 * samples)});
     }
-    if (!counted || !op.executions_known) return instruction;
-    const bool local =
-        op.operation == Operation::kLocalLoad || op.operation == Operation::kLocalStore;
-    const uint64_t sectors = Millions(op.executed * op.sectors);
-    instruction.cost.counts = {
-        .instructions = Millions(op.executed),
-        .threads = Millions(op.executed * op.lanes),
-        .threads_predicated_on = Millions(op.executed * op.lanes),
-        .global_sectors = local ? 0 : sectors,
-        .global_sectors_ideal = Millions(op.executed * op.ideal_sectors),
-        .shared_wavefronts = Millions(op.executed * op.wavefronts),
-        .shared_wavefronts_ideal = Millions(op.executed * op.ideal_wavefronts),
-        .local_sectors = local ? sectors : 0,
-        .divergent_branches = op.diverges ? Millions(op.executed) : 0};
-    if (!op.addresses_known) instruction.cost.counts->global_sectors.reset();
+    if (counted && op.executions_known) instruction.cost.counts = CountsOf(op);
     return instruction;
   }
 
+  static model::Counts CountsOf(const Op& op) {
+    model::Counts counts = ZeroCounts();
+    const auto set = [&](model::Metric metric, double per_execution) {
+      counts.Set(metric, Millions(op.executed * per_execution));
+    };
+    const bool local =
+        op.operation == Operation::kLocalLoad || op.operation == Operation::kLocalStore;
+    set(model::kInstructions, 1);
+    set(model::kThreads, op.lanes);
+    set(model::kThreadsPredicatedOn, op.lanes);
+    set(local ? model::kLocalSectors : model::kGlobalSectors, op.sectors);
+    set(model::kGlobalSectorsIdeal, op.ideal_sectors);
+    set(model::kSharedWavefronts, op.wavefronts);
+    set(model::kSharedWavefrontsIdeal, op.ideal_wavefronts);
+    set(model::kDivergentBranches, op.diverges ? 1 : 0);
+    if (!op.addresses_known) counts.Forget(model::Needs::kGlobalAddresses);
+    return counts;
+  }
+
   // Every stall is hidden in the same share of its samples.
-  static void SumStalls(double issue_share, Kernel& kernel) {
-    std::map<std::string, uint64_t> totals;
-    for (const Instruction& instruction : kernel.instructions) {
-      for (const Stall& stall : instruction.cost.stalls) totals[stall.reason] += stall.samples;
-    }
-    const auto all = static_cast<double>(kernel.cost.samples);
-    const double unhidden =
-        (1 - issue_share) * all / (all - static_cast<double>(totals["selected"]));
-    for (const auto& [reason, count] : totals) {
-      const double not_issued = reason == "selected" ? 0 : unhidden * static_cast<double>(count);
-      kernel.cost.stalls.push_back({reason, count, static_cast<uint64_t>(not_issued)});
+  static void HideStalls(double issue_share, model::Cost& cost) {
+    const auto all = static_cast<double>(cost.samples);
+    const double stalled = all - static_cast<double>(cost.SamplesOf(model::kSelected));
+    for (model::Stall& stall : cost.stalls) {
+      if (stall.key.reason == model::kSelected) continue;
+      stall.not_issued =
+          model::Round((1 - issue_share) * all / stalled * static_cast<double>(stall.samples));
     }
   }
 };

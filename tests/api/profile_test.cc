@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <future>
 #include <sstream>
 
 #include "recording/file.h"
@@ -39,6 +40,16 @@ TEST_F(SavedProfile, HasATimelineThatPointsAtItsKernels) {
   const Result<Timeline> timeline = profile->AnalyzeTimeline();
   const Work& work = timeline->processes.at(0).gpus.at(0).work.at(0);
   EXPECT_EQ(profile->kernels().at(work.kernel.value()).name, "solve");
+}
+
+TEST_F(SavedProfile, GivesEveryThreadTheSameDetail) {
+  const Result<Profile> profile = Profile::Load(path_);
+  const auto call_sites = [&] { return &profile->kernels().at(0).call_sites; };
+  auto other = std::async(std::launch::async, call_sites);
+  const std::vector<CallSite>* sites = call_sites();
+  EXPECT_EQ(other.get(), sites);
+  ASSERT_EQ(sites->size(), 1);
+  EXPECT_EQ(sites->front().cost.time_ns, 95'000);
 }
 
 TEST_F(SavedProfile, ReportsEachFailureByItsCode) {

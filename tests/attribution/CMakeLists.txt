@@ -1,8 +1,26 @@
 warpline_test(attribution
-  SOURCES apportion_test.cc blame_test.cc breakdown_test.cc emulated_counts_test.cc
-    kernel_time_test.cc patterns_test.cc sample_check_test.cc sample_weights_test.cc scene.cc
-    source_files_test.cc unnamed_callees_test.cc user_code_test.cc warnings_test.cc
-    timeline/gaps_test.cc timeline/order_test.cc ../recording/random_recording.cc
+  SOURCES
+    scene.cc
+    warnings_test.cc
+    breakdown/blame_test.cc
+    breakdown/breakdown_test.cc
+    breakdown/emulated_counts_test.cc
+    breakdown/patterns_test.cc
+    breakdown/sample_check_test.cc
+    gather/kernel_time_test.cc
+    gather/sample_weights_test.cc
+    gather/unnamed_callees_test.cc
+    gather/why_missing_test.cc
+    model/apportion_test.cc
+    model/cost_test.cc
+    model/tables_test.cc
+    projection/figures_test.cc
+    projection/project_test.cc
+    source/source_files_test.cc
+    source/user_code_test.cc
+    timeline/gaps_test.cc
+    timeline/order_test.cc
+    ../recording/random_recording.cc
   USES warpline_attribution)
 warpline_test_cubin(callers_lines SOURCE kernels/callers.cu FOR attribution_test)
 warpline_test_cubin(callers_debug SOURCE kernels/callers.cu FLAGS -G FOR attribution_test)

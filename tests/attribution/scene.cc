@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "attribution/attribute.h"
+#include "attribution/projection/project.h"
 
 namespace warpline::attribution {
 namespace {
@@ -180,7 +181,7 @@ void Scene::Trace(const std::string& kernel, uint64_t count, uint64_t each_ns,
 }
 
 Results Scene::Analyze(const AnalysisOptions& options) const {
-  Results results = Attribute(recording, options).value();
+  Results results = Project(Attribute(recording, options).value());
   ExpectToAddUp(results);
   return results;
 }

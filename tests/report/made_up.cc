@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "attribution/projection/waiting.h"
 #include "report/report.h"
 #include "report/text.h"
 
@@ -46,7 +47,7 @@ Kernel GatherKernel() {
   const Cost load = MadeUpCost({{"lg_throttle", 500, 400}}, 8500, MadeUpCounts(100, 3200, 3200));
   const Cost cold = MadeUpCost({{"drain", 10, 10}}, 10, MadeUpCounts(100, 3200));
   const LaunchShape shape{{64, 2, 1}, {256, 1, 1}};
-  return {
+  Kernel kernel{
       .name = "Gather(float*, float*)",
       .mangled_name = "_Z6GatherPfS_",
       .short_name = "Gather",
@@ -79,9 +80,20 @@ Kernel GatherKernel() {
       .verdict = {"memory_latency", "bound by memory latency", {"Warps mostly wait for loads."}},
       .findings = {{"uncoalesced_load", 2, 3, 3, "loads are scattered.", "Sort the indices."}},
       .counts_source = CountsSource::kHardware};
+  DescribeWaitingOfGather(kernel);
+  return kernel;
 }
 
 }  // namespace
+
+void DescribeWaitingOfGather(Kernel& kernel, Operation load) {
+  const attribution::FollowedWait for_the_load{.waiter_line = 0,
+                                               .producer_line = 2,
+                                               .producer_operation = load,
+                                               .on_long_scoreboard = true,
+                                               .time_ns = 8'000'000};
+  attribution::DescribeWaiting({&for_the_load, 1}, kernel);
+}
 
 Results GatherResults() {
   return {
@@ -137,6 +149,7 @@ Results UnsampledResults() {
   const std::array<uint32_t, 4> moved_to{4, 2, 1, 3};
   for (Instruction& instruction : kernel.instructions)
     instruction.line = moved_to[instruction.line];
+  attribution::DescribeWaiting({}, kernel);
   kernel.why_no_lines = "It has no samples.";
   kernel.verdict = {};
   kernel.findings = {{.kind = "uncoalesced_load",
@@ -160,6 +173,7 @@ Results ResultsFullOf(const std::string& text) {
         &results.processes[0].host}) {
     *field = text;
   }
+  DescribeWaitingOfGather(kernel);
   for (Line& line : kernel.lines) line.function = text;
   for (CallSite& site : kernel.call_sites) site.function = text;
   for (Instruction& instruction : kernel.instructions) instruction.opcode = text;

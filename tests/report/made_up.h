@@ -32,6 +32,9 @@ Results ResultsFullOf(const std::string& text);
 // `kernels` copies of that kernel, spread over one file of `lines` lines.
 Results LargeResults(size_t kernels, size_t lines);
 
+// Fills in what the lines of that kernel wait on, given the kind of load that line 11 has.
+void DescribeWaitingOfGather(Kernel& kernel, Operation load = Operation::kGlobalLoad);
+
 template <typename Write>
 std::string Written(Write write, const Results& results, const ReportOptions& options = {}) {
   std::ostringstream out;

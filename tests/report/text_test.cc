@@ -5,7 +5,6 @@
 #include <random>
 
 #include "report/numbers.h"
-#include "report/selection.h"
 
 namespace warpline::report {
 namespace {
@@ -83,11 +82,6 @@ TEST(Percent, NeverRoundsToNothingOrToAll) {
 TEST(Grouped, PartsThousands) {
   EXPECT_EQ(Grouped(999), "999");
   EXPECT_EQ(Grouped(1'234'567), "1,234,567");
-}
-
-TEST(ShareMargin, FollowsWilsonsInterval) {
-  EXPECT_NEAR(ShareMargin(0.5, 100), 0.0962, 1e-4);  // 0.4038 to 0.5962.
-  EXPECT_NEAR(ShareMargin(1, 10), 0.2775, 1e-4);     // Ten of ten leave room down to 0.7225.
 }
 
 }  // namespace

@@ -23,23 +23,24 @@ double AtomicUpdates(const Workload& workload) {
 
 }  // namespace
 
-bool AtomicsQueue(const Model& model) {
-  const Workload& workload = model.workload();
-  return !model.Saturated(model.utilization().Largest()) && !model.Saturated(Resource::kDram) &&
-         (model.MemoryQueueing() > 0.25 || workload.kernel->unbalanced) &&
+bool AtomicsQueue(const SpeedModel& speed_model) {
+  const Workload& workload = speed_model.workload();
+  return !speed_model.Saturated(speed_model.utilization().Largest()) &&
+         !speed_model.Saturated(Resource::kDram) &&
+         (speed_model.MemoryQueueing() > 0.25 || workload.kernel->unbalanced) &&
          AtomicUpdates(workload) * kCyclesForCollidingUpdate > workload.cycles / 2;
 }
 
-Findings FindContendedAtomics(const Model& model) {
-  if (!AtomicsQueue(model)) return {};
-  const Workload& workload = model.workload();
+Findings FindContendedAtomics(const SpeedModel& speed_model) {
+  if (!AtomicsQueue(speed_model)) return {};
+  const Workload& workload = speed_model.workload();
   const double all_updates = AtomicUpdates(workload);
   Findings findings;
   for (const auto& [line, steps] : workload.ByLine(IsGlobalAtomic)) {
     const Load load = TotalLoad(steps);
     double updates = 0;
     for (const Step* step : steps) updates += step->threads;
-    Edit edit = model.Unchanged();
+    Edit edit = speed_model.Unchanged();
     edit.load.Add(load, -1);
     edit.load.Add(LoadOf(Operation::kSharedAtomic, load[Use::kInstructions]));
     edit.queueing_removed = updates / all_updates;
@@ -50,7 +51,7 @@ Findings FindContendedAtomics(const Model& model) {
     findings.push_back({
         .kind = "contended_atomic",
         .line = line,
-        .estimated_speedup = model.Speedup(edit),
+        .estimated_speedup = speed_model.Speedup(edit),
         .message =
             absl::StrFormat("Each launch queues %.0f atomic updates in the L2 cache.", updates),
         .fix = "Combine values in the warp or in shared memory first, and update once a block.",

@@ -27,7 +27,7 @@ std::vector<Waste> ConflictingAccesses(const Workload& workload) {
       for (const Step* step : steps) excess += step->excess_wavefronts;
       const double wavefronts = load[Use::kSharedWavefronts];
       const AccessPattern* pattern = PatternOf(workload, steps);
-      const Finding finding{
+      const model::Finding finding{
           .kind = atomics ? "contended_atomic" : "bank_conflict",
           .line = line,
           .message = absl::StrFormat(
@@ -43,8 +43,8 @@ std::vector<Waste> ConflictingAccesses(const Workload& workload) {
   return wastes;
 }
 
-Findings FindBankConflicts(const Model& model) {
-  return EstimateWaste(model, ConflictingAccesses(model.workload()));
+Findings FindBankConflicts(const SpeedModel& speed_model) {
+  return EstimateWaste(speed_model, ConflictingAccesses(speed_model.workload()));
 }
 
 }  // namespace warpline::advice

@@ -25,7 +25,7 @@ std::vector<Phase> PhasesOf(const Workload& workload) {
   std::vector<Phase> phases(1);
   for (const Step& step : workload.steps) {
     // A warp that waits is sampled at the instruction after the barrier.
-    const double waiting = step.waits[Waiting::kBarrier];
+    const double waiting = step.waits[StallClass::kBarrier];
     if (phases.size() > 1) phases[phases.size() - 2].waiting += waiting;
     phases.back().working += step.waits.Total() - waiting;
     phases.back().samples_by_line[step.instruction->line] += step.waits.Total() - waiting;
@@ -39,19 +39,19 @@ std::vector<Phase> PhasesOf(const Workload& workload) {
 
 }  // namespace
 
-Findings FindBarrierImbalance(const Model& model) {
+Findings FindBarrierImbalance(const SpeedModel& speed_model) {
   Findings findings;
-  for (const Phase& phase : PhasesOf(model.workload())) {
+  for (const Phase& phase : PhasesOf(speed_model.workload())) {
     if (phase.working == 0 || phase.waiting <= 2 * phase.working) continue;
     const auto hottest =
         std::max_element(phase.samples_by_line.begin(), phase.samples_by_line.end(),
                          [](const auto& a, const auto& b) { return a.second < b.second; });
-    Edit edit = model.Unchanged();
+    Edit edit = speed_model.Unchanged();
     edit.barrier_samples -= phase.waiting - phase.working;
     findings.push_back({
         .kind = "barrier_imbalance",
         .line = hottest->first,
-        .estimated_speedup = model.Speedup(edit),
+        .estimated_speedup = speed_model.Speedup(edit),
         .message =
             absl::StrFormat("While this runs, %.0f%% of a block's warps wait at the next barrier.",
                             100 * phase.waiting / (phase.waiting + phase.working)),

@@ -16,7 +16,7 @@ std::vector<Waste> ScatteredAccesses(const Workload& workload) {
     };
     for (const auto& [line, steps] : workload.ByLine(scattered)) {
       const Load load = TotalLoad(steps);
-      const Finding finding{
+      const model::Finding finding{
           .kind = stores ? "uncoalesced_store" : "uncoalesced_load",
           .line = line,
           .message = absl::StrFormat(
@@ -33,10 +33,10 @@ std::vector<Waste> ScatteredAccesses(const Workload& workload) {
   return wastes;
 }
 
-Findings FindUncoalescedAccesses(const Model& model) {
+Findings FindUncoalescedAccesses(const SpeedModel& speed_model) {
   // What less traffic is worth depends on all the rest of it.
-  if (!model.workload().counted) return {};
-  return EstimateWaste(model, ScatteredAccesses(model.workload()));
+  if (!speed_model.workload().counted) return {};
+  return EstimateWaste(speed_model, ScatteredAccesses(speed_model.workload()));
 }
 
 }  // namespace warpline::advice

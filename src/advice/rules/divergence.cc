@@ -45,8 +45,8 @@ struct ThinCode {
 
 }  // namespace
 
-Findings FindDivergence(const Model& model) {
-  const Workload& workload = model.workload();
+Findings FindDivergence(const SpeedModel& speed_model) {
+  const Workload& workload = speed_model.workload();
   // Lanes that the block's size leaves empty are no branch's doing.
   const double full = workload.occupancy ? workload.occupancy->threads_per_block /
                                                workload.occupancy->warps_per_block
@@ -71,12 +71,12 @@ Findings FindDivergence(const Model& model) {
   for (const auto& [line, code] : by_line) {
     // In tuned code too, a loop's last round or an edge leaves some lanes empty.
     if (code.lanes > 0.75 * full * code.executed) continue;
-    Edit edit = model.Unchanged();
+    Edit edit = speed_model.Unchanged();
     edit.load.Add(code.saved, -1);
     findings.push_back({
         .kind = "divergence",
         .line = line,
-        .estimated_speedup = model.Speedup(edit),
+        .estimated_speedup = speed_model.Speedup(edit),
         .message = absl::StrFormat(
             "Warps split here, and run %.0f%% of instructions with %.3g of %.3g threads.",
             100 * code.executed / workload.load[Use::kInstructions], code.lanes / code.executed,

@@ -2,10 +2,9 @@
 // has a telltale instruction.
 
 #include <algorithm>
-#include <string>
+#include <string_view>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "advice/rules/rules.h"
 
@@ -20,8 +19,8 @@ constexpr double kDivisionByConstant = 4;
 constexpr double kWideDivisionByConstant = 12;
 
 bool InDivisionHelper(const Step& step) {
-  return absl::StrContains(step.instruction->helper, "div") ||
-         absl::StrContains(step.instruction->helper, "rem");
+  const std::string_view helper = step.instruction->helper;
+  return helper.find("div") != helper.npos || helper.find("rem") != helper.npos;
 }
 
 struct Divisions {
@@ -44,7 +43,7 @@ Divisions DivisionsIn(const std::vector<const Step*>& steps) {
       continue;
     }
     found.in_line.Add(step->load);
-    const std::string& opcode = step->instruction->opcode;
+    const std::string_view opcode = step->instruction->opcode;
     if (opcode == "FCHK") found.floats += step->executed();
     if (opcode == "I2F") to_float += step->executed();
     if (opcode == "MUFU") reciprocals += step->executed();
@@ -57,8 +56,8 @@ Divisions DivisionsIn(const std::vector<const Step*>& steps) {
 
 }  // namespace
 
-Findings FindSlowDivision(const Model& model) {
-  const Workload& workload = model.workload();
+Findings FindSlowDivision(const SpeedModel& speed_model) {
+  const Workload& workload = speed_model.workload();
   Findings findings;
   for (const auto& [line, steps] :
        workload.ByLine([](const Step& step) { return IsArithmetic(step.operation()); })) {
@@ -76,7 +75,7 @@ Findings FindSlowDivision(const Model& model) {
     // An approximate division loses its range check and keeps its reciprocal. One by a constant
     // needs neither a reciprocal nor the two conversions.
     removed[Use::kSpecial] = found.in_helpers[Use::kSpecial] + found.floats + 3 * found.integers;
-    Edit edit = model.Unchanged();
+    Edit edit = speed_model.Unchanged();
     edit.load.Add(removed, -1);
     edit.load.Add(LoadOf(Operation::kIntegerMultiply, found.calls * kWideDivisionByConstant));
 
@@ -84,7 +83,7 @@ Findings FindSlowDivision(const Model& model) {
     findings.push_back({
         .kind = "slow_division",
         .line = line,
-        .estimated_speedup = model.Speedup(edit),
+        .estimated_speedup = speed_model.Speedup(edit),
         .message = absl::StrFormat("Division takes %.0f%% of instructions.",
                                    100 * std::min(1.0, cost / workload.load[Use::kInstructions])),
         .fix = floats

@@ -5,25 +5,25 @@
 
 namespace warpline::advice {
 
-Findings FindDoublePrecision(const Model& model) {
+Findings FindDoublePrecision(const SpeedModel& speed_model) {
   const auto wide = [](const Step& step) {
     return step.operation() == Operation::kFloat64 || step.instruction->opcode == "F2F";
   };
   Findings findings;
-  for (const auto& [line, steps] : model.workload().ByLine(wide)) {
+  for (const auto& [line, steps] : speed_model.workload().ByLine(wide)) {
     const Load load = TotalLoad(steps);
     const double doubles = load[Use::kFloat64];
     const double conversions = load[Use::kInstructions] - doubles;
     if (doubles == 0 || conversions == 0) continue;
     Load singles = LoadOf(Operation::kFloat32, doubles);
     singles[Use::kWorkSamples] = load[Use::kWorkSamples] * doubles / load[Use::kInstructions];
-    Edit edit = model.Unchanged();
+    Edit edit = speed_model.Unchanged();
     edit.load.Add(load, -1);
     edit.load.Add(singles);
     findings.push_back({
         .kind = "double_precision",
         .line = line,
-        .estimated_speedup = model.Speedup(edit),
+        .estimated_speedup = speed_model.Speedup(edit),
         .message = absl::StrFormat(
             "Floats are computed in double precision, with %.2g conversions for each operation.",
             conversions / doubles),

@@ -9,8 +9,8 @@ namespace warpline::advice {
 
 // An array or a spill stays in local memory until all its uses are gone, so one finding stands for
 // all the lines of each kind.
-Findings FindLocalMemory(const Model& model) {
-  const Workload& workload = model.workload();
+Findings FindLocalMemory(const SpeedModel& speed_model) {
+  const Workload& workload = speed_model.workload();
   Findings findings;
   for (const bool spills : {false, true}) {
     const auto local = [spills](const Step& step) {
@@ -29,9 +29,9 @@ Findings FindLocalMemory(const Model& model) {
     }
     if (!busiest_line) continue;
 
-    Edit edit = model.Unchanged();
+    Edit edit = speed_model.Unchanged();
     edit.load.Add(total, -1);
-    Finding finding{.estimated_speedup = model.Speedup(edit)};
+    model::Finding finding{.estimated_speedup = speed_model.Speedup(edit)};
     const std::string share =
         absl::StrFormat("%.0f%% of instructions",
                         100 * total[Use::kInstructions] / workload.load[Use::kInstructions]);

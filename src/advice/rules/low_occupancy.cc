@@ -5,9 +5,9 @@
 
 namespace warpline::advice {
 
-Findings FindLowOccupancy(const Model& model) {
-  const Workload& workload = model.workload();
-  const Kernel& kernel = *workload.kernel;
+Findings FindLowOccupancy(const SpeedModel& speed_model) {
+  const Workload& workload = speed_model.workload();
+  const model::Kernel& kernel = *workload.kernel;
   if (!workload.occupancy || !kernel.shape || !kernel.resources) return {};
   const Occupancy& now = *workload.occupancy;
   const bool registers = now.limit == Occupancy::Limit::kRegisters;
@@ -24,13 +24,13 @@ Findings FindLowOccupancy(const Model& model) {
     shape.dynamic_shared_bytes = resources.static_shared_bytes = 0;
   }
   const Occupancy then = OccupancyOf(shape, resources, *workload.device).value_or(now);
-  Edit edit = model.Unchanged();
+  Edit edit = speed_model.Unchanged();
   edit.warps *= then.warps / now.warps;
   const double shared_bytes = static_cast<double>(kernel.resources->static_shared_bytes) +
                               kernel.shape->dynamic_shared_bytes;
   return {{
       .kind = "low_occupancy",
-      .estimated_speedup = model.Speedup(edit),
+      .estimated_speedup = speed_model.Speedup(edit),
       .message = absl::StrFormat(
           "An SM holds %.0f of %.0f warps, too few to cover their waits, because %s.", now.warps,
           now.max_warps,

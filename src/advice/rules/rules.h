@@ -7,24 +7,24 @@
 #include <array>
 #include <vector>
 
-#include "advice/model.h"
+#include "advice/speed_model.h"
 #include "warpline/results.h"
 
 namespace warpline::advice {
 
-using Findings = std::vector<Finding>;
+using Findings = std::vector<model::Finding>;
 
-Findings FindUncoalescedAccesses(const Model& model);
-Findings FindBankConflicts(const Model& model);
-Findings FindLocalMemory(const Model& model);
-Findings FindContendedAtomics(const Model& model);
-Findings FindDivergence(const Model& model);
-Findings FindBarrierImbalance(const Model& model);
-Findings FindDoublePrecision(const Model& model);
-Findings FindSlowDivision(const Model& model);
-Findings FindStragglers(const Model& model);
-Findings FindSmallLaunch(const Model& model);
-Findings FindLowOccupancy(const Model& model);
+Findings FindUncoalescedAccesses(const SpeedModel& speed_model);
+Findings FindBankConflicts(const SpeedModel& speed_model);
+Findings FindLocalMemory(const SpeedModel& speed_model);
+Findings FindContendedAtomics(const SpeedModel& speed_model);
+Findings FindDivergence(const SpeedModel& speed_model);
+Findings FindBarrierImbalance(const SpeedModel& speed_model);
+Findings FindDoublePrecision(const SpeedModel& speed_model);
+Findings FindSlowDivision(const SpeedModel& speed_model);
+Findings FindStragglers(const SpeedModel& speed_model);
+Findings FindSmallLaunch(const SpeedModel& speed_model);
+Findings FindLowOccupancy(const SpeedModel& speed_model);
 
 inline constexpr std::array kRules{
     FindUncoalescedAccesses, FindBankConflicts,    FindLocalMemory,     FindContendedAtomics,
@@ -34,7 +34,7 @@ inline constexpr std::array kRules{
 
 // Whether atomics on global memory are the likely cause of the kernel's time. Idle SMs and long
 // waits for other loads are then their effect.
-bool AtomicsQueue(const Model& model);
+bool AtomicsQueue(const SpeedModel& speed_model);
 
 }  // namespace warpline::advice
 

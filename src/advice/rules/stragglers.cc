@@ -3,14 +3,14 @@
 
 namespace warpline::advice {
 
-Findings FindStragglers(const Model& model) {
-  const Workload& workload = model.workload();
-  if (!workload.kernel->unbalanced || !workload.occupancy || AtomicsQueue(model)) return {};
-  Edit edit = model.Unchanged();
+Findings FindStragglers(const SpeedModel& speed_model) {
+  const Workload& workload = speed_model.workload();
+  if (!workload.kernel->unbalanced || !workload.occupancy || AtomicsQueue(speed_model)) return {};
+  Edit edit = speed_model.Unchanged();
   edit.sms = workload.occupancy->busy_sms;
   return {{
       .kind = "straggler",
-      .estimated_speedup = model.Speedup(edit),
+      .estimated_speedup = speed_model.Speedup(edit),
       .message = absl::StrFormat(
           "A few blocks run on after the rest: on average %.0f of %.0f SMs are busy.", workload.sms,
           edit.sms),

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <functional>
 
-#include "attribution/work.h"
-
 namespace warpline::advice {
 namespace {
 
@@ -13,34 +11,35 @@ constexpr double kLeastShareOfWork = 0.1;
 
 }  // namespace
 
-std::vector<Finding> EstimateWaste(const Model& model, const std::vector<Waste>& wastes) {
-  std::vector<Finding> findings;
+std::vector<model::Finding> EstimateWaste(const SpeedModel& speed_model,
+                                          const std::vector<Waste>& wastes) {
+  std::vector<model::Finding> findings;
   for (const Waste& waste : wastes) {
-    Edit edit = model.Unchanged();
+    Edit edit = speed_model.Unchanged();
     edit.load[waste.use] -= waste.excess;
-    findings.emplace_back(waste.finding).estimated_speedup = model.Speedup(edit);
+    findings.emplace_back(waste.finding).estimated_speedup = speed_model.Speedup(edit);
   }
   return findings;
 }
 
-std::vector<Finding> FindWasteInCounts(const Kernel& kernel) {
+std::vector<model::Finding> FindWasteInCounts(const model::Kernel& kernel) {
   const Workload workload = WorkloadOfCounts(kernel);
   std::vector<Waste> wastes = ScatteredAccesses(workload);
   for (const Waste& waste : ConflictingAccesses(workload)) wastes.push_back(waste);
   std::ranges::stable_sort(wastes, std::greater(), &Waste::excess);
   double work = 0;
-  for (const Step& step : workload.steps) work += attribution::WorkOf(step.instruction->cost);
+  for (const Step& step : workload.steps) work += step.instruction->cost.counts.Work();
 
-  std::vector<Finding> findings;
+  std::vector<model::Finding> findings;
   for (const Waste& waste : wastes) {
     if (waste.excess < kLeastShareOfWork * work) break;
-    findings.emplace_back(waste.finding).has_estimate = false;
+    findings.push_back(waste.finding);
   }
   return findings;
 }
 
 const AccessPattern* PatternOf(const Workload& workload, const std::vector<const Step*>& steps) {
-  const Line& line = workload.kernel->lines[steps.front()->instruction->line];
+  const model::Line& line = workload.kernel->lines[steps.front()->instruction->line];
   for (const AccessPattern& pattern : line.patterns) {
     if (std::ranges::count(steps, pattern.operation, &Step::operation) > 0) return &pattern;
   }

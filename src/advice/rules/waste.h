@@ -7,14 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "advice/model.h"
+#include "advice/speed_model.h"
 #include "advice/workload.h"
 #include "warpline/results.h"
 
 namespace warpline::advice {
 
 struct Waste {
-  Finding finding;  // Without its speed-ups.
+  model::Finding finding;  // Without its speed-ups.
   Use use = Use::kCount;
   double excess = 0;  // How much of `use` the fix removes.
 };
@@ -23,10 +23,11 @@ std::vector<Waste> ScatteredAccesses(const Workload& workload);
 std::vector<Waste> ConflictingAccesses(const Workload& workload);
 
 // The findings, each with the speed-up that the model expects of it.
-std::vector<Finding> EstimateWaste(const Model& model, const std::vector<Waste>& wastes);
+std::vector<model::Finding> EstimateWaste(const SpeedModel& speed_model,
+                                          const std::vector<Waste>& wastes);
 
 // The kernel's large wastes, the largest first, as findings that have no estimate.
-std::vector<Finding> FindWasteInCounts(const Kernel& kernel);
+std::vector<model::Finding> FindWasteInCounts(const model::Kernel& kernel);
 
 // The worst pattern that the line of `steps` has for one of their operations. Null if there is
 // none.

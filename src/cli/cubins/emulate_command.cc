@@ -9,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "advice/advise.h"
 #include "attribution/attribute.h"
+#include "attribution/projection/project.h"
 #include "cli/commands.h"
 #include "cli/cubins/cubin_file.h"
 #include "cli/cubins/kernel_arguments.h"
@@ -145,8 +146,9 @@ int RunEmulate(const EmulateArgs& args) {
   }
   if (!facts.ok()) return ExitStatus(facts.status());
 
-  Results results = attribution::AttributeCounts(*facts, *analysis);
-  advice::Advise(results);
+  model::Analysis costs = attribution::AttributeCounts(*facts, *analysis);
+  advice::Advise(costs);
+  const Results results = attribution::Project(std::move(costs));
   const bool json = OutputFormat(args.format, args.view.output, {"json"}) == "json";
   return ExitStatus(WriteOutput(args.view.output, {args.cubin}, [&](std::ostream& out, bool color) {
     (json ? report::WriteJson : report::WriteEmulated)(

@@ -9,7 +9,9 @@ namespace warpline::cli {
 Command AnnotateCommand() {
   auto args = std::make_shared<ProfileArgs>();
   const auto write = [](std::ostream& out, const OpenProfile& profile, ReportOptions options) {
-    report::WriteListing(out, profile.results, options, profile.sass);
+    const Results& results =
+        profile.sass != nullptr ? profile.state.Detailed() : profile.state.summary();
+    report::WriteListing(out, results, options, profile.sass);
   };
   return {.name = "annotate",
           .summary = "Show the source with time, stalls and counts beside each line",

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "advice/compare.h"
+#include "advice/compare/compare.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/recordings/profile_flags.h"

@@ -70,18 +70,18 @@ int ShowProfile(const ProfileArgs& args, const ProfileWriter& write) {
   absl::StatusOr<recording::Recording> loaded = recording::LoadAll(args.files);
   if (!loaded.ok()) return ExitStatus(loaded.status());
   const auto facts = std::make_shared<const recording::Recording>(*std::move(loaded));
-  const Result<Profile> profile = api::Analyze(facts, *analysis);
-  if (!profile) return Fail(profile.status().message);
+  const std::shared_ptr<const Profile::State> state = api::AnalyzeToState(facts, *analysis);
+  if (!state->status()) return Fail(state->status().message);
 
   report::Disassembly sass;
   if (args.sass) {
     const absl::Status status =
-        Disassemble(*facts, report::Top(profile->kernels(), args.top), sass);
+        Disassemble(*facts, report::Top(state->Detailed().kernels, args.top), sass);
     if (!status.ok())
       Warn("instructions show their opcodes alone: " + std::string(status.message()));
   }
   return ExitStatus(WriteOutput(args.output, args.files, [&](std::ostream& out, bool color) {
-    write(out, {*facts, profile->results(), args.sass ? &sass : nullptr},
+    write(out, {*state, args.sass ? &sass : nullptr},
           {.top = args.top, .width = TextWidth(args), .color = color});
   }));
 }

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "api/profile_state.h"
 #include "cli/command.h"
-#include "recording/recording.h"
 #include "report/report.h"
 #include "warpline/options.h"
 #include "warpline/results.h"
@@ -39,8 +39,7 @@ absl::StatusOr<AnalysisOptions> AnalysisOf(const ProfileArgs& args);
 size_t TextWidth(const ProfileArgs& args);
 
 struct OpenProfile {
-  const recording::Recording& recording;
-  const Results& results;
+  const Profile::State& state;
   const report::Disassembly* sass;  // Null unless ProfileArgs::sass is set.
 };
 

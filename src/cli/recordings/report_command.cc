@@ -34,20 +34,22 @@ int RunReport(const ReportArgs& args) {
   return ShowProfile(
       args.profile, [&](std::ostream& out, const OpenProfile& profile, ReportOptions options) {
         options.instructions = args.instructions;
+        const bool only_lines = format == "text" || format == "csv";
+        const Results& results = only_lines ? profile.state.summary() : profile.state.Detailed();
         if (format == "html") {
           const absl::StatusOr<Timeline> timeline =
-              attribution::AnalyzeTimeline(profile.recording, profile.results);
-          return report::WriteHtml(out, profile.results, options,
-                                   timeline.ok() ? &*timeline : nullptr, profile.sass);
+              attribution::AnalyzeTimeline(*profile.state.recording(), results);
+          return report::WriteHtml(out, results, options, timeline.ok() ? &*timeline : nullptr,
+                                   profile.sass);
         }
-        if (format != "text" && format != "json") WarnOfLosses(profile.results.warnings);
+        if (format != "text" && format != "json") WarnOfLosses(results.warnings);
         const std::map<std::string, decltype(&report::WriteJson)> writers = {
             {"text", report::WriteHotspots},
             {"json", report::WriteJson},
             {"csv", report::WriteCsv},
             {"pprof", report::WritePprof},
             {"folded", report::WriteFolded}};
-        writers.at(format)(out, profile.results, options);
+        writers.at(format)(out, results, options);
       });
 }
 

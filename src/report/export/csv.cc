@@ -1,15 +1,12 @@
-
 #include <ostream>
 #include <set>
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "attribution/stall_samples.h"
 #include "report/fields.h"
 #include "report/report.h"
 #include "report/selection.h"
 #include "report/sources.h"
-#include "report/stalls.h"
 #include "report/text.h"
 
 namespace warpline::report {
@@ -32,7 +29,7 @@ std::string CsvNumber(std::optional<uint64_t> number) {
 // All known reasons, so that the columns are the same from one file to the next, and any others.
 std::set<std::string> CsvStallReasons(const Results& results) {
   std::set<std::string> reasons;
-  for (const StallInfo& info : KnownStalls()) reasons.emplace(info.reason);
+  for (const StallDescription& info : KnownStalls()) reasons.emplace(info.reason);
   for (const Kernel& kernel : results.kernels) {
     for (const Stall& stall : kernel.cost.stalls) reasons.insert(stall.reason);
   }
@@ -40,14 +37,15 @@ std::set<std::string> CsvStallReasons(const Results& results) {
 }
 
 void AppendCsvCost(CsvRow& row, const Kernel& kernel, const Cost& cost,
+                   const std::vector<std::string_view>& metrics,
                    const std::set<std::string>& reasons) {
   for (const uint64_t ns : {cost.time_ns, cost.caused_ns}) {
     row.push_back(IsKnownTime(kernel, ns) ? CsvNumber(ns) : "");
   }
   row.push_back(CsvNumber(cost.samples));
-  for (const std::optional<uint64_t> count : ValuesOf(cost.counts)) row.push_back(CsvNumber(count));
+  for (const std::string_view metric : metrics) row.push_back(CsvNumber(CountOf(cost, metric)));
   for (const std::string& reason : reasons) {
-    row.push_back(CsvNumber(attribution::StallSamples(cost, reason)));
+    row.push_back(CsvNumber(StallSamples(cost, reason)));
   }
 }
 
@@ -55,9 +53,10 @@ void AppendCsvCost(CsvRow& row, const Kernel& kernel, const Cost& cost,
 
 void WriteCsv(std::ostream& out, const Results& results, const ReportOptions& options) {
   const std::set<std::string> reasons = CsvStallReasons(results);
+  const std::vector<std::string_view> metrics = MetricColumns();
   out << "kernel,mangled_name,launches,time_source,file,line,function,source,time_ns,caused_ns,"
-         "samples,"
-      << absl::StrJoin(kCountNames, ",");
+         "samples";
+  for (const std::string_view metric : metrics) out << ',' << metric;
   for (const std::string& reason : reasons) out << ',' << CsvText("stall_" + reason);
   out << ",counts_source,depends_on\n";
 
@@ -71,7 +70,7 @@ void WriteCsv(std::ostream& out, const Results& results, const ReportOptions& op
       row.insert(row.end(),
                  {at ? CsvText(results.files[at->file].path) : "", at ? CsvNumber(at->line) : "",
                   CsvText(line.function), at ? CsvText(sources.Unindented(*at)) : ""});
-      AppendCsvCost(row, kernel, line.cost, reasons);
+      AppendCsvCost(row, kernel, line.cost, metrics, reasons);
       row.emplace_back(NameOf(kernel.counts_source).value_or(""));
       row.push_back(line.depends_on ? CsvText(line.depends_on->text) : "");
       out << absl::StrJoin(row, ",") << '\n';

@@ -71,10 +71,10 @@ class ResultsJson {
     json_.Key("stalls_not_issued").Object([&] {
       for (const Stall& stall : cost.stalls) json_.Field(stall.reason, stall.not_issued);
     });
-    json_.Key("counts").Object(cost.counts, [&](const Counts& counts) {
-      const CountValues values = ValuesOf(counts);
-      for (size_t i = 0; i < values.size(); ++i) json_.Field(kCountNames[i], values[i]);
-      json_.Field("bulk_copy_bytes", counts.bulk_copy_bytes);
+    json_.Key("counts").Object(cost.counts, [&](const Counts&) {
+      for (const MetricDescription& metric : KnownMetrics()) {
+        json_.Field(metric.name, CountOf(cost, metric.name));
+      }
     });
   }
 

@@ -27,7 +27,7 @@ std::string HottestLines(const Results& results, const Kernel& kernel) {
     const Line& line = kernel.lines[index];
     if (!line.location || line.cost.caused_ns == 0) continue;
     parts.push_back(absl::StrCat(LineName(results, line), " ",
-                                 Percent(Fraction(line.cost.caused_ns, kernel.cost.time_ns))));
+                                 Percent(ShareOfKernel(kernel, line.cost.caused_ns))));
   }
   return absl::StrJoin(parts, ", ");
 }

@@ -43,16 +43,16 @@ class PprofBuilder {
     AddSampleType("samples", "count");
     profile_.add_int64(pb::kDefaultSampleType, StringId("time"));
     // The format has no unknown, so a count that no kernel has is left out.
-    for (size_t i = 0; i < kCountNames.size(); ++i) {
-      const auto has = [i](const Kernel& kernel) {
-        return ValuesOf(kernel.cost.counts)[i] ||
-               std::ranges::any_of(kernel.call_sites, [i](const CallSite& site) {
-                 return ValuesOf(site.cost.counts)[i].has_value();
+    for (const std::string_view metric : MetricColumns()) {
+      const auto has = [metric](const Kernel& kernel) {
+        return CountOf(kernel.cost, metric) ||
+               std::ranges::any_of(kernel.call_sites, [metric](const CallSite& site) {
+                 return CountOf(site.cost, metric).has_value();
                });
       };
       if (std::none_of(results.kernels.begin(), results.kernels.end(), has)) continue;
-      counts_.push_back(i);
-      AddSampleType(kCountNames[i], "count");
+      metrics_.push_back(metric);
+      AddSampleType(metric, "count");
     }
     // pprof looks for a binary to symbolize unless the mapping says that this is done.
     pbf_writer mapping(profile_, pb::kMapping);
@@ -67,24 +67,21 @@ class PprofBuilder {
 
   void AddStack(const Kernel& kernel, const std::vector<StackFrame>& frames, const Cost& cost) {
     const uint64_t location = AddLocation(frames);
-    const CountValues counts = ValuesOf(cost.counts);
-    const bool all_known =
-        std::ranges::all_of(counts_, [&](size_t i) { return counts[i].has_value(); });
+    const bool all_known = std::ranges::all_of(
+        metrics_, [&](std::string_view metric) { return CountOf(cost, metric).has_value(); });
     const char* counted = !cost.counts ? "no" : all_known ? "yes" : "partly";
-    uint64_t samples_so_far = 0;
-    uint64_t ns_so_far = 0;
-    for (const Stall& stall : cost.stalls) {
-      samples_so_far += stall.samples;
-      // Rounding the running sum keeps the total exact.
-      const auto ns =
-          static_cast<uint64_t>(static_cast<__uint128_t>(cost.time_ns) * samples_so_far /
-                                std::max({cost.samples, samples_so_far, uint64_t{1}}));
-      AddSample(kernel, location, counted, stall.reason, {ns - ns_so_far, 0, stall.samples});
-      ns_so_far = ns;
+    const std::vector<uint64_t> times_ns = StallTimesNs(cost);
+    uint64_t unexplained_ns = cost.time_ns;
+    for (size_t i = 0; i < cost.stalls.size(); ++i) {
+      const Stall& stall = cost.stalls[i];
+      AddSample(kernel, location, counted, stall.reason, {times_ns[i], 0, stall.samples});
+      unexplained_ns -= times_ns[i];
     }
     // Caused time and counts have no stall reason.
-    std::vector<uint64_t> values = {cost.time_ns - ns_so_far, cost.caused_ns, 0};
-    for (const size_t i : counts_) values.push_back(counts[i].value_or(0));
+    std::vector<uint64_t> values = {unexplained_ns, cost.caused_ns, 0};
+    for (const std::string_view metric : metrics_) {
+      values.push_back(CountOf(cost, metric).value_or(0));
+    }
     AddSample(kernel, location, counted, "", std::move(values));
   }
 
@@ -162,7 +159,7 @@ class PprofBuilder {
   pbf_writer profile_{bytes_};
   std::map<std::string, int64_t> strings_;
   std::map<std::pair<int64_t, int64_t>, uint64_t> functions_;  // By name and file.
-  std::vector<size_t> counts_;                                 // Indices into kCountNames.
+  std::vector<std::string_view> metrics_;                      // Those that some kernel has.
   size_t sample_types_ = 0;
   uint64_t locations_ = 0;
 };

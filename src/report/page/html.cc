@@ -4,7 +4,7 @@
 
 #include "report/page/page_data.h"
 #include "report/page/page_template.h"
-#include "report/stalls.h"
+#include "warpline/figures.h"
 
 namespace warpline::report {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 void WritePageStart(std::ostream& out) {
   out << kPageBeforeData;
   WriteBlock(out, "stalls", [](JsonWriter& json) {
-    json.Objects(KnownStalls(), [&](const StallInfo& stall) {
+    json.Objects(KnownStalls(), [&](const StallDescription& stall) {
       json.Field("reason", stall.reason);
       json.Field("words", stall.words);
       json.Field("family", stall.family);

@@ -8,7 +8,6 @@
 #include "report/phrases.h"
 #include "report/selection.h"
 #include "report/sources.h"
-#include "report/stalls.h"
 
 namespace warpline::report {
 namespace {
@@ -23,8 +22,8 @@ std::optional<double> Rounded(std::optional<double> value) {
   return std::max(0.0001, std::round(*value * 10000) / 10000);
 }
 
-void WriteWaitingField(JsonWriter& json, const char* name, const std::vector<Waiting>& waits) {
-  json.Key(name).Array(waits, [&](const Waiting& waiting) {
+void WriteWaitingField(JsonWriter& json, const char* name, const std::vector<StallShare>& waits) {
+  json.Key(name).Array(waits, [&](const StallShare& waiting) {
     json.Array([&] {
       json.Value(waiting.words);
       json.Value(Rounded(waiting.share));
@@ -59,7 +58,7 @@ void WriteKernelSummary(JsonWriter& json, const Results& results, const Kernel& 
   json.Field("launches", kernel.launches);
   json.Field("samples", kernel.cost.samples);
   WriteRatioFields(json, kernel.cost);
-  WriteWaitingField(json, "waiting", WaitingOfKernel(kernel, WaitingByLine(kernel)));
+  WriteWaitingField(json, "waiting", kernel.waiting);
   json.Field("verdict", kernel.verdict.summary);
   json.Key("evidence").Values(kernel.verdict.evidence);
   json.Key("facts").Values(KernelFacts(kernel));
@@ -112,16 +111,14 @@ void WriteProfileSummary(JsonWriter& json, const Results& results,
 }
 
 void WriteKernelDetail(JsonWriter& json, const Kernel& kernel) {
-  const std::vector<LineWaiting> waiting = WaitingByLine(kernel);
-  size_t index = 0;
   size_t unplaced = 0;
   json.Key("lines").Objects(kernel.lines, [&](const Line& line) {
     WritePlaceFields(json, line.location, line.function, line.location ? 0 : ++unplaced);
     WriteTimeFields(json, line.cost);
     WriteRatioFields(json, line.cost);
-    if (kernel.cost.samples > 0 && kernel.cost.samples < kFewSamples) {
-      const double share = Fraction(line.cost.caused_ns, kernel.cost.time_ns);
-      json.Field("margin", Rounded(ShareMargin(share, kernel.cost.samples)));
+    if (const uint64_t samples = EffectiveSamples(kernel); samples > 0 && samples < kFewSamples) {
+      const double share = ShareOfKernel(kernel, line.cost.caused_ns);
+      json.Field("margin", Rounded(ShareMargin(share, samples)));
     }
     if (line.hidden) json.Field("hidden", true);
     if (line.depends_on) json.Field("dependsOn", line.depends_on->text);
@@ -131,11 +128,11 @@ void WriteKernelDetail(JsonWriter& json, const Kernel& kernel) {
       });
     }
     if (HasOnlyCounts(kernel)) {
-      json.Field("instructions", InstructionsOf(line.cost));
-      json.Field("sectors", GlobalSectorsOf(line.cost));
+      json.Field("instructions", CountOf(line.cost, "instructions"));
+      json.Field("sectors", CountOf(line.cost, "global_sectors"));
     }
-    WriteWaitingField(json, "waiting", waiting[index].spent);
-    WriteWaitingField(json, "causedWaiting", waiting[index++].caused);
+    WriteWaitingField(json, "waiting", line.waiting);
+    WriteWaitingField(json, "causedWaiting", line.caused_waiting);
     json.Key("waits").Array(line.waits_for, [&](const Wait& wait) {
       json.Values(std::array<uint64_t, 2>{wait.producer, wait.time_ns});
     });
@@ -153,7 +150,7 @@ void WritePageInstructions(JsonWriter& json, const Kernel& kernel, const Disasse
     json.Field("pc", instruction.pc);
     json.Field("text", InstructionText(kernel, instruction, sass));
     WriteTimeFields(json, instruction.cost);
-    WriteWaitingField(json, "waiting", WaitingOf(instruction.cost));
+    WriteWaitingField(json, "waiting", StallShares(instruction.cost));
   });
 }
 

@@ -23,10 +23,7 @@ constexpr double kLeastShare = 0.01;  // Of its kernel, for a line to be shown b
 class HotspotTable {
  public:
   HotspotTable(TextView& view, const Kernel& kernel, size_t top)
-      : view_(view),
-        kernel_(kernel),
-        waiting_(WaitingByLine(kernel)),
-        conflicts_(HasBankConflicts(kernel)) {
+      : view_(view), kernel_(kernel), conflicts_(HasBankConflicts(kernel)) {
     for (const uint32_t index : LinesByCausedTime(kernel)) {
       const Line& line = kernel.lines[index];
       const bool wanted =
@@ -70,11 +67,11 @@ class HotspotTable {
   }
 
  private:
-  double Share(uint64_t ns) const { return Fraction(ns, kernel_.cost.time_ns); }
+  double Share(uint64_t ns) const { return ShareOfKernel(kernel_, ns); }
 
   std::string ShareCell(uint64_t ns) {
     const double share = Share(ns);
-    const uint64_t samples = kernel_.cost.samples;
+    const uint64_t samples = EffectiveSamples(kernel_);
     if (samples == 0 || ns == 0) return AlignRight(samples == 0 ? kUnknown : kZero, 7);
     if (samples >= kFewSamples) {
       return AlignRight(share < 0.0005 ? "<0.1" : absl::StrFormat("%.1f", 100 * share), 7);
@@ -87,18 +84,16 @@ class HotspotTable {
 
   std::string Figures(uint32_t index) {
     const Line& line = kernel_.lines[index];
-    const double samples = Share(line.cost.caused_ns) * kernel_.cost.samples;
-    return absl::StrCat("  ", view_.TimeCell(kernel_, line.cost.caused_ns),
-                        ShareCell(line.cost.caused_ns), "  ",
-                        line.hidden ? view_.FreeCell()
-                                    : view_.WaitingCell(kernel_, waiting_[index].caused, samples),
-                        view_.ThreadsCell(line.cost, 5), view_.CoalescedCell(line.cost, 11),
-                        conflicts_ ? view_.ConflictsCell(line.cost, 11) : "", "  ");
+    const double samples = SamplesBehind(kernel_, line.cost.caused_ns);
+    return absl::StrCat(
+        "  ", view_.TimeCell(kernel_, line.cost.caused_ns), ShareCell(line.cost.caused_ns), "  ",
+        line.hidden ? view_.FreeCell() : view_.WaitingCell(kernel_, line.caused_waiting, samples),
+        view_.ThreadsCell(line.cost, 5), view_.CoalescedCell(line.cost, 11),
+        conflicts_ ? view_.ConflictsCell(line.cost, 11) : "", "  ");
   }
 
   TextView& view_;
   const Kernel& kernel_;
-  const std::vector<LineWaiting> waiting_;
   const bool conflicts_;
   std::vector<uint32_t> rows_;
   size_t other_lines_ = 0;

@@ -30,7 +30,6 @@ class KernelListing {
         results_(view.results()),
         kernel_(kernel),
         sass_(sass),
-        waiting_(WaitingByLine(kernel)),
         conflicts_(HasBankConflicts(kernel)),
         only_counts_(HasOnlyCounts(kernel)),
         instructions_(kernel.lines.size()) {
@@ -84,7 +83,7 @@ class KernelListing {
     const Cost& cost = kernel_.lines[index].cost;
     // Without samples, counts are all that there is to show.
     return sass_ != nullptr || kernel_.cost.samples == 0 || flagged_.contains(index) ||
-           Fraction(std::max(cost.time_ns, cost.caused_ns), kernel_.cost.time_ns) >= kHotShare;
+           ShareOfKernel(kernel_, std::max(cost.time_ns, cost.caused_ns)) >= kHotShare;
   }
 
   // Ranges of line numbers to show, each with its end.
@@ -198,7 +197,7 @@ class KernelListing {
     std::vector<std::string> names;
     for (const Wait& wait : Top(line.waits_for, 2)) {
       if (Fraction(wait.time_ns, line.cost.time_ns) < 0.2 ||
-          Fraction(wait.time_ns, kernel_.cost.time_ns) < kHotShare) {
+          ShareOfKernel(kernel_, wait.time_ns) < kHotShare) {
         break;
       }
       const Line& other = kernel_.lines[wait.producer];
@@ -214,10 +213,9 @@ class KernelListing {
     const Line& line = kernel_.lines[index];
     const Cost& cost = line.cost;
     // The reason goes with the larger of the two times.
-    const std::vector<Waiting>& waiting =
-        cost.caused_ns > cost.time_ns ? waiting_[index].caused : waiting_[index].spent;
-    const double samples = Fraction(std::max(cost.caused_ns, cost.time_ns), kernel_.cost.time_ns) *
-                           kernel_.cost.samples;
+    const std::vector<StallShare>& waiting =
+        cost.caused_ns > cost.time_ns ? line.caused_waiting : line.waiting;
+    const double samples = SamplesBehind(kernel_, std::max(cost.caused_ns, cost.time_ns));
     std::vector<std::string> margins = {Margin(
         cost, line.hidden ? view_.FreeCell() : view_.WaitingCell(kernel_, waiting, samples))};
     if (const std::string waits = WaitsFor(line); !waits.empty()) {
@@ -247,15 +245,14 @@ class KernelListing {
     const Cost& cost = instruction.cost;
     const std::string text = absl::StrFormat(
         "  %04x %s", instruction.pc, Printable(InstructionText(kernel_, instruction, *sass_)));
-    WriteRows({Margin(cost, view_.WaitingCell(kernel_, WaitingOf(cost), cost.samples))}, "", false,
-              text);
+    WriteRows({Margin(cost, view_.WaitingCell(kernel_, StallShares(cost), cost.samples))}, "",
+              false, text);
   }
 
   TextView& view_;
   const Results& results_;
   const Kernel& kernel_;
   const Disassembly* const sass_;
-  const std::vector<LineWaiting> waiting_;
   const bool conflicts_;
   const bool only_counts_;
   std::vector<std::vector<const Instruction*>> instructions_;  // By line; empty without `sass_`.

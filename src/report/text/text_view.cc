@@ -45,7 +45,7 @@ void TextView::WriteKernelHeading(const Kernel& kernel) {
   const bool timed = kernel.cost.time_ns > 0;
   const std::string figures = absl::StrCat(
       KernelTime(kernel, kernel.cost.time_ns), "  ",
-      timed ? Percent(Fraction(kernel.cost.time_ns, results_.time_ns)) : kUnknown, "   ",
+      timed ? Percent(ShareOfAllKernels(results_, kernel.cost.time_ns)) : kUnknown, "   ",
       kernel.launches ? Counted(*kernel.launches, "launch", "launches") : "launches unknown",
       "   ");
   const std::string verdict = Clip(Printable(kernel.verdict.summary), width_ - Width(figures) - 3);
@@ -60,10 +60,9 @@ void TextView::WriteKernelHeading(const Kernel& kernel) {
 
 void TextView::WriteKernelWhole(const Kernel& kernel) {
   std::vector<std::string> parts;
-  const std::vector<Waiting> waits = WaitingOfKernel(kernel, WaitingByLine(kernel));
-  for (const Waiting& waiting : Top(waits, 3)) {
-    stall_names_.emplace(waiting.words, waiting.reason);
-    parts.push_back(std::string(waiting.words) + " " + Percent(waiting.share));
+  for (const StallShare& waiting : Top(kernel.waiting, 3)) {
+    reason_by_words_.emplace(waiting.words, waiting.reason);
+    parts.push_back(waiting.words + " " + Percent(waiting.share));
   }
   std::vector<std::string> figures;
   if (!parts.empty()) {
@@ -128,7 +127,7 @@ void TextView::WriteFooter(size_t shown) {
     const bool estimated = std::any_of(rest.begin(), rest.end(),
                                        [](const Kernel& kernel) { return IsEstimated(kernel); });
     const std::string time = absl::StrCat(": ", estimated ? kEstimateMark : "", Duration(ns), ", ",
-                                          Percent(Fraction(ns, results_.time_ns)));
+                                          Percent(ShareOfAllKernels(results_, ns)));
     WriteRow("");
     WriteParagraph("… ", absl::StrCat(Counted(rest.size(), "more kernel"), ns > 0 ? time : "",
                                       ". --top or --kernel shows them."));
@@ -146,8 +145,8 @@ void TextView::WriteFooter(size_t shown) {
 
 void TextView::WriteLegend() {
   std::vector<std::string> names;
-  for (const auto& [words, reason] : stall_names_) {
-    if (words != reason) names.push_back(std::string(words) + " = " + std::string(reason));
+  for (const auto& [words, reason] : reason_by_words_) {
+    if (words != reason) names.push_back(words + " = " + reason);
   }
   if (!names.empty()) Explain("waiting on", "in NVIDIA's terms, " + absl::StrJoin(names, ", "));
   if (!legend_.empty()) WriteRow("");
@@ -166,16 +165,16 @@ std::string TextView::Painted(std::string_view text, Style style) const {
 }
 
 std::string TextView::TimeCell(const Kernel& kernel, uint64_t ns) const {
-  const double share = Fraction(ns, kernel.cost.time_ns);
+  const double share = ShareOfKernel(kernel, ns);
   const Style style = share >= 0.25 ? Style::kHot : share >= 0.05 ? Style::kWarm : Style::kPlain;
   return Painted(AlignRight(KernelTime(kernel, ns), kTimeWidth), style);
 }
 
-std::string TextView::WaitingCell(const Kernel& kernel, std::span<const Waiting> waiting,
+std::string TextView::WaitingCell(const Kernel& kernel, std::span<const StallShare> waiting,
                                   double samples) {
   if (waiting.empty()) return AlignLeft(kernel.cost.samples > 0 ? kZero : kUnknown, kWaitingWidth);
-  const Waiting& first = waiting.front();
-  stall_names_.emplace(first.words, first.reason);
+  const StallShare& first = waiting.front();
+  reason_by_words_.emplace(first.words, first.reason);
   const std::string share = samples >= kSamplesForStallShare ? " " + Percent(first.share) : "";
   return AlignLeft(Clip(Printable(first.words), kWaitingWidth - share.size()) + share,
                    kWaitingWidth);
@@ -214,7 +213,7 @@ std::string TextView::WorkCells(const Cost& cost) {
   const auto cell = [](std::optional<uint64_t> count, size_t width) {
     return AlignRight(!count ? kUnknown : *count == 0 ? kZero : Abbreviated(*count), width);
   };
-  return cell(InstructionsOf(cost), 8) + cell(GlobalSectorsOf(cost), 9);
+  return cell(CountOf(cost, "instructions"), 8) + cell(CountOf(cost, "global_sectors"), 9);
 }
 
 bool HasBankConflicts(const Kernel& kernel) {

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "report/sources.h"
-#include "report/stalls.h"
 #include "report/text.h"
+#include "warpline/figures.h"
 #include "warpline/options.h"
 #include "warpline/results.h"
 
@@ -51,7 +51,8 @@ class TextView {
   std::string Painted(std::string_view text, Style style) const;
   std::string TimeCell(const Kernel& kernel, uint64_t ns) const;
   // `samples` is the number that the shares in `waiting` rest on.
-  std::string WaitingCell(const Kernel& kernel, std::span<const Waiting> waiting, double samples);
+  std::string WaitingCell(const Kernel& kernel, std::span<const StallShare> waiting,
+                          double samples);
   std::string FreeCell();
   std::string ThreadsCell(const Cost& cost, size_t width) const;
   std::string CoalescedCell(const Cost& cost, size_t width) const;
@@ -76,8 +77,8 @@ class TextView {
   const bool color_;
   const size_t width_;
   Sources sources_;
-  std::map<std::string, const Kernel*> first_to_lack_;        // By the reason.
-  std::map<std::string_view, std::string_view> stall_names_;  // NVIDIA's, by ours.
+  std::map<std::string, const Kernel*> first_to_lack_;  // By the reason.
+  std::map<std::string, std::string> reason_by_words_;  // The stall reasons that were shown.
   std::vector<std::pair<std::string, std::string>> legend_;
 };
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "attribution/attribute.h"
+#include "attribution/projection/project.h"
 #include "attribution/timeline/analyze.h"
 #include "recording/recording.h"
 
@@ -61,7 +62,7 @@ struct Script {
   }
 
   void Analyze() {
-    results = Attribute(recording, {}).value();
+    results = Summarize(Attribute(recording, {}).value());
     timeline = AnalyzeTimeline(recording, results).value();
   }
 

@@ -37,7 +37,7 @@ TEST(Hotspots, RankTheLoadAboveTheLineThatWaitsForIt) {
 
 TEST(Hotspots, NameWhatKindOfMemoryWasWaitedFor) {
   Results results = GatherResults();
-  results.kernels[0].instructions[0].operation = Operation::kLocalLoad;
+  DescribeWaitingOfGather(results.kernels[0], Operation::kLocalLoad);
   EXPECT_THAT(RowWith(HotspotsOf(results), "in[index"), HasSubstr("local memory 94%"));
 }
 

@@ -1,0 +1,81 @@
+// What a kernel's time would be after an edit.
+//
+// Two things bound a launch. Each resource needs a number of cycles for the load on it. And each
+// warp must get through its own instructions and waits, which the samples measure; a wait for a
+// resource shrinks with the load on that resource, but not below the latency of an idle GPU. The
+// time after an edit is the larger of the two bounds, and more where latency and the bandwidth of
+// device memory are both near their limit. docs/advice.md has the rates.
+
+#ifndef WARPLINE_ADVICE_SPEED_MODEL_H_
+#define WARPLINE_ADVICE_SPEED_MODEL_H_
+
+#include "advice/load.h"
+#include "advice/workload.h"
+
+namespace warpline::advice {
+
+// What any launch costs on the GPU, however little it does.
+inline constexpr double kLaunchSeconds = 2e-6;
+inline constexpr double kSectorBytes = 32;
+
+enum class Resource {
+  kDram,
+  kL1,  // The data path that global, local and shared memory have in common.
+  kL2Writes,
+  kFloat32,
+  kInteger,
+  kFloat64,
+  kSpecial,
+  kTensor,
+  kIssue,
+  kCount,
+};
+using Demands = Amounts<Resource>;
+
+// A kernel as an edit would leave it.
+struct Edit {
+  Load load;
+  double sms = 0;
+  double warps = 0;
+  double barrier_samples = 0;
+  // The share of the queueing for memory that the edit removes, beyond what its lighter load does.
+  double queueing_removed = 0;
+};
+
+class SpeedModel {
+ public:
+  // `workload` must outlive the model.
+  explicit SpeedModel(const Workload& workload);
+
+  const Workload& workload() const { return workload_; }
+  // The share of its peak rate at which each resource runs. Where caches may serve a load, or the
+  // kernel was not counted, the truth may be higher.
+  const Demands& utilization() const { return utilization_; }
+  bool Saturated(Resource resource) const;
+  // The share of all samples in which warps wait for memory longer than an idle GPU would need.
+  double MemoryQueueing() const;
+
+  Edit Unchanged() const;
+  double Speedup(const Edit& edit) const;  // At least 1.
+
+ private:
+  enum class Queues { kEmpty, kScaled };
+
+  Demands CyclesNeeded(const Load& load, double sms) const;
+  double IdleMemorySamples(const Load& load) const;
+  double WarpBound(const Edit& edit, Queues queues) const;
+  double LoadedLatencyBound(const Edit& edit) const;
+  double ResourceBound(const Edit& edit) const;
+  void EstimateDramShares();
+
+  const Workload& workload_;
+  // Of the sectors of each kind, the share that is taken to reach device memory.
+  double dram_share_of_reads_ = 0;
+  double dram_share_of_writes_ = 0;
+  double dram_share_of_excess_ = 0;
+  Demands utilization_;
+};
+
+}  // namespace warpline::advice
+
+#endif  // WARPLINE_ADVICE_SPEED_MODEL_H_

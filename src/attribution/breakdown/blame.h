@@ -1,0 +1,26 @@
+// Moves the time of each wait to the instructions that caused it. docs/numbers.md has the rules.
+
+#ifndef WARPLINE_ATTRIBUTION_BREAKDOWN_BLAME_H_
+#define WARPLINE_ATTRIBUTION_BREAKDOWN_BLAME_H_
+
+#include <span>
+#include <vector>
+
+#include "attribution/breakdown/placement.h"
+#include "attribution/model/analysis.h"
+
+namespace warpline::attribution {
+
+// Sets the caused time of the instructions, which must all have their time. Returns the scoreboard
+// waits that it followed, by indices into placement.instructions(); a pair may come more than once.
+// A producer that had no cost of its own is added to the placement.
+std::vector<model::Wait> MoveWaitsToTheirCauses(Placement& placement);
+
+// The last step of the above, for the waits that no single instruction explains. A wait for the
+// scheduler or a pipe goes to the instructions that issued, and an exited warp's wait for its
+// writes goes to the stores. `instructions` are all those of one kernel.
+void BlamePooledWaits(std::span<PlacedInstruction> instructions);
+
+}  // namespace warpline::attribution
+
+#endif  // WARPLINE_ATTRIBUTION_BREAKDOWN_BLAME_H_

@@ -1,0 +1,65 @@
+#include "attribution/breakdown/call_tree.h"
+
+namespace warpline::attribution {
+
+uint32_t CallTree::Add(std::optional<uint32_t> caller, const Section& section,
+                       const Routine& routine, uint32_t pc) {
+  const Symbol& symbol = section.symbol;
+  std::vector<symbolize::Frame> frames;
+  if (symbol.function != nullptr && !routine.is_helper) {
+    frames = symbol.cubin->Frames(*symbol.function, pc);
+  }
+  if (frames.empty()) return AddFunction(caller, routine.name, routine.is_helper);
+
+  uint32_t innermost = 0;
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+    const bool own_body = frame == frames.rbegin();
+    Node node{.parent = caller,
+              .function = &symbols_.ShortName(own_body ? routine.name : frame->function)};
+    if (frame->line != 0) {
+      const uint32_t file = files_.Add(section.key->cubin, symbol.cubin->files()[frame->file]);
+      node.location = Location{file, frame->line};
+    }
+    innermost = Intern(node, false);
+    caller = innermost;
+  }
+  return innermost;
+}
+
+uint32_t CallTree::AddFunction(std::optional<uint32_t> caller, std::string_view name,
+                               bool is_helper) {
+  return Intern({.parent = caller, .function = &symbols_.ShortName(name)}, is_helper);
+}
+
+uint32_t CallTree::Intern(Node node, bool is_helper) {
+  const Location location = node.location.value_or(Location{});
+  const auto [entry, is_new] = index_.try_emplace(
+      std::tuple(node.parent.value_or(UINT32_MAX), node.function, location.file, location.line),
+      nodes_.size());
+  const uint32_t index = entry->second;
+  if (!is_new) return index;
+
+  node.leaf = index;
+  if (node.parent) {
+    const Node& parent = nodes_[*node.parent];
+    if (is_helper) node.leaf = parent.leaf;
+    node.user = parent.user;
+    node.outer = parent.outer;
+  }
+  if (node.location) {
+    files_.AddFunction(location.file, *node.function);
+    if (files_.is_user_code(location.file)) node.user = index;
+    if (!node.outer) node.outer = index;
+  }
+  nodes_.push_back(node);
+  return index;
+}
+
+const CallTree::Node& CallTree::LineOf(uint32_t node, InlineView view) const {
+  const Node& own = nodes_[node];
+  if (view == InlineView::kUser) return nodes_[own.user.value_or(own.leaf)];
+  if (view == InlineView::kOuter) return nodes_[own.outer.value_or(own.leaf)];
+  return nodes_[own.leaf];
+}
+
+}  // namespace warpline::attribution

@@ -1,0 +1,364 @@
+#include "attribution/gather/run_time.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "warpline/results.h"
+
+namespace warpline::attribution {
+namespace {
+
+// A pair of events reads about this much more than the kernel between them took.
+constexpr double kEventBiasNs = 4'000;
+// If the kernel is tiny, the pair reads up to this much more.
+constexpr double kEventFloorNs = 10'000;
+// On an idle GPU the reading includes the launch, which takes up to this long.
+constexpr double kIdleBiasNs = 20'000;
+constexpr double kShortestTimedNs = 30'000;
+// A rough reading is typically off by this much, and at worst by about the second.
+constexpr double kRoughErrorNs = 30'000;
+constexpr double kWorstRoughErrorNs = 1'000'000;
+constexpr double kShortestRoughNs = 100'000;
+// A kernel that does nothing takes this long.
+constexpr double kShortestKernelNs = 700;
+// With this many samples, an estimate is good to a tenth.
+constexpr double kEnoughSamples = 100;
+// The relative error of taking one launch for another: of the same shape, and of a different one.
+constexpr double kSameShapeError = 0.05;
+constexpr double kOtherShapeError = 0.25;
+// Two times agree if the shorter is this share of the longer.
+constexpr double kAgreement = 0.8;
+// For a recording that does not describe its GPU.
+constexpr double kTypicalCyclesPerNs = 1.5;
+
+double Squared(double x) { return x * x; }
+
+struct Readings {
+  explicit Readings(const recording::Durations& durations)
+      : count(static_cast<double>(durations.count)) {
+    if (count == 0) return;
+    mean = static_cast<double>(durations.total_ns) / count;
+    if (count < 2) return;
+    variance = std::max(0.0, (durations.total_squared_ns - count * mean * mean) / (count - 1));
+  }
+  double count = 0;
+  double mean = 0;
+  std::optional<double> variance;
+};
+
+// The launches of one shape.
+struct ShapeTime {
+  const ShapeLaunches* facts = nullptr;
+  double count = 0;
+  double sampled = 0;
+  double sms = 1;   // The SMs that a launch fills.
+  double work = 1;  // The threads for each of those SMs, which its time should grow with.
+  // Readings that are too short or too rough to use still bound the time of one launch.
+  std::optional<double> at_most_ns;
+  double at_least_ns = kShortestKernelNs;
+
+  std::optional<TimeSource> source;  // Empty until there is a time.
+  double each_ns = 0;
+  std::optional<double> variance;
+};
+
+class TimeModel {
+ public:
+  explicit TimeModel(const Run& run)
+      : run_(run),
+        sm_count_(std::max(1U, run.gpu->device.sm_count)),
+        cycles_per_ns_(ClockHz(*run.gpu) > 0 ? ClockHz(*run.gpu) / 1e9 : kTypicalCyclesPerNs),
+        cycles_per_sample_(run.CyclesPerSample()) {
+    for (const ShapeLaunches& facts : run.shapes) {
+      if (facts.launches.count > 0 || facts.launches.traced.count > 0) {
+        shapes_.push_back(Describe(facts));
+      }
+    }
+  }
+
+  RunTime Solve() {
+    if (shapes_.empty()) return WithoutLaunches();
+    for (ShapeTime& shape : shapes_) Measure(shape);
+    BorrowFromLikeLaunches();
+    EstimateTheRest();
+    RunTime time = Total();
+    if (time.traced_ns == 0 && SamplesRefute(time)) {
+      // The launches that were timed were not typical, or a graph ran others unseen.
+      return Scaled(run_.sm_cycles / time.grid_cycles, kOtherShapeError);
+    }
+    if (!run_.several_streams || time.events_ns + time.traced_ns == 0) return time;
+    return WithoutWaiting(time);
+  }
+
+ private:
+  RunTime Scaled(double factor, double error) {
+    for (ShapeTime& shape : shapes_) SetEstimate(shape, shape.each_ns * factor, error);
+    return Total();
+  }
+
+  // Takes out of `time` what launches spent waiting for SMs that other streams held, which events
+  // include. Two kinds of readings show the kernel's own time: launches that ran alone, and the
+  // part of a launch after those ahead of it had ended. The samples show it too. Either can
+  // mislead, since those launches may have been light ones and a straggler has few samples, so the
+  // time is changed only if readings and samples agree.
+  RunTime WithoutWaiting(RunTime time) {
+    time.sharing = Sharing::kPossible;
+    const auto shape = std::find_if(shapes_.begin(), shapes_.end(), [&](const ShapeTime& each) {
+      return each.count * each.each_ns > time.total_ns() / 2;
+    });
+    if (shape == shapes_.end() || time.grid_cycles == 0) return time;
+    const Readings alone(shape->facts->launches.timed_alone);
+    const Readings in_front(shape->facts->launches.timed_in_front);
+    if (alone.count > 0 && alone.mean - kEventBiasNs >= kAgreement * shape->each_ns) {
+      time.sharing = Sharing::kNone;
+      return time;
+    }
+    std::optional<double> share = OwnShare(alone, *shape, time);
+    if (!share) {
+      share = OwnShare(in_front, *shape, time);
+      if (!share || IdleNsInFront() > (1 - *share) * time.total_ns() / 2) return time;
+    }
+    time = Scaled(*share, kSameShapeError);
+    time.sharing = Sharing::kTakenOut;
+    return time;
+  }
+
+  // The share of `time` that is the kernel's own, if `own` are clearly shorter than the usual
+  // readings of `shape`, and the samples give the same.
+  std::optional<double> OwnShare(const Readings& own, const ShapeTime& shape,
+                                 const RunTime& time) const {
+    const double most = (own.mean - kEventBiasNs) / shape.each_ns;
+    const double least = (own.mean - kIdleBiasNs) / shape.each_ns;
+    const double by_samples = run_.sm_cycles / time.grid_cycles;
+    if (own.count == 0 || most >= kAgreement || !run_.samples_complete ||
+        run_.samples < kEnoughSamples || by_samples < kAgreement * least ||
+        kAgreement * by_samples > most) {
+      return std::nullopt;
+    }
+    return std::max(least, by_samples);
+  }
+
+  // How long the GPU's SMs had no work while some kernel was in front of others. A launch that is
+  // behind a straggler or a small grid does not wait for it, but runs beside it.
+  double IdleNsInFront() const {
+    double idle_ns = 0;
+    for (const auto& [kernel, by_shape] : run_.gpu->launches) {
+      double ns = 0;
+      for (const auto& [shape, launches] : by_shape) {
+        ns += static_cast<double>(launches.count) * Readings(launches.timed_in_front).mean;
+      }
+      if (const auto busy = run_.gpu->busy.find(kernel); busy != run_.gpu->busy.end()) {
+        ns -= static_cast<double>(busy->second.sm_cycles) / sm_count_ / cycles_per_ns_;
+      }
+      idle_ns += std::max(0.0, ns);
+    }
+    return idle_ns;
+  }
+
+  ShapeTime Describe(const ShapeLaunches& facts) const {
+    const recording::Launches& launches = facts.launches;
+    const uint64_t count = std::max(launches.count, launches.traced.count);
+    double blocks = Blocks(facts.shape);
+    if (blocks == 0 && launches.count > 0) {
+      blocks = static_cast<double>(launches.blocks) / static_cast<double>(launches.count);
+    }
+    if (blocks < 1) blocks = sm_count_;
+    ShapeTime shape{.facts = &facts};
+    shape.count = static_cast<double>(count) * facts.share;
+    shape.sampled = static_cast<double>(count - std::min(count, launches.unsampled)) * facts.share;
+    shape.sms = std::min(blocks, sm_count_);
+    // The shape that stands for all others has no block size.
+    const auto threads = static_cast<double>(recording::Volume(facts.shape.block));
+    shape.work = blocks / shape.sms * (threads > 0 ? threads : 256);
+    return shape;
+  }
+
+  void Measure(ShapeTime& shape) const {
+    const recording::Launches& launches = shape.facts->launches;
+    const Readings traced(launches.traced);
+    if (traced.count > 0) {
+      shape.source = TimeSource::kTrace;
+      shape.each_ns = traced.mean;
+      if (traced.variance) shape.variance = Squared(shape.count) * *traced.variance / traced.count;
+      return;
+    }
+    const Readings timed(launches.timed);
+    const Readings rough(launches.timed_roughly);
+    const double count = std::max(static_cast<double>(launches.count), timed.count);
+    if (timed.count > 0) {
+      const double typical = launches.stand_in_weight > 0 && launches.stand_in_ns > 0
+                                 ? launches.stand_in_ns / launches.stand_in_weight
+                                 : timed.mean;
+      double untimed = count - timed.count;
+      double total = timed.count * timed.mean;
+      // No delay explains so large a difference: those launches really did other work.
+      if (rough.count <= untimed && std::abs(rough.mean - typical) > kWorstRoughErrorNs &&
+          SamplesAllow(rough, shape)) {
+        total += rough.count * rough.mean;
+        untimed -= rough.count;
+      }
+      const double mean = (total + untimed * typical) / count;
+      TakeReading(shape, mean, kShortestTimedNs);
+      if (mean > 2 * kEventFloorNs) shape.at_least_ns = mean - kEventFloorNs;
+      const double variance = timed.variance.value_or(Squared(kSameShapeError * mean));
+      shape.variance = Squared(shape.count) * variance / timed.count;
+    } else if (rough.count > 0) {
+      // One cold launch says less of many later ones than their samples do.
+      const bool outweighed = rough.count == 1 && count > 3 && run_.samples >= kEnoughSamples;
+      if (outweighed) return;
+      TakeReading(
+          shape, rough.mean,
+          SamplesAllow(rough, shape) ? kShortestRoughNs : std::numeric_limits<double>::infinity());
+      shape.variance = Squared(shape.count) *
+                       (rough.variance.value_or(0) / rough.count + Squared(kRoughErrorNs));
+    }
+  }
+
+  static void TakeReading(ShapeTime& shape, double reading_ns, double shortest_ns) {
+    const double ns = std::max(kShortestKernelNs, reading_ns - kEventBiasNs);
+    shape.at_most_ns = ns;
+    if (ns < shortest_ns) return;
+    shape.source = TimeSource::kEvents;
+    shape.each_ns = ns;
+  }
+
+  // Whether there are enough samples for the rough readings to be true, given that at least one SM
+  // yields samples while a kernel runs. The factor of two allows for a low clock.
+  bool SamplesAllow(const Readings& rough, const ShapeTime& shape) const {
+    if (!run_.samples_complete || shape.sampled == 0) return true;
+    const double launches = std::min(rough.count, shape.sampled);
+    const double most_ns = (run_.sm_cycles + launches * cycles_per_sample_) / cycles_per_ns_;
+    return launches * rough.mean <= 2 * most_ns;
+  }
+
+  // Whether there are more samples than the time could yield even at the highest clock.
+  bool SamplesRefute(const RunTime& time) const {
+    const double headroom = std::max(1.0, run_.gpu->device.clock_khz / 1e6 / cycles_per_ns_);
+    const double noise = 2 * sm_count_ * cycles_per_sample_;
+    return run_.samples >= kEnoughSamples && time.grid_cycles > 0 &&
+           run_.sm_cycles > 1.25 * headroom * time.grid_cycles + noise;
+  }
+
+  static void SetEstimate(ShapeTime& shape, double each_ns, double error) {
+    shape.source = TimeSource::kEstimate;
+    shape.each_ns = each_ns;
+    shape.variance = Squared(shape.count * each_ns * error);
+  }
+
+  // A shape with no reading is scaled from the measured one that is nearest in size.
+  void BorrowFromLikeLaunches() {
+    std::map<double, double> ns_by_work;
+    for (const ShapeTime& shape : shapes_) {
+      if (shape.source) ns_by_work[shape.work] = shape.each_ns;
+    }
+    if (ns_by_work.empty()) return;
+    for (ShapeTime& shape : shapes_) {
+      if (shape.source || shape.at_most_ns) continue;
+      auto like = ns_by_work.lower_bound(shape.work);
+      if (like == ns_by_work.end() ||
+          (like != ns_by_work.begin() &&
+           Squared(shape.work) < like->first * std::prev(like)->first)) {
+        --like;
+      }
+      SetEstimate(shape, std::max(kShortestKernelNs, like->second * shape.work / like->first),
+                  kOtherShapeError);
+    }
+  }
+
+  // Shares the cycles that the other shapes do not explain among those that still have no time.
+  void EstimateTheRest() {
+    // A run without samples still took some time, so it is given half a sample.
+    double cycles = run_.samples > 0 ? run_.sm_cycles : cycles_per_sample_ / 2;
+    double sampled_work = 0;
+    bool alone = true;
+    for (const ShapeTime& shape : shapes_) {
+      if (shape.source) {
+        cycles -= shape.sampled * shape.each_ns * shape.sms * cycles_per_ns_;
+        alone = false;
+      } else {
+        sampled_work += shape.sampled * shape.sms * shape.work;
+      }
+    }
+    const bool blind = sampled_work == 0 || (run_.samples == 0 && !run_.samples_complete);
+    const bool trusted = alone && run_.samples >= kEnoughSamples && run_.samples_complete;
+    for (ShapeTime& shape : shapes_) {
+      if (shape.source) continue;
+      if (blind && !shape.at_most_ns) {
+        SetEstimate(shape, 0, 1);  // It was neither sampled nor timed, so it adds nothing.
+        continue;
+      }
+      double each_ns =
+          blind ? *shape.at_most_ns : cycles / sampled_work * shape.work / cycles_per_ns_;
+      each_ns = std::max(each_ns, trusted ? kShortestKernelNs : shape.at_least_ns);
+      each_ns = std::min(each_ns, shape.at_most_ns.value_or(each_ns));
+      SetEstimate(shape, each_ns, blind ? 1 : SamplingError(shape, each_ns));
+    }
+  }
+
+  // SMs may tick together, so many samples from few launches are worth only a few readings.
+  double SamplingError(const ShapeTime& shape, double each_ns) const {
+    const double tick_ns = cycles_per_sample_ / cycles_per_ns_;
+    const double rounding =
+        std::sqrt(tick_ns * std::min(each_ns, tick_ns / 4) / std::max(1.0, shape.sampled)) /
+        each_ns;
+    return std::min(1.0, std::max(rounding, 1 / std::sqrt(std::max(1.0, run_.samples))));
+  }
+
+  // With no grid to go by, the kernel is taken to fill the GPU, which gives its least time.
+  RunTime WithoutLaunches() const {
+    RunTime time;
+    time.estimated_ns = run_.sm_cycles / sm_count_ / cycles_per_ns_;
+    time.variance = Squared(time.estimated_ns) / std::max(1.0, run_.samples);
+    return time;
+  }
+
+  RunTime Total() const {
+    RunTime time;
+    for (const ShapeTime& shape : shapes_) {
+      const recording::Launches& launches = shape.facts->launches;
+      const double ns = shape.count * shape.each_ns;
+      if (shape.source == TimeSource::kEstimate || shape.facts->share < 1) {
+        time.estimated_ns += ns;
+      } else if (shape.source == TimeSource::kTrace) {
+        time.traced_ns += ns;
+      } else {
+        const double in_graphs =
+            std::min(ns, static_cast<double>(launches.in_graphs) * shape.each_ns);
+        time.estimated_ns += in_graphs;
+        time.events_ns += ns - in_graphs;
+      }
+      if (shape.variance) time.variance = time.variance.value_or(0) + *shape.variance;
+      time.ns_by_shape[shape.facts->shape] += ns;
+      const double cycles = shape.sampled * shape.each_ns * cycles_per_ns_;
+      time.gpu_cycles += cycles * sm_count_;
+      time.grid_cycles += cycles * shape.sms;
+    }
+    return time;
+  }
+
+  const Run& run_;
+  double sm_count_;
+  double cycles_per_ns_;
+  double cycles_per_sample_;
+  std::vector<ShapeTime> shapes_;
+};
+
+}  // namespace
+
+RunTime TimeOf(const Run& run) { return TimeModel(run).Solve(); }
+
+double ClockHz(const recording::Gpu& gpu) {
+  if (gpu.clock_readings == 0 || gpu.clock_total_khz == 0) return 1e3 * gpu.device.clock_khz;
+  return 1e3 * static_cast<double>(gpu.clock_total_khz) / static_cast<double>(gpu.clock_readings);
+}
+
+double Run::CyclesPerSample() const {
+  return samples > 0 && sm_cycles > 0 ? sm_cycles / samples : std::exp2(std::min(gpu->period, 31U));
+}
+
+double Blocks(const recording::Shape& shape) {
+  return static_cast<double>(recording::Volume(shape.grid));
+}
+
+}  // namespace warpline::attribution

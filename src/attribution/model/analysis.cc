@@ -1,0 +1,28 @@
+#include "attribution/model/analysis.h"
+
+#include <algorithm>
+
+namespace warpline::model {
+
+std::vector<Cost> CallSiteCosts(const Kernel& kernel) {
+  std::vector<Cost> costs(kernel.call_sites.size(), kernel.zero_cost);
+  for (const Instruction& instruction : kernel.instructions) {
+    costs[instruction.call_site].Add(instruction.cost);
+  }
+  for (size_t i = costs.size(); i-- > 0;) {
+    if (const std::optional<uint32_t> parent = kernel.call_sites[i].parent) {
+      costs[*parent].Add(costs[i]);
+    }
+  }
+  if (const std::optional<uint32_t> site = kernel.call_site_with_all_time) {
+    costs[*site].time = kernel.cost.time;
+  }
+  return costs;
+}
+
+uint64_t EffectiveSamples(uint64_t samples, double effective_sample_fraction) {
+  if (samples == 0 || effective_sample_fraction >= 1) return samples;
+  return std::max<uint64_t>(1, Round(static_cast<double>(samples) * effective_sample_fraction));
+}
+
+}  // namespace warpline::model
