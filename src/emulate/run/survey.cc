@@ -89,12 +89,11 @@ class Surveyor {
 
   // Gives the number of blocks that were drawn, or 0 if it was cut short.
   size_t RunBlocks(Round& round, uint32_t count, uint64_t most_work) {
-    size_t drawn = 0;
+    std::vector<DrawnBlock> blocks;
     // Warps that need not run together are each drawn from other blocks, which shows more of the
     // grid for the same work.
     for (uint32_t first = 0; first < warps_in_block_ && !round.spoilt; first += warps_.size()) {
-      const std::vector<DrawnBlock> blocks = sample_.Draw(count, random_);
-      drawn = blocks.size();
+      blocks = sample_.Draw(count, random_);
       for (const DrawnBlock& block : blocks) {
         const uint64_t late_reads = constants_[block.launch].late_reads();
         if (!RunWarps(round, block, first) || work_ > most_work) return 0;
@@ -103,7 +102,7 @@ class Surveyor {
         if (round.spoilt) break;
       }
     }
-    return drawn;
+    return blocks.size();
   }
 
   bool RunWarps(Round& round, const DrawnBlock& block, uint32_t first) {
