@@ -175,26 +175,43 @@ CopyCost AsyncCopyCost(const Access& source, const Access& destination, bool byp
   return cost;
 }
 
-AccessCost CostCache::Of(const Access& access, bool is_shared) {
-  const uint64_t alignment = is_shared ? kBankBytes : kSectorBytes;
+bool CostCache::Layout::Set(const Access& access, uint64_t alignment) {
   // Half of the range of an offset lies below the first lane.
-  const uint64_t base = (access.addresses[FirstLane(access.lanes)] & -alignment) - (1U << 31);
-  Lanes<uint32_t> offsets;
+  const uint64_t base =
+      (access.addresses[FirstLane(access.lanes) % kLanes] & -alignment) - (1U << 31);
   uint32_t too_far = 0;
-  uint32_t hash = access.lanes;
+  uint32_t sum = access.lanes;
   for (uint32_t lane = 0; lane < kLanes; ++lane) {
     const uint32_t active = -uint32_t{(access.lanes & kLaneBits[lane]) != 0};
     const uint64_t offset = access.addresses[lane] - base;
     offsets[lane] = static_cast<uint32_t>(offset) & active;
     too_far |= static_cast<uint32_t>(offset >> 32) & active;
-    hash += offsets[lane];
+    sum += offsets[lane];
   }
-  if (too_far != 0) return is_shared ? SharedCost(access) : GlobalCost(access);
+  lanes = access.lanes;
+  hash = sum + offsets[1];  // Swizzled layouts have the same sum.
+  return too_far == 0;
+}
+
+AccessCost CostCache::Of(const Access& access, bool is_shared) {
+  const auto count = [&] { return is_shared ? SharedCost(access) : GlobalCost(access); };
+  Layout layout;
+  if (!layout.Set(access, is_shared ? kBankBytes : kSectorBytes)) return count();
   const uint32_t kind = access.bytes << 4 | is_shared << 3 | access.loads << 2 |
                         (access.atomic ? *access.atomic + 1 : 0);
-  Entry& entry = entries_[(hash + kind) % entries_.size()];
-  if (entry.lanes != access.lanes || entry.kind != kind || entry.offsets != offsets) {
-    entry = {offsets, access.lanes, kind, is_shared ? SharedCost(access) : GlobalCost(access)};
+  Entry& entry = entries_[(layout.hash + kind) % entries_.size()];
+  if (entry.kind != kind || entry.layout != layout) entry = {layout, kind, count()};
+  return entry.cost;
+}
+
+CopyCost CostCache::OfCopy(const Access& source, const Access& destination, bool bypasses_cache) {
+  const auto count = [&] { return AsyncCopyCost(source, destination, bypasses_cache); };
+  Layout from, to;
+  if (!from.Set(source, kLineBytes) || !to.Set(destination, kLineBytes)) return count();
+  const uint32_t kind = destination.bytes << 1 | bypasses_cache;
+  CopyEntry& entry = copies_[(from.hash + 3 * to.hash + kind) % copies_.size()];
+  if (entry.kind != kind || entry.source != from || entry.destination != to) {
+    entry = {from, to, kind, count()};
   }
   return entry.cost;
 }

@@ -40,20 +40,38 @@ struct CopyCost {
 };
 CopyCost AsyncCopyCost(const Access& source, const Access& destination, bool bypasses_cache);
 
-// Gives GlobalCost and SharedCost. Most accesses have the pattern of a recent one at another
-// address, and comparing is far quicker than counting.
+// Gives GlobalCost, SharedCost and AsyncCopyCost. Most accesses have the pattern of a recent one at
+// another address, and comparing is far quicker than counting.
 class CostCache {
  public:
   AccessCost Of(const Access& access, bool is_shared);
+  CopyCost OfCopy(const Access& source, const Access& destination, bool bypasses_cache);
 
  private:
-  struct Entry {
-    Lanes<uint32_t> offsets{};  // From an aligned address near the first lane's.
+  // Where the lanes of an access lie, apart from where the whole of it does.
+  struct Layout {
+    // False if the lanes lie too far apart. Moving them all by `alignment` must not change the
+    // cost.
+    bool Set(const Access& access, uint64_t alignment);
+    bool operator==(const Layout&) const = default;
+
+    uint32_t hash = 0;
     Mask lanes = 0;
+    Lanes<uint32_t> offsets{};  // From an aligned address near the first lane's.
+  };
+  struct Entry {
+    Layout layout;
     uint32_t kind = 0;
     AccessCost cost;
   };
+  struct CopyEntry {
+    Layout source;
+    Layout destination;
+    uint32_t kind = 0;
+    CopyCost cost;
+  };
   std::array<Entry, 61> entries_;
+  std::array<CopyEntry, 61> copies_;
 };
 
 recording::AccessPattern PatternOf(const Access& access, bool is_shared);

@@ -35,7 +35,7 @@ class AccessCounter {
     if (to.shared == 0) return;
     const Access source{from.addresses, from.global, in.bytes};
     const Access destination{to.addresses, to.shared, in.bytes};
-    const CopyCost cost = AsyncCopyCost(source, destination, in.bypasses_cache);
+    const CopyCost cost = costs_.OfCopy(source, destination, in.bypasses_cache);
     Add(kRequests, 1);
     AddCost(source, cost.global, kSectors, kIdealSectors);
     // The source can be what makes the conflict, so the destination's pattern would explain none.
