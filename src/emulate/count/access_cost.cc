@@ -143,7 +143,7 @@ CopyCost AsyncCopyCost(const Access& source, const Access& destination, bool byp
     // Data arrives a line at a time. What one line of the source sends to one line of shared
     // memory takes one pass, if all its pieces trade places in the same way.
     const auto route = [&](uint32_t lane) -> uint64_t {
-      const uint64_t from = Has(source.lanes, lane) ? source.addresses[lane] : 0;
+      const uint64_t from = Has(source.lanes, lane) ? source.addresses[lane] : UINT64_MAX;
       const uint64_t to = destination.addresses[lane];
       const uint64_t trade = Has(source.lanes, lane) ? (from ^ to) % kLineBytes / 16 : 0;
       return from / kLineBytes << 24 ^ to / kLineBytes << 8 ^ trade << 4;
