@@ -63,6 +63,9 @@ struct AnalysisOptions {
   std::string kernel;
   // Where sources have moved to: pairs of old and new path prefixes.
   std::vector<std::pair<std::string, std::string>> source_map;
+  // For results that others will see. If the recording was made without source text, none is read
+  // from disk either, except through `source_map`.
+  bool for_sharing = false;
 };
 
 struct ReportOptions {

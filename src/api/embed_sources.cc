@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "attribution/source/evidence.h"
 #include "attribution/source/source_files.h"
 #include "attribution/source/user_code.h"
 #include "symbolize/names.h"
@@ -77,7 +78,10 @@ const std::string* GivenText(const NamedFile& named, bool shared,
   return candidates.size() == 1 ? candidates.begin()->second : nullptr;
 }
 
-std::optional<recording::Source> FromDisk(const NamedFile& named, const FinishOptions& options) {
+// `embedded` are the sources so far, which may vouch for this one by including it.
+std::optional<recording::Source> FromDisk(
+    const NamedFile& named, const FinishOptions& options,
+    const std::map<recording::SourceKey, recording::Source>& embedded) {
   const symbolize::File& file = named.file();
   // With no time, the path was most likely made up for text in memory. But Python's compilers name
   // real files, and the assembler cannot find a file whose path is not ASCII.
@@ -93,9 +97,22 @@ std::optional<recording::Source> FromDisk(const NamedFile& named, const FinishOp
     return std::nullopt;
   }
   if (size == file.size && static_cast<uint64_t>(status.st_mtime) == file.mtime) {
+    const auto includes_it = [&](const auto& other) {
+      return attribution::Includes(other.second.text, file.path);
+    };
+    // The first test spares most files the slow search for their functions.
+    const bool is_source =
+        attribution::IsGpuCode(file.path, text) ||
+        attribution::ShowsItselfAsSource(file.path, text, named.CouldBe(text)) ||
+        (options.sources == Sources::kEmbed && std::ranges::any_of(embedded, includes_it));
+    if (!is_source) return std::nullopt;
     return recording::Source{std::move(text)};
   }
-  if (text.find('\0') != std::string::npos || !named.CouldBe(text)) return std::nullopt;
+  const bool is_source =
+      attribution::IsGpuCode(file.path, text) ||
+      (options.sources == Sources::kEmbed && attribution::HasSourceExtension(file.path));
+  if (!is_source || text.find('\0') != std::string::npos || !named.CouldBe(text))
+    return std::nullopt;
   const bool edited = file.mtime != 0 || (options.started && status.st_mtime > *options.started);
   return recording::Source{std::move(text), edited};
 }
@@ -108,6 +125,14 @@ void EmbedSources(const CubinsWithLines& cubins, const FinishOptions& options,
   for (const auto& [id, cubin] : cubins) {
     for (const symbolize::File& file : cubin->files()) ++uses_of_path[file.path];
   }
+  const bool from_disk =
+      options.sources == Sources::kEmbed || options.sources == Sources::kEmbedForStranger;
+  const auto embed = [&](const NamedFile& named, const recording::SourceKey& key) {
+    std::optional<recording::Source> source = FromDisk(named, options, recording.sources);
+    if (source) recording.sources[key] = *std::move(source);
+    return source.has_value();
+  };
+  std::vector<std::pair<NamedFile, recording::SourceKey>> refused;
   for (const auto& [id, cubin] : cubins) {
     for (uint32_t index = 0; index < cubin->files().size(); ++index) {
       const NamedFile named(*cubin, index);
@@ -117,11 +142,13 @@ void EmbedSources(const CubinsWithLines& cubins, const FinishOptions& options,
       if (recording.sources.contains(key)) continue;
       if (const std::string* text = GivenText(named, uses_of_path[file.path] > 1, options.texts)) {
         recording.sources[key] = {*text};
-      } else if (options.embed_sources && attribution::IsUserCode(file.path)) {
-        if (auto source = FromDisk(named, options)) recording.sources[key] = *std::move(source);
+      } else if (from_disk && attribution::IsUserCode(file.path)) {
+        if (!embed(named, key)) refused.emplace_back(named, key);
       }
     }
   }
+  // The file that includes one of these may have come after it.
+  for (const auto& [named, key] : refused) embed(named, key);
 }
 
 }  // namespace warpline::api

@@ -39,6 +39,10 @@ std::map<recording::CubinId, std::set<std::string>> FunctionsInUse(
 
 }  // namespace
 
+void WithholdSources(recording::Recording& recording) {
+  recording.problems.insert({recording::kSourcesWithheld, "The user kept source text out."});
+}
+
 void Finish(recording::Recording& recording, const FinishOptions& options) {
   const auto used = FunctionsInUse(recording);
   std::erase_if(recording.cubins, [&](const auto& entry) { return !used.contains(entry.first); });
@@ -54,6 +58,12 @@ void Finish(recording::Recording& recording, const FinishOptions& options) {
     }
   }
   EmbedSources(with_lines, options, recording);
+  if (options.sources == Sources::kWithhold) {
+    WithholdSources(recording);
+  } else if (options.sources != Sources::kLeaveAsIs) {
+    std::erase_if(recording.problems,
+                  [](const auto& problem) { return problem.code == recording::kSourcesWithheld; });
+  }
 }
 
 }  // namespace warpline::api

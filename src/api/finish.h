@@ -1,6 +1,7 @@
 #ifndef WARPLINE_API_FINISH_H_
 #define WARPLINE_API_FINISH_H_
 
+#include <cstdint>
 #include <ctime>
 #include <optional>
 #include <vector>
@@ -10,8 +11,19 @@
 
 namespace warpline::api {
 
+// What becomes of the user's files that the cubins name.
+enum class Sources : uint8_t {
+  kEmbed,
+  kEmbedForStranger,  // The recording may come from elsewhere, so it takes more to believe it.
+  kLeaveAsIs,
+  kWithhold,  // Outputs that are made for sharing leave them out too.
+};
+
+// Marks a recording as Sources::kWithhold does.
+void WithholdSources(recording::Recording& recording);
+
 struct FinishOptions {
-  bool embed_sources = true;      // The user's files that the cubins name.
+  Sources sources = Sources::kEmbed;
   std::vector<SourceText> texts;  // Embedded in any case.
   // When the program began. A file whose line table gives no time is edited if it is newer.
   std::optional<std::time_t> started;

@@ -35,7 +35,7 @@ struct Profiler::State {
 
   Result<Profile> Analyze(absl::StatusOr<recording::Recording> facts) {
     if (!facts.ok()) return api::FailedProfile(ToApiStatus(facts.status()));
-    finish.embed_sources = options.embed_sources;
+    finish.sources = options.embed_sources ? api::Sources::kEmbed : api::Sources::kWithhold;
     api::Finish(*facts, finish);
     return api::Analyze(std::make_shared<const recording::Recording>(*std::move(facts)),
                         options.analysis);

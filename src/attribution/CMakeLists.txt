@@ -29,6 +29,7 @@ warpline_part(attribution
     projection/figures.cc
     projection/project.cc
     projection/waiting.cc
+    source/evidence.cc
     source/source_files.cc
     source/symbols.cc
     source/user_code.cc

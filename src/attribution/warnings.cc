@@ -89,7 +89,8 @@ std::vector<Warning> CollectionWarnings(const recording::Recording& recording) {
   std::vector<Warning> warnings;
   warnings.reserve(recording.problems.size());
   for (const recording::Problem& problem : recording.problems) {
-    warnings.push_back({problem.code, problem.message});
+    if (problem.code != recording::kSourcesWithheld)
+      warnings.push_back({problem.code, problem.message});
   }
   std::vector<std::string> ended_early;
   for (const auto& [id, process] : recording.processes) {

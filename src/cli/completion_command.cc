@@ -97,7 +97,7 @@ Command CompletionCommand(const std::vector<Command>& commands) {
                      shell.get(),
                      "bash, zsh or fish",
                      {.choices = {"bash", "zsh", "fish"}, .required = true}}},
-          .run = [write] { return ExitStatus(WriteOutput("", {}, write)); }};
+          .run = [write] { return ExitStatus(WriteStandardOutput(write)); }};
 }
 
 }  // namespace warpline::cli

@@ -23,10 +23,18 @@ bool TakesColor(int descriptor);
 std::string OutputFormat(const std::string& chosen, const std::string& path,
                          const std::vector<std::string>& formats);
 
-// Has `write` fill the file at `path`, or standard output if that is empty or "-". It fails if not
-// all was written, and refuses to write over a recording or one of `inputs`.
-absl::Status WriteOutput(const std::string& path, const std::vector<std::string>& inputs,
-                         const std::function<void(std::ostream& out, bool color)>& write);
+using OutputWriter = std::function<void(std::ostream& out, bool color)>;
+
+// Whether `path` stands for standard output: it is empty, "-" or a name such as /dev/stdout.
+bool IsStandardOutput(const std::string& path);
+
+// Has `write` fill the file at `path`, or standard output. It fails if not all was written, and a
+// file is then as it was. An existing file is replaced only if it is empty, is an earlier output or
+// has an extension of `format`, and never if it is a recording or one of `inputs`.
+absl::Status WriteOutput(const std::string& path, const std::string& format,
+                         const std::vector<std::string>& inputs, const OutputWriter& write);
+
+absl::Status WriteStandardOutput(const OutputWriter& write);
 
 }  // namespace warpline::cli
 

@@ -39,7 +39,7 @@ Injected::Injected(const sampling::LauncherRequest& request)
 }
 
 void Injected::Write(recording::Recording later) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (joined_) recording::Merge(*joined_, later);
   recording::Merge(unwritten_, std::move(later));
   absl::Status status;
@@ -60,6 +60,7 @@ void Injected::Write(recording::Recording later) {
         std::exchange(process.activities, {}).size();
   }
   if (!std::exchange(complained_, true)) {
+    unlink((path_.parent_path() / sampling::kAllWrittenFile).c_str());
     std::fprintf(stderr, "warpline: %s The program runs on; its recording may be partial.\n",
                  std::string(status.message()).c_str());
   }
@@ -78,7 +79,7 @@ bool Injected::Join() {
   if (getpid() != pid_) return false;
   if (collector_ != nullptr) collector_->Flush();
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (joined_) return false;
     joined_.emplace();
     joined_ns_ = NowNs();
@@ -93,7 +94,7 @@ bool Injected::Leave(const char* path) {
     collector_->Pause();
     collector_->Flush();
   }
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::optional<recording::Recording> stretch = std::exchange(joined_, std::nullopt);
   if (!stretch || path == nullptr) return stretch.has_value();
 

@@ -5,10 +5,10 @@
 
 #include <filesystem>
 #include <memory>
-#include <mutex>
 #include <optional>
 
 #include "absl/status/status.h"
+#include "base/mutex.h"
 #include "recording/file.h"
 #include "recording/recording.h"
 #include "sampling/collector.h"
@@ -35,12 +35,13 @@ class Injected {
   const std::filesystem::path path_;
   std::unique_ptr<sampling::Collector> collector_;  // Null if it could not start.
 
-  std::mutex mutex_;
-  std::unique_ptr<recording::Writer> writer_;
-  recording::Recording unwritten_;  // Kept for the next try while writing fails.
-  bool complained_ = false;
-  std::optional<recording::Recording> joined_;
-  uint64_t joined_ns_ = 0;
+  Mutex mutex_;
+  std::unique_ptr<recording::Writer> writer_ ABSL_GUARDED_BY(mutex_);
+  // Kept for the next try while writing fails.
+  recording::Recording unwritten_ ABSL_GUARDED_BY(mutex_);
+  bool complained_ ABSL_GUARDED_BY(mutex_) = false;
+  std::optional<recording::Recording> joined_ ABSL_GUARDED_BY(mutex_);
+  uint64_t joined_ns_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace warpline::inject

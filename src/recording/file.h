@@ -31,8 +31,15 @@ absl::StatusOr<std::map<uint64_t, ProcessInfo>> LoadProcesses(const std::filesys
 // The .wlp files in a folder, sorted.
 std::vector<std::filesystem::path> ListRecordings(const std::filesystem::path& folder);
 
-// Writes a whole recording. What was at `path` is replaced only by a file that opens. Maps that
-// hold nothing are not kept.
+// Whether the file begins as a recording does, be it damaged or from a later release.
+bool IsRecording(const std::filesystem::path& path);
+
+// Fails if Save would refuse to replace what is at `path`. It replaces only a file that is empty,
+// is a recording, or has a name that ends in ".wlp".
+absl::Status CheckOutput(const std::filesystem::path& path);
+
+// Writes a whole recording. What was at `path` is replaced only by a file that opens, which takes
+// over its permissions. Maps that hold nothing are not kept.
 //
 // `parts` names recordings that are still being written, or folders of them, relative to the file's
 // folder and below it. Load adds what they hold by then.

@@ -11,6 +11,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "recording/file.h"
 #include "recording/file_limits.h"
 #include "recording/schema.h"
 
@@ -163,6 +164,14 @@ auto Fingerprint(const fs::path& path) {
 }
 
 }  // namespace
+
+bool IsRecording(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) return false;
+  const std::string header = BytesAt(path, 0, kHeaderBytes);
+  return header.size() == kHeaderBytes && header.starts_with(kMagic) &&
+         BigEndian(header, kApplicationIdAt) == kApplicationId;
+}
 
 absl::Status WithRecordingFile(const fs::path& path, Reader read) {
   std::error_code error;

@@ -352,6 +352,8 @@ struct Problem {
 inline constexpr char kUnreadablePart[] = "part_unreadable";
 inline constexpr char kRunUnfinished[] = "run_unfinished";
 inline constexpr char kCuptiDetached[] = "cupti_detached";
+// No fault, but it travels with the problems: the user chose to keep source text out.
+inline constexpr char kSourcesWithheld[] = "sources_withheld";
 
 struct Recording {
   std::map<uint64_t, Process> processes;  // By an id drawn at random for each collection.

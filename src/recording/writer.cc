@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
+#include "base/file_draft.h"
 #include "recording/database.h"
 #include "recording/file.h"
 #include "recording/file_limits.h"
@@ -96,15 +97,6 @@ absl::Status WriteWhole(const Recording& recording, std::span<const std::string>
   return db.ok() ? tables.Append(recording) : db.status();
 }
 
-// A network file system may report a full disk no sooner than this.
-absl::Status Flush(const std::filesystem::path& path) {
-  const int fd = open(path.c_str(), O_WRONLY | O_CLOEXEC);
-  if (fd < 0) return LastError();
-  absl::Status status = fsync(fd) == 0 ? absl::OkStatus() : LastError();
-  close(fd);
-  return status;
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Writer>> Writer::Create(const std::filesystem::path& path) {
@@ -119,25 +111,24 @@ absl::StatusOr<std::unique_ptr<Writer>> Writer::Create(const std::filesystem::pa
   return writer;
 }
 
+absl::Status CheckOutput(const std::filesystem::path& path) {
+  if (absl::Status status = CheckReplaceable(path); !status.ok()) return CannotWrite(path, status);
+  std::error_code absent;
+  const bool holds_data = std::filesystem::file_size(path, absent) > 0 && !absent;
+  if (!holds_data || path.extension() == ".wlp" || IsRecording(path)) return absl::OkStatus();
+  return CannotWrite(path, absl::AlreadyExistsError("it exists and is not a recording. Choose "
+                                                    "another name, or remove it first."));
+}
+
 absl::Status Save(const Recording& recording, const std::filesystem::path& path,
                   std::span<const std::string> parts) {
-  std::error_code error;
-  // Writes through a symbolic link, and never puts a file in the place of /dev/null or a pipe.
-  const std::filesystem::path target = std::filesystem::weakly_canonical(path, error);
-  if (error) return CannotWrite(path, absl::UnavailableError(error.message()));
-  if (std::filesystem::exists(target, error) && !std::filesystem::is_regular_file(target, error)) {
-    return CannotWrite(path, absl::InvalidArgumentError("it is not a regular file"));
-  }
-
-  const std::filesystem::path draft =
-      target.parent_path() / absl::StrCat(".warpline-", getpid(), "-", std::random_device()());
-  absl::Status status = CreateEmpty(draft);
-  if (!status.ok()) return CannotWrite(path, status);
-  status = WriteWhole(recording, parts, draft);
-  if (status.ok()) status = Flush(draft);
-  if (status.ok() && rename(draft.c_str(), target.c_str()) != 0) status = LastError();
+  if (absl::Status status = CheckOutput(path); !status.ok()) return status;
+  absl::StatusOr<FileDraft> draft = FileDraft::Create(path);
+  if (!draft.ok()) return CannotWrite(path, draft.status());
+  absl::Status status = WriteWhole(recording, parts, draft->path());
+  if (status.ok()) status = draft->Commit();
   // A journal of the file that was replaced would be played back into the new one.
-  std::filesystem::remove(status.ok() ? JournalOf(target) : draft, error);
+  if (status.ok()) unlink(JournalOf(draft->target()).c_str());
   return CannotWrite(path, status);
 }
 

@@ -20,6 +20,7 @@ warpline_part(report
     json_writer.cc
     numbers.cc
     phrases.cc
+    recognize.cc
     selection.cc
     sources.cc
     text.cc

@@ -32,6 +32,10 @@ struct LauncherRequest {
 
 inline constexpr char kCountingSuffix[] = ".counting";
 
+// An empty file that the command puts into the parts folder. A process that cannot write its part
+// removes it, which unlike any writing works on a full disk.
+inline constexpr char kAllWrittenFile[] = "all-written";
+
 // What the library exports for Profiler::Start in the same process, which may be of another
 // release: so a C interface, with a recording passed as a file. Each returns 0 on success.
 inline constexpr char kJoinFunction[] = "warpline_join";    // int ()

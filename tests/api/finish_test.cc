@@ -71,7 +71,7 @@ TEST_F(Finishing, EmbedsASourceByteForByteUnlessSwitchedOff) {
   Write("a b.cu", text);
   Compile("scan", "a b.cu");
   EXPECT_THAT(Embedded(), ElementsAre(text));
-  EXPECT_THAT(Embedded({.embed_sources = false}), IsEmpty());
+  EXPECT_THAT(Embedded({.sources = Sources::kWithhold}), IsEmpty());
 }
 
 TEST_F(Finishing, FlagsAnEditAndLeavesOutWhatIsAnotherFile) {
@@ -112,11 +112,47 @@ TEST_F(Finishing, WithNoTimeInTheLineTableOnlyPythonIsTakenFromDisk) {
   EXPECT_THAT(Embedded({.started = 500}), ElementsAre("def softmax(): (edited)"));
 }
 
+TEST_F(Finishing, AFileThatALineDirectiveNamesIsNoSourceForThat) {
+  for (const char* name : {"passwords", "notes.txt", "keys.h", "settings.py"}) {
+    Write(name, "token = 'hunter2'");
+    Compile("scan", name);
+  }
+  Write("shadow", "root:x");
+  Compile("root", "shadow");
+  EXPECT_THAT(Embedded(), IsEmpty());
+}
+
+TEST_F(Finishing, ASourceNeedNotNameItsKernel) {
+  const std::vector<std::pair<std::string, std::string>> files = {
+      {"body.def", "x += 1;"},
+      {"helpers.py", "@triton.jit\r\ndef helper():"},
+      {"kernel.jinja", "__global__ void {{name}}()"},
+      {"macro.cu", "#include \"./body.def\"\nDEFINE(add)"}};
+  for (const auto& [name, text] : files) {
+    Write(name, text);
+    Compile("add_kernel", name);
+  }
+  EXPECT_EQ(Embedded().size(), files.size());
+}
+
+TEST_F(Finishing, ARecordingFromElsewhereGetsOnlyGpuCodeByGuessingNames) {
+  const std::vector<std::pair<std::string, std::string>> files = {
+      {"données/shadow", "root:x"},
+      {"données/login.cc", "void root();"},
+      {"settings.py", "root = 'hunter2'"},
+      {"model.py", "@triton.jit\ndef root():"}};
+  for (const auto& [name, text] : files) {
+    Compile("root", name);
+    Write(name, text);
+  }
+  EXPECT_THAT(Embedded({.sources = Sources::kEmbedForStranger}), ElementsAre(files.back().second));
+}
+
 TEST_F(Finishing, ProgramsOfOneNameStayApart) {
   Compile("first", "default_program");
   Compile("second", "default_program");
   const auto given = [&](std::vector<SourceText> texts) {
-    return Embedded({.embed_sources = false, .texts = std::move(texts)});
+    return Embedded({.sources = Sources::kWithhold, .texts = std::move(texts)});
   };
   EXPECT_THAT(given({{"default_program", "B", "second"}, {"default_program", "A", "first"}}),
               ElementsAre("A", "B"));

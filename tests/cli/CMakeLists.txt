@@ -3,7 +3,8 @@ warpline_configure(part_writer)
 set_target_properties(part_writer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 target_link_libraries(part_writer PRIVATE warpline_recording warpline_sampling)
 
-warpline_test(run SOURCES doctor/doctor_test.cc run/run_test.cc USES warpline_recording util)
+warpline_test(run SOURCES doctor/doctor_test.cc output_test.cc run/run_test.cc
+  USES warpline_recording util)
 add_dependencies(run_test part_writer warpline_cli warpline_inject)
 warpline_test_cubin(scale SOURCE scale.cu FOR run_test)
 warpline_test_cubin(scale_plain SOURCE scale.cu FLAGS -O3 FOR run_test)

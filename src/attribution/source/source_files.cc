@@ -7,8 +7,8 @@
 #include <fstream>
 #include <optional>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "attribution/source/evidence.h"
 #include "attribution/source/user_code.h"
 #include "attribution/warnings.h"
 
@@ -30,17 +30,11 @@ bool NamesAFunction(const SourceFiles::Entry& file, const std::string& text) {
                      [&](const std::string* name) { return NamesFunction(text, *name); });
 }
 
-bool HasSourceExtension(const fs::path& path) {
-  static constexpr std::array<std::string_view, 19> kExtensions{
-      ".c",   ".cc",  ".cpp", ".cu",  ".cuf", ".cuh", ".cxx", ".f90", ".h",  ".hh",
-      ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".jl",  ".py",  ".rs",  ".tpp"};
-  return std::find(kExtensions.begin(), kExtensions.end(),
-                   absl::AsciiStrToLower(path.extension().string())) != kExtensions.end();
-}
-
 class DiskSources {
  public:
-  explicit DiskSources(const AnalysisOptions& options) : options_(options) {}
+  // `known` are the files whose text has been found so far.
+  DiskSources(const AnalysisOptions& options, bool withholds, const std::vector<SourceFile>& known)
+      : options_(options), withholds_(withholds), known_(known) {}
 
   // Fills in the text of `file` if it can. Returns true if a file of that name exists but was
   // refused, because it may not be the one that was compiled.
@@ -52,9 +46,10 @@ class DiskSources {
       if (!rest) continue;
       const bool is_file_itself = *rest == ".";
       refused |= Try(entry, is_file_itself ? fs::path(to) : to / *rest,
-                     is_file_itself || HasSourceExtension(path), file);
+                     is_file_itself || HasSourceExtension(entry.key.path), file);
       if (file.state != SourceFile::Text::kMissing) return false;
     }
+    if (withholds_ && entry.is_user_code) return false;
     // Text that never was a file has only a made-up path.
     if (entry.key.mtime != 0 && path.is_absolute()) refused |= Try(entry, path, false, file);
     return refused && file.state == SourceFile::Text::kMissing;
@@ -76,7 +71,13 @@ class DiskSources {
     std::string text(size, '\0');
     if (!std::ifstream(path, std::ios::binary).read(text.data(), status.st_size)) return false;
     budget_ -= size;
-    if (!same_file && !installed && !NamesAFunction(entry, text)) return true;
+    const bool names_function = NamesAFunction(entry, text);
+    if (!same_file && !installed && !names_function) return true;
+    const auto includes_it = [&](const SourceFile& other) { return Includes(other.text, path); };
+    if (!installed && !named_by_user && !ShowsItselfAsSource(path, text, names_function) &&
+        std::ranges::none_of(known_, includes_it)) {
+      return false;
+    }
     file.text = std::move(text);
     file.state =
         same_size || entry.key.size == 0 ? SourceFile::Text::kAsBuilt : SourceFile::Text::kEdited;
@@ -84,23 +85,12 @@ class DiskSources {
   }
 
   const AnalysisOptions& options_;
+  const bool withholds_;
+  const std::vector<SourceFile>& known_;
   uint64_t budget_ = kMaxSourceBytesInAll;
 };
 
 }  // namespace
-
-bool NamesFunction(const std::string& text, std::string_view short_name) {
-  std::string_view word = short_name.substr(0, short_name.find_first_of("<("));
-  if (const size_t scope = word.rfind(':'); scope != word.npos) word.remove_prefix(scope + 1);
-  if (word.empty()) return false;
-  const auto is_letter = [&](size_t at) {
-    return at < text.size() && (absl::ascii_isalnum(text[at]) || text[at] == '_');
-  };
-  for (size_t at = text.find(word); at != text.npos; at = text.find(word, at + word.size())) {
-    if ((at == 0 || !is_letter(at - 1)) && !is_letter(at + word.size())) return true;
-  }
-  return false;
-}
 
 uint32_t SourceFiles::Add(recording::CubinId cubin, const symbolize::File& file) {
   const auto [known, is_new] = index_by_address_.try_emplace(&file);
@@ -114,7 +104,11 @@ uint32_t SourceFiles::Add(recording::CubinId cubin, const symbolize::File& file)
 
 void SourceFiles::Load(const recording::Recording& recording, const AnalysisOptions& options,
                        model::Analysis& analysis) const {
-  DiskSources disk(options);
+  const bool withholds =
+      options.for_sharing && std::ranges::any_of(recording.problems, [](const auto& problem) {
+        return problem.code == recording::kSourcesWithheld;
+      });
+  DiskSources disk(options, withholds, analysis.files);
   std::set<std::string> edited;
   std::set<std::string> differing;
   std::set<std::string> missing;
@@ -149,6 +143,11 @@ void SourceFiles::Load(const recording::Recording& recording, const AnalysisOpti
       "Not shown, because the file on this machine was edited since the build or is another: ",
       ". If it is the right one, name its folder with --source-map OLD=NEW (both may be the same).",
       true);
+  if (withholds) {
+    warn(recording::kSourcesWithheld, missing, "The recording was made without the text of ",
+         ", so this output has none either. --source-map adds it.", true);
+    return;
+  }
   warn("source_missing", missing, "No source text for ",
        ". Say where it is with --source-map OLD=NEW; for code compiled at run time, give its text "
        "to Profiler::AddSource.",

@@ -22,14 +22,12 @@ namespace warpline::attribution {
 inline constexpr uint64_t kMaxSourceFileBytes = uint64_t{16} << 20;
 inline constexpr uint64_t kMaxSourceBytesInAll = uint64_t{256} << 20;
 
-// Whether source text has a function's own name, without scope or template arguments, as a word.
-bool NamesFunction(const std::string& text, std::string_view short_name);
-
 // Numbers the files that lines refer to, and finds their text.
 //
 // Text comes from the recording if it is there. A recording may be hostile, and reports get passed
 // on, so naming a path is not enough to have it read: the file must also have the size and time
-// that the cubin gives, or lie in a folder that the user named with a source map.
+// that the cubin gives, or lie in a folder that the user named with a source map. Either way, its
+// text must show that it is source (see evidence.h).
 class SourceFiles {
  public:
   // The index in Analysis::files of one of a cubin's files.

@@ -134,7 +134,8 @@ absl::StatusOr<recording::Recording> EmulateKernels(const EmulateArgs& args, std
 }
 
 int RunEmulate(const EmulateArgs& args) {
-  const absl::StatusOr<AnalysisOptions> analysis = AnalysisOf(args.view);
+  const std::string format = OutputFormat(args.format, args.view.output, {"json"});
+  const absl::StatusOr<AnalysisOptions> analysis = AnalysisOf(args.view, format);
   if (!analysis.ok()) return FailUsage(std::string(analysis.status().message()));
   const absl::StatusOr<recording::Shape> shape = ShapeOf(args);
   if (!shape.ok()) return FailUsage(std::string(shape.status().message()));
@@ -149,11 +150,11 @@ int RunEmulate(const EmulateArgs& args) {
   model::Analysis costs = attribution::AttributeCounts(*facts, *analysis);
   advice::Advise(costs);
   const Results results = attribution::Project(std::move(costs));
-  const bool json = OutputFormat(args.format, args.view.output, {"json"}) == "json";
-  return ExitStatus(WriteOutput(args.view.output, {args.cubin}, [&](std::ostream& out, bool color) {
-    (json ? report::WriteJson : report::WriteEmulated)(
-        out, results, {.width = TextWidth(args.view), .color = color});
-  }));
+  return ExitStatus(
+      WriteOutput(args.view.output, format, {args.cubin}, [&](std::ostream& out, bool color) {
+        (format == "json" ? report::WriteJson : report::WriteEmulated)(
+            out, results, {.width = TextWidth(args.view), .color = color});
+      }));
 }
 
 }  // namespace

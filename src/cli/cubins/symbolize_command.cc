@@ -70,9 +70,10 @@ int RunSymbolize(const SymbolizeArgs& args) {
   if (!file.ok()) return ExitStatus(file.status());
   if (!file->cubin->has_lines()) Warn(args.cubin + " has no line table. Build it with -lineinfo.");
   const std::string format = OutputFormat(args.format, args.output, {"json"});
-  return ExitStatus(WriteOutput(args.output, {args.cubin}, [&](std::ostream& out, bool /*color*/) {
-    (format == "json" ? WriteFramesJson : WriteFramesText)(out, *file->cubin);
-  }));
+  return ExitStatus(
+      WriteOutput(args.output, format, {args.cubin}, [&](std::ostream& out, bool /*color*/) {
+        (format == "json" ? WriteFramesJson : WriteFramesText)(out, *file->cubin);
+      }));
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ void WriteChecks(std::ostream& out, const std::vector<Check>& checks, bool color
 int Examine(const std::string& file) {
   const std::vector<Check> checks = AllChecks(file);
   const absl::Status written =
-      WriteOutput("", {}, [&](std::ostream& out, bool color) { WriteChecks(out, checks, color); });
+      WriteStandardOutput([&](std::ostream& out, bool color) { WriteChecks(out, checks, color); });
   const bool failed = std::any_of(checks.begin(), checks.end(), [](const Check& check) {
     return check.outcome == Check::Outcome::kFailed;
   });

@@ -20,7 +20,7 @@ Command AnnotateCommand() {
                        "warpline annotate solve.wlp --source-map /scratch/build=$PWD"},
           .flags = ProfileFlags(
               *args, {{"--sass", &args->sass, "Show each line's instructions (uses nvdisasm)"}}),
-          .run = [args, write] { return ShowProfile(*args, write); }};
+          .run = [args, write] { return ShowProfile(*args, "text", write); }};
 }
 
 }  // namespace warpline::cli

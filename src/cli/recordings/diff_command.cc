@@ -28,7 +28,8 @@ int RunDiff(const DiffArgs& args) {
   if (args.fail_over && !(std::isfinite(*args.fail_over) && *args.fail_over >= 0)) {
     return FailUsage("--fail-over takes a percentage, such as 5");
   }
-  const absl::StatusOr<AnalysisOptions> analysis = AnalysisOf(args.shared);
+  const std::string format = OutputFormat(args.format, args.shared.output, {"json", "html"});
+  const absl::StatusOr<AnalysisOptions> analysis = AnalysisOf(args.shared, format);
   if (!analysis.ok()) return FailUsage(std::string(analysis.status().message()));
   const Result<Profile> before = Profile::Load(args.old_file, *analysis);
   if (!before) return Fail(before.status().message);
@@ -36,9 +37,9 @@ int RunDiff(const DiffArgs& args) {
   if (!after) return Fail(after.status().message);
 
   const Comparison comparison = Compare(*before, *after);
-  const std::string format = OutputFormat(args.format, args.shared.output, {"json", "html"});
   int status = ExitStatus(WriteOutput(
-      args.shared.output, {args.old_file, args.new_file}, [&](std::ostream& out, bool color) {
+      args.shared.output, format, {args.old_file, args.new_file},
+      [&](std::ostream& out, bool color) {
         const ReportOptions options{
             .top = args.shared.top, .width = TextWidth(args.shared), .color = color};
         if (format == "json") {

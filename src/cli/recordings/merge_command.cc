@@ -1,7 +1,5 @@
 #include <algorithm>
 #include <memory>
-#include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -19,15 +17,13 @@ struct MergeArgs {
   bool embed_sources = false;
 };
 
-// As after `merge -o rank*.wlp`, where the shell makes the first rank the output.
-bool WouldLoseARank(const std::string& output, const recording::Recording& merged) {
+// As after `merge -o *.wlp`, where the shell makes the first recording the output.
+bool WouldLoseARecording(const std::string& output, const recording::Recording& merged) {
+  if (!recording::IsRecording(output)) return false;
   const auto old = recording::LoadProcesses(output);
-  if (!old.ok()) return false;
-  std::set<std::optional<uint32_t>> ranks;
-  for (const auto& [id, process] : *old) ranks.insert(process.rank);
-  if (ranks.size() != 1 || !*ranks.begin()) return false;
-  return std::ranges::none_of(
-      merged.processes, [&](const auto& entry) { return ranks.contains(entry.second.info.rank); });
+  return !old.ok() || !std::ranges::all_of(*old, [&](const auto& process) {
+    return merged.processes.contains(process.first);
+  });
 }
 
 absl::Status MergeFiles(const MergeArgs& args) {
@@ -35,9 +31,10 @@ absl::Status MergeFiles(const MergeArgs& args) {
   absl::StatusOr<recording::Recording> merged = recording::LoadAll(
       args.files, [&](size_t done) { progress.Show("merged", done, args.files.size()); });
   if (!merged.ok()) return merged.status();
-  if (WouldLoseARank(args.output, *merged)) {
-    return absl::InvalidArgumentError(
-        args.output + " holds a rank that no input has. Give -o another name, or remove it.");
+  if (WouldLoseARecording(args.output, *merged)) {
+    return absl::InvalidArgumentError(args.output +
+                                      " is a recording that the inputs do not contain. Give -o "
+                                      "another name, or remove it first.");
   }
   // The original names a folder of parts, which the merged file does not need.
   if (std::erase_if(merged->problems,
@@ -47,7 +44,8 @@ absl::Status MergeFiles(const MergeArgs& args) {
   }
   progress.Show("saving");
   // Only on request, since another person's recording could name any of this user's files.
-  api::Finish(*merged, {.embed_sources = args.embed_sources});
+  api::Finish(*merged, {.sources = args.embed_sources ? api::Sources::kEmbedForStranger
+                                                      : api::Sources::kLeaveAsIs});
   return recording::Save(*merged, args.output);
 }
 

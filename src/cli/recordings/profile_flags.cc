@@ -17,11 +17,12 @@ constexpr uint64_t kWidestText = 10000;
 
 }  // namespace
 
-absl::StatusOr<AnalysisOptions> AnalysisOf(const ProfileArgs& args) {
+absl::StatusOr<AnalysisOptions> AnalysisOf(const ProfileArgs& args, const std::string& format) {
   AnalysisOptions options{.inline_view = args.inline_view == "leaf"    ? InlineView::kLeaf
                                          : args.inline_view == "outer" ? InlineView::kOuter
                                                                        : InlineView::kUser,
-                          .kernel = args.kernel};
+                          .kernel = args.kernel,
+                          .for_sharing = format != "text" || !IsStandardOutput(args.output)};
   if (const RE2 pattern(args.kernel, RE2::Quiet); !pattern.ok()) {
     return absl::InvalidArgumentError("--kernel takes a regular expression: " + pattern.error());
   }
@@ -64,8 +65,8 @@ std::vector<Flag> ProfileFlags(ProfileArgs& args, const std::vector<Flag>& own) 
   return flags;
 }
 
-int ShowProfile(const ProfileArgs& args, const ProfileWriter& write) {
-  const absl::StatusOr<AnalysisOptions> analysis = AnalysisOf(args);
+int ShowProfile(const ProfileArgs& args, const std::string& format, const ProfileWriter& write) {
+  const absl::StatusOr<AnalysisOptions> analysis = AnalysisOf(args, format);
   if (!analysis.ok()) return FailUsage(std::string(analysis.status().message()));
   absl::StatusOr<recording::Recording> loaded = recording::LoadAll(args.files);
   if (!loaded.ok()) return ExitStatus(loaded.status());
@@ -80,10 +81,11 @@ int ShowProfile(const ProfileArgs& args, const ProfileWriter& write) {
     if (!status.ok())
       Warn("instructions show their opcodes alone: " + std::string(status.message()));
   }
-  return ExitStatus(WriteOutput(args.output, args.files, [&](std::ostream& out, bool color) {
-    write(out, {*state, args.sass ? &sass : nullptr},
-          {.top = args.top, .width = TextWidth(args), .color = color});
-  }));
+  return ExitStatus(
+      WriteOutput(args.output, format, args.files, [&](std::ostream& out, bool color) {
+        write(out, {*state, args.sass ? &sass : nullptr},
+              {.top = args.top, .width = TextWidth(args), .color = color});
+      }));
 }
 
 }  // namespace warpline::cli

@@ -32,8 +32,8 @@ struct ProfileArgs {
 // `own` follow FILE, and the shared flags follow them. ProfileArgs::sass is left to `own`.
 std::vector<Flag> ProfileFlags(ProfileArgs& args, const std::vector<Flag>& own);
 
-// Fails on wrong usage.
-absl::StatusOr<AnalysisOptions> AnalysisOf(const ProfileArgs& args);
+// The options for output in `format`. Fails on wrong usage.
+absl::StatusOr<AnalysisOptions> AnalysisOf(const ProfileArgs& args, const std::string& format);
 
 // For ReportOptions::width.
 size_t TextWidth(const ProfileArgs& args);
@@ -47,7 +47,7 @@ using ProfileWriter =
     std::function<void(std::ostream& out, const OpenProfile& profile, ReportOptions options)>;
 
 // Loads the files and has `write` show them. Returns the exit status.
-int ShowProfile(const ProfileArgs& args, const ProfileWriter& write);
+int ShowProfile(const ProfileArgs& args, const std::string& format, const ProfileWriter& write);
 
 }  // namespace warpline::cli
 

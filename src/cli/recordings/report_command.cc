@@ -32,7 +32,8 @@ int RunReport(const ReportArgs& args) {
     return FailUsage("--sass goes with --format html. For text, use `annotate --sass`.");
   }
   return ShowProfile(
-      args.profile, [&](std::ostream& out, const OpenProfile& profile, ReportOptions options) {
+      args.profile, format,
+      [&](std::ostream& out, const OpenProfile& profile, ReportOptions options) {
         options.instructions = args.instructions;
         const bool only_lines = format == "text" || format == "csv";
         const Results& results = only_lines ? profile.state.summary() : profile.state.Detailed();

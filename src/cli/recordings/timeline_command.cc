@@ -25,9 +25,10 @@ int RunTimeline(const TimelineArgs& args) {
                      : format == "perfetto" ? report::WriteTimelinePerfetto
                                             : report::WriteTimelineText;
   if (format == "perfetto") WarnOfLosses(timeline->warnings);
-  return ExitStatus(WriteOutput(args.output, args.files, [&](std::ostream& out, bool color) {
-    write(out, profile->results(), *timeline, {.top = args.top, .color = color});
-  }));
+  return ExitStatus(
+      WriteOutput(args.output, format, args.files, [&](std::ostream& out, bool color) {
+        write(out, profile->results(), *timeline, {.top = args.top, .color = color});
+      }));
 }
 
 }  // namespace

@@ -127,6 +127,11 @@ class Session {
   void SaveAll() {
     RunFiles::Outputs outputs = files_.Sort();
     problems_.insert(files_.problems().begin(), files_.problems().end());
+    if (files_.LostWrites()) {
+      problems_.insert({"part_unwritten",
+                        "A process could not write all that it collected. Make room on the disk, "
+                        "or give -o a file on another, and run again."});
+    }
     if (outputs.empty()) {
       if (problems_.empty()) problems_.insert(NoWork({}));
       if (files_.HasOlderOutput()) {
@@ -137,16 +142,20 @@ class Session {
     }
     const Progress progress;
     std::vector<std::string> saved;
+    bool saw_problem = false;
     for (const auto& [path, parts] : outputs) {
       progress.Show("saving recording", saved.size() + 1, outputs.size());
       recording::Recording one = files_.Join(parts);
       one.problems.insert(problems_.begin(), problems_.end());
-      api::Finish(one, {.embed_sources = plan_.embed_sources, .started = started_});
+      saw_problem |= !one.problems.empty();
       if (HasWork(one)) {
         saw_work_ = true;
       } else if (one.problems.empty() && outputs.size() == 1) {
         one.problems.insert(NoWork(one));
       }
+      api::Finish(one,
+                  {.sources = plan_.embed_sources ? api::Sources::kEmbed : api::Sources::kWithhold,
+                   .started = started_});
       if (const auto target = files_.Save(one, path); target.ok()) {
         saved.push_back(*target);
       } else {
@@ -155,11 +164,14 @@ class Session {
       }
       recording::Merge(all_, std::move(one));
     }
-    if (!saw_work_ && outputs.size() > 1 && all_.problems.empty()) problems_.insert(NoWork(all_));
+    if (!saw_work_ && outputs.size() > 1 && !saw_problem) problems_.insert(NoWork(all_));
     if (!saved.empty()) last_words_.push_back(SavedWords(saved));
-    if (saved_all_ && !files_.has_unread_data()) {
+    const bool keeps_parts = !saved_all_ || files_.has_unread_data();
+    saved_all_ &= !files_.LostWrites();
+    if (!keeps_parts) {
       files_.Remove();
     } else {
+      files_.RestoreOlder();
       last_words_.push_back(absl::StrCat("What was collected is kept in ",
                                          files_.parts_folder().string(),
                                          "; `warpline report` and `merge` read the files there."));
@@ -234,7 +246,7 @@ class Session {
 int RunAndReport(const RunPlan& plan) {
   absl::StatusOr<std::filesystem::path> library = FindInjectionLibrary();
   if (!library.ok()) return ExitStatus(library.status());
-  absl::StatusOr<RunFiles> files = RunFiles::Create(plan.output);
+  absl::StatusOr<RunFiles> files = RunFiles::Create(plan.output, !plan.embed_sources);
   if (!files.ok()) return ExitStatus(files.status());
 
   Session session(plan, *std::move(files), *std::move(library));

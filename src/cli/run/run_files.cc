@@ -3,12 +3,15 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <fstream>
 #include <optional>
 #include <random>
 #include <system_error>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "api/finish.h"
 #include "recording/file.h"
 #include "recording/merge.h"
 #include "sampling/collector.h"
@@ -29,20 +32,24 @@ std::map<std::optional<uint32_t>, std::vector<std::filesystem::path>> ByRank(
 
 }  // namespace
 
-absl::StatusOr<RunFiles> RunFiles::Create(const OutputPattern& pattern) {
-  RunFiles files(pattern);
+absl::StatusOr<RunFiles> RunFiles::Create(const OutputPattern& pattern, bool withholds_sources) {
+  RunFiles files(pattern, withholds_sources);
   const std::filesystem::path output = files.own_output();
   const auto failed = [&](const std::string& why) {
     return absl::UnavailableError(absl::StrCat("cannot write ", output.string(), ": ", why));
   };
+  if (absl::Status status = recording::CheckOutput(output); !status.ok()) return status;
+  files.own_output_at_start_ = StampOf(output);
   std::error_code error;
-  if (std::filesystem::exists(output, error) && !std::filesystem::is_regular_file(output, error)) {
-    return failed("it is not a regular file");
-  }
   files.folder_ = std::filesystem::weakly_canonical(std::filesystem::absolute(output), error);
   files.folder_ += absl::StrCat(".parts-", absl::Hex(std::random_device()(), absl::kZeroPad8));
   if (!error) std::filesystem::create_directory(files.folder_, error);
   if (error) return failed(error.message());
+  if (!std::ofstream(files.folder_ / sampling::kAllWrittenFile)) {
+    const std::string why = std::generic_category().message(errno);
+    files.Remove();
+    return failed(why);
+  }
   return files;
 }
 
@@ -89,7 +96,16 @@ void RunFiles::Watch() {
 
 void RunFiles::Place(const std::filesystem::path& path, const std::vector<std::string>& parts) {
   if (TakenByAnother(path)) return;
+  if (!placeholders_.contains(path) && !older_.contains(path) && recording::IsRecording(path)) {
+    const std::filesystem::path link = folder_ / absl::StrCat("older-", older_.size());
+    std::error_code error;
+    std::filesystem::create_hard_link(std::filesystem::canonical(path, error), link, error);
+    // Where the file system has no hard links, the older recording is given up.
+    if (error == std::errc::no_space_on_device || error.value() == EDQUOT) return;
+    if (!error) older_[path] = link;
+  }
   recording::Recording placeholder;
+  if (withholds_sources_) api::WithholdSources(placeholder);
   placeholder.problems.insert(
       {recording::kRunUnfinished,
        absl::StrCat(
@@ -152,11 +168,20 @@ recording::Recording RunFiles::Join(const std::vector<std::filesystem::path>& pa
 absl::StatusOr<std::filesystem::path> RunFiles::Save(const recording::Recording& recording,
                                                      const std::filesystem::path& path) {
   const recording::ProcessInfo self = sampling::DescribeThisProcess();
+  const bool has_older =
+      placeholders_.contains(path) ? older_.contains(path) : recording::IsRecording(path);
+  const bool keeps_older = has_older && LostWrites();
+  const bool beside = keeps_older || TakenByAnother(path) || !recording::CheckOutput(path).ok();
   const std::filesystem::path target =
-      TakenByAnother(path) ? WithTag(path, absl::StrCat(self.host, ".", self.pid)) : path;
+      beside ? WithTag(path, absl::StrCat(self.host, ".", self.pid)) : path;
   if (absl::Status status = recording::Save(recording, target); !status.ok()) return status;
-  placeholders_.erase(path);
+  if (!keeps_older) placeholders_.erase(path);
   return target;
+}
+
+bool RunFiles::LostWrites() const {
+  std::error_code error;
+  return !std::filesystem::exists(folder_ / sampling::kAllWrittenFile, error);
 }
 
 bool RunFiles::HasOlderOutput() const {
@@ -164,7 +189,19 @@ bool RunFiles::HasOlderOutput() const {
   return !placeholders_.contains(own_output()) && std::filesystem::exists(own_output(), error);
 }
 
+void RunFiles::RestoreOlder() {
+  for (const auto& [path, link] : std::exchange(older_, {})) {
+    std::error_code error;
+    if (placeholders_.contains(path) && !TakenByAnother(path)) {
+      std::filesystem::rename(link, std::filesystem::weakly_canonical(path, error), error);
+      placeholders_.erase(path);
+    }
+    if (!error) std::filesystem::remove(link, error);
+  }
+}
+
 void RunFiles::Remove() {
+  RestoreOlder();
   std::error_code error;
   for (const auto& [path, stamp] : placeholders_) {
     if (!TakenByAnother(path)) std::filesystem::remove(path, error);
@@ -181,7 +218,10 @@ RunFiles::Stamp RunFiles::StampOf(const std::filesystem::path& path) {
 bool RunFiles::TakenByAnother(const std::filesystem::path& path) const {
   const auto placed = placeholders_.find(path);
   const Stamp now = StampOf(path);
-  return placed != placeholders_.end() && now != Stamp{} && now != placed->second;
+  if (now == Stamp{}) return false;
+  if (placed != placeholders_.end()) return now != placed->second;
+  // The program itself may have begun to write a file of this name.
+  return path == own_output() && now != own_output_at_start_ && !recording::IsRecording(path);
 }
 
 }  // namespace warpline::cli

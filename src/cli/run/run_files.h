@@ -3,7 +3,8 @@
 // Processes write their parts into a folder beside the output, and at the end the command makes
 // each output from its parts. In case it does not live that long, it first puts a placeholder at
 // the output's path: a recording that names the parts, which readers follow. The placeholder
-// replaces an older recording only when there is a part that opens.
+// replaces an older recording only when there is a part that opens, and that recording is kept in
+// the folder, to be put back unless the new one is saved whole.
 
 #ifndef WARPLINE_CLI_RUN_RUN_FILES_H_
 #define WARPLINE_CLI_RUN_RUN_FILES_H_
@@ -33,7 +34,7 @@ class RunFiles {
   using Outputs = std::map<std::filesystem::path, std::vector<std::filesystem::path>>;
 
   // Makes the folders, and so finds out before the program runs whether the output can be written.
-  static absl::StatusOr<RunFiles> Create(const OutputPattern& pattern);
+  static absl::StatusOr<RunFiles> Create(const OutputPattern& pattern, bool withholds_sources);
 
   // For the parts of the run, of --rerun's second run, and of runs that are only timed.
   std::filesystem::path parts_folder() const { return folder_; }
@@ -56,7 +57,11 @@ class RunFiles {
   // Whether a part that could not be read may be readable later, as with more memory or room.
   bool has_unread_data() const { return has_unread_data_; }
 
-  // Returns where it went: beside `path`, if another command has written that during the run.
+  // Whether a process could not write all of its part, as on a full disk.
+  bool LostWrites() const;
+
+  // Returns where it went. That is beside `path` if something else has written there during the
+  // run, or if writes were lost and an older recording is there.
   absl::StatusOr<std::filesystem::path> Save(const recording::Recording& recording,
                                              const std::filesystem::path& path);
 
@@ -64,13 +69,16 @@ class RunFiles {
   std::filesystem::path own_output() const { return pattern_.For(sampling::DescribeThisProcess()); }
   bool HasOlderOutput() const;
 
-  // Removes the parts, and placeholders that were not replaced.
+  // Puts older recordings back in the place of placeholders that were not replaced.
+  void RestoreOlder();
+  // Does the same, and removes the other placeholders and the parts.
   void Remove();
 
  private:
   using Stamp = std::tuple<uint64_t, int64_t, int64_t>;  // Differs when a file was replaced.
 
-  explicit RunFiles(OutputPattern pattern) : pattern_(std::move(pattern)) {}
+  RunFiles(OutputPattern pattern, bool withholds_sources)
+      : pattern_(std::move(pattern)), withholds_sources_(withholds_sources) {}
   static Stamp StampOf(const std::filesystem::path& path);
   // Adds the parts in `folder` that `known` lacks and that open, and returns those. While the
   // program runs, one that does not open is no problem yet.
@@ -81,9 +89,12 @@ class RunFiles {
   bool TakenByAnother(const std::filesystem::path& path) const;
 
   OutputPattern pattern_;
+  bool withholds_sources_;
+  Stamp own_output_at_start_;
   std::filesystem::path folder_;  // Absolute.
   PartInfos parts_;
   std::map<std::filesystem::path, Stamp> placeholders_;
+  std::map<std::filesystem::path, std::filesystem::path> older_;  // Links to them, by output.
   std::set<recording::Problem> problems_;
   bool has_unread_data_ = false;
 };

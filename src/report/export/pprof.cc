@@ -11,6 +11,7 @@
 #include "report/export/stacks.h"
 #include "report/fields.h"
 #include "report/phrases.h"
+#include "report/recognize.h"
 #include "report/report.h"
 #include "report/selection.h"
 #include "report/text.h"
@@ -169,6 +170,9 @@ void WriteGzipped(std::ostream& out, std::string bytes) {
   z_stream stream{};
   int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kGzipWindowBits, 8,
                             Z_DEFAULT_STRATEGY);
+  std::string comment(kGzipComment);
+  gz_header header{.comment = reinterpret_cast<Bytef*>(comment.data())};
+  if (status == Z_OK) status = deflateSetHeader(&stream, &header);
   stream.next_in = reinterpret_cast<Bytef*>(bytes.data());
   stream.avail_in = bytes.size();
   std::string chunk(size_t{1} << 16, '\0');

@@ -55,6 +55,8 @@ class Part {
     } else if (verb == "stuck" && request_.counts_only) {
       std::ofstream(path_.string() + sampling::kCountingSuffix).put('\n');
       pause();
+    } else if (verb == "full") {
+      std::filesystem::remove(request_.parts_folder / sampling::kAllWrittenFile);
     } else if (verb == "options") {
       const CollectOptions& o = request_.options;
       std::cout << static_cast<int>(o.collect) << " " << o.kernel << " " << o.skip << " "
