@@ -19,7 +19,7 @@ constexpr std::array kBeginnings{
     R"((.+\n){0,2}.*·\semulated\n)",
     R"(.+\n  0000-[0-9a-f]{4,}  )",
     // JSON
-    R"(\{"schema":\d+,\s*"(time_ns|old_ns|processes)":)",
+    R"re(\{"schema":\d+,\s*"(time_ns|old_ns|processes)":)re",
     R"(\{"displayTimeUnit":"ns","traceEvents":\[\s*\{"ph":"M")",
     R"(\[\s*\{"function":".*","pc":0,"frames":)",
     // The page, CSV, folded stacks and pprof

@@ -43,7 +43,7 @@ TEST_F(Outputs, EveryOutputCanBeWrittenAgainUnderAnyName) {
         "diff a.wlp a.wlp --format json", "diff a.wlp a.wlp --format html", "timeline a.wlp",
         "timeline a.wlp --format json", "timeline a.wlp --format perfetto", "merge a.wlp",
         "symbolize $C", "symbolize $C --format json",
-        "emulate $C --kernel scale --grid 1 --block 32 --args ptr,2"}) {
+        "emulate $C --kernel scale --grid 1 --block 32 --args ptr"}) {
     const std::string once = "warpline " + command + " -o out";
     EXPECT_EQ(Sh("C=$BUILD/tests/cubins/scale.cubin; : > out; " + once + " && " + once), 0)
         << command << ": " << err_;

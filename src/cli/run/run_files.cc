@@ -212,7 +212,8 @@ void RunFiles::Remove() {
 RunFiles::Stamp RunFiles::StampOf(const std::filesystem::path& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return {};
-  return {status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+  return {static_cast<int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec,
+          status.st_mtim.tv_nsec};
 }
 
 bool RunFiles::TakenByAnother(const std::filesystem::path& path) const {

@@ -9,12 +9,12 @@
 #ifndef WARPLINE_CLI_RUN_RUN_FILES_H_
 #define WARPLINE_CLI_RUN_RUN_FILES_H_
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
 #include <set>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -75,7 +75,7 @@ class RunFiles {
   void Remove();
 
  private:
-  using Stamp = std::tuple<uint64_t, int64_t, int64_t>;  // Differs when a file was replaced.
+  using Stamp = std::array<int64_t, 4>;  // Differs when a file was replaced or written.
 
   RunFiles(OutputPattern pattern, bool withholds_sources)
       : pattern_(std::move(pattern)), withholds_sources_(withholds_sources) {}
@@ -90,7 +90,7 @@ class RunFiles {
 
   OutputPattern pattern_;
   bool withholds_sources_;
-  Stamp own_output_at_start_;
+  Stamp own_output_at_start_{};
   std::filesystem::path folder_;  // Absolute.
   PartInfos parts_;
   std::map<std::filesystem::path, Stamp> placeholders_;

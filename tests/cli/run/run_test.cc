@@ -145,8 +145,8 @@ TEST_F(Running, AfterSigkillOfEverythingTheFileShowsWhatWasCollected) {
         << err_;
     EXPECT_THAT(out_, ContainsRegex("scale.*partial"));
     EXPECT_EQ(SamplesIn(file), 42U);
-    Sh("rm -r *.parts-*");
-    EXPECT_EQ(SamplesIn("whole.wlp"), 42U);
+    Sh("rm -r *.parts-*; mv whole.wlp moved.wlp");
+    EXPECT_EQ(SamplesIn("moved.wlp"), 42U);
   }
 }
 
