@@ -60,6 +60,7 @@ WARPLINE_EXPORT std::vector<uint64_t> StallTimesNs(const Cost& cost);
 
 // The share of a whole that took `ns`, or 0 if the whole has no time.
 WARPLINE_EXPORT double ShareOfKernel(const Kernel& kernel, uint64_t ns);
+// The whole includes the kernels that AnalysisOptions::kernel leaves out.
 WARPLINE_EXPORT double ShareOfAllKernels(const Results& results, uint64_t ns);
 
 // The number of samples that the shares within a kernel rest on. It is less than Cost::samples only

@@ -183,6 +183,13 @@ struct LaunchShape {
   uint32_t dynamic_shared_bytes = 0;
 };
 
+// A kernel's launches of one shape.
+struct ShapeTime {
+  LaunchShape shape;
+  uint64_t launches = 0;
+  uint64_t time_ns = 0;
+};
+
 struct Resources {
   uint32_t registers = 0;  // Per thread.
   uint32_t static_shared_bytes = 0;
@@ -285,6 +292,12 @@ struct Kernel {
   // Below 1 if it was sampled at several periods, which makes its shares less certain than the
   // number of its samples suggests. EffectiveSamples applies it.
   double effective_sample_fraction = 1;
+
+  std::vector<ShapeTime> shapes;  // By falling time. It leaves out launches of unknown shape.
+  std::optional<uint32_t> available_sms;  // Set if a green context kept it to some of the SMs.
+  // The share of its stay on the GPU that it spent waiting for the grid ahead of it, after a
+  // programmatic dependent launch. Its time and its samples leave that out.
+  double grid_wait_share = 0;
 };
 
 // A model of GPU. Zero is unknown.
@@ -335,6 +348,9 @@ struct Results {
   std::optional<uint64_t> lost_samples;
   bool partial = false;  // A process ended before collection did, or `run` has not finished.
   bool blame = false;    // Whether `caused_ns` follows waits. If not, it equals `time_ns`.
+  // The samples that belong to no kernel, and their share of all that were drawn.
+  uint64_t unattributed_samples = 0;
+  double unattributed_share = 0;
 };
 
 }  // namespace warpline

@@ -59,7 +59,9 @@ struct Gap {
   uint64_t duration_ns = 0;
   GapCause cause = GapCause::kHost;  // Of the largest part of it.
   std::optional<uint32_t> stream;    // Set if only this stream stood still.
-  std::optional<uint32_t> before;    // Indices into GpuTimeline::work.
+  // The work that ends where it begins, and begins where it ends, as indices into
+  // GpuTimeline::work. A gap of copies has none on a side where the GPU is idle.
+  std::optional<uint32_t> before;
   std::optional<uint32_t> after;
   // Names. `detail` is the CUDA call that the host was in, the copy, the work that was waited for
   // or what the profiler did; `range` is the host's innermost NVTX range.
@@ -94,7 +96,7 @@ struct GpuTimeline {
   uint32_t ordinal = 0;
   std::string name;
 
-  // These three add up to ProcessTimeline::wall_ns.
+  // These three and `paused_ns` add up to ProcessTimeline::wall_ns.
   uint64_t kernel_ns = 0;  // At least one kernel was running.
   uint64_t copy_ns = 0;    // A copy or memset was, and no kernel.
   uint64_t idle_ns = 0;
@@ -117,6 +119,7 @@ struct GpuTimeline {
   std::vector<Gap> gaps;         // By falling duration.
   std::vector<GapGroup> groups;  // By falling total.
   std::vector<ClockError> clock_errors;
+  uint64_t paused_ns = 0;  // Collection was paused, so nothing is known of this time.
 };
 
 struct ProcessTimeline {

@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "advice/rules/rules.h"
 #include "advice/rules/waste.h"
+#include "advice/shapes.h"
 #include "advice/speed_model.h"
 #include "advice/verdict.h"
 #include "advice/workload.h"
@@ -39,14 +40,16 @@ void MarkHiddenLines(const SpeedModel& speed_model, std::vector<model::Line>& li
 // `share` is the kernel's part of all kernel time.
 Findings RankedFindings(const SpeedModel& speed_model, double share) {
   Findings findings;
-  for (const auto rule : kRules) {
-    for (model::Finding& finding : rule(speed_model)) {
+  const auto add = [&](Findings found) {
+    for (model::Finding& finding : found) {
       const double speedup = finding.estimated_speedup.value_or(1);
       if (speedup < kLeastSpeedup) continue;
       finding.estimated_total_speedup = 1 / (1 - share + share / speedup);
       findings.push_back(std::move(finding));
     }
-  }
+  };
+  for (const auto rule : kRules) add(rule(speed_model));
+  add(FindFaultsOfShapes(speed_model));
   std::stable_sort(findings.begin(), findings.end(),
                    [](const model::Finding& a, const model::Finding& b) {
                      return a.estimated_speedup > b.estimated_speedup;
@@ -73,10 +76,9 @@ void AdviseKernel(const Device& device, double share, model::Kernel& kernel) {
     // Kernel::why_no_lines has the cause and the remedy.
     kernel.verdict.evidence = {"A verdict needs samples, and it has none."};
   } else if (EffectiveSamples(kernel) < kFewestSamples) {
-    kernel.verdict.evidence = {
-        absl::StrFormat("A verdict needs %d samples, and it has %d. Run it for longer, or with a "
-                        "smaller --period.",
-                        kFewestSamples, EffectiveSamples(kernel))};
+    kernel.verdict.evidence = {absl::StrFormat("A verdict needs %d samples, and it has %d. %s",
+                                               kFewestSamples, EffectiveSamples(kernel),
+                                               model::HowToGetMoreSamples(kernel.better_period))};
   }
   const std::optional<Workload> workload = WorkloadOf(kernel, device);
   if (workload) {
@@ -88,6 +90,21 @@ void AdviseKernel(const Device& device, double share, model::Kernel& kernel) {
   if (!workload || !workload->counted) AddUnestimatedFindings(kernel);
 }
 
+// Names the period for the slowest kernel that matters and has too few samples for a verdict.
+void SuggestPeriod(model::Analysis& analysis) {
+  const auto kernel = std::ranges::find_if(analysis.kernels, [&](const model::Kernel& each) {
+    return each.better_period && each.verdict.summary.empty() && each.cost.samples > 0 &&
+           EffectiveSamples(each) < kFewestSamples &&
+           10 * each.time_ns.value_or(0) >= analysis.time_ns;
+  });
+  if (kernel == analysis.kernels.end()) return;
+  analysis.warnings.push_back(
+      {"few_samples",
+       absl::StrFormat("%s has too few samples for a verdict. %s", kernel->short_name,
+                       model::HowToGetMoreSamples(kernel->better_period)),
+       true});
+}
+
 }  // namespace
 
 void Advise(model::Analysis& analysis) {
@@ -95,8 +112,11 @@ void Advise(model::Analysis& analysis) {
     if (kernel.device >= analysis.devices.size()) continue;
     const double share = Share(static_cast<double>(kernel.time_ns.value_or(0)),
                                static_cast<double>(analysis.time_ns + analysis.filtered_out_ns));
-    AdviseKernel(analysis.devices[kernel.device], share, kernel);
+    Device device = analysis.devices[kernel.device];
+    device.sm_count = kernel.available_sms.value_or(device.sm_count);
+    AdviseKernel(device, share, kernel);
   }
+  SuggestPeriod(analysis);
 }
 
 }  // namespace warpline::advice

@@ -79,7 +79,16 @@ void MarkTrips(std::vector<Step>& steps) {
 double BusySms(const Workload& workload) {
   const model::Kernel& kernel = *workload.kernel;
   const double all = workload.device->sm_count;
-  if (workload.occupancy && !kernel.unbalanced) return workload.occupancy->busy_sms;
+  if (workload.occupancy && !kernel.unbalanced) {
+    double ns = 0;
+    double sm_ns = 0;
+    for (const ShapeTime& each : kernel.shapes) {
+      ns += static_cast<double>(each.time_ns);
+      sm_ns += static_cast<double>(each.time_ns) *
+               std::min(all, static_cast<double>(recording::Volume(each.shape.grid)));
+    }
+    return sm_ns > 0 ? sm_ns / ns : workload.occupancy->busy_sms;
+  }
   return std::clamp(kernel.sm_utilization.value_or(1) * all, 1.0, all);
 }
 
@@ -131,7 +140,7 @@ std::optional<Workload> WorkloadOf(const model::Kernel& kernel, const Device& de
       device.max_threads_per_sm < kWarpSize || !(device.clock_hz > 0)) {
     return std::nullopt;
   }
-  Workload workload{.kernel = &kernel, .device = &device};
+  Workload workload{.kernel = &kernel, .device = &device, .shape = kernel.shape};
   for (const model::Stall& stall : kernel.cost.stalls) {
     workload.waits[ClassOf(stall.key.reason)] += static_cast<double>(stall.samples);
     workload.unhidden[ClassOf(stall.key.reason)] += static_cast<double>(stall.not_issued);
@@ -189,6 +198,28 @@ std::optional<Workload> WorkloadOf(const model::Kernel& kernel, const Device& de
   workload.shared_counted =
       has_counts && TrafficIsKnown(workload, IsShared, model::kSharedWavefronts);
   return workload;
+}
+
+std::optional<Workload> WorkloadOfShape(const Workload& all, const ShapeTime& shape) {
+  const std::optional<Occupancy> occupancy =
+      OccupancyOf(shape.shape, all.kernel->resources, *all.device);
+  if (!occupancy || shape.launches == 0 || shape.time_ns == 0) return std::nullopt;
+  Workload one{.kernel = all.kernel,
+               .device = all.device,
+               .shape = shape.shape,
+               .occupancy = occupancy,
+               .cycles = static_cast<double>(shape.time_ns) * 1e-9 * all.device->clock_hz /
+                         static_cast<double>(shape.launches),
+               .sms = occupancy->busy_sms,
+               .warps = std::min(all.warps, occupancy->warps),
+               .issue_share = all.issue_share,
+               .counted = all.counted,
+               .shared_counted = all.shared_counted,
+               .asynchronous_tensor = all.asynchronous_tensor,
+               .waits = all.waits,
+               .unhidden = all.unhidden};
+  one.load.Add(all.load, one.sms * one.cycles / (all.sms * all.cycles));
+  return one;
 }
 
 Workload WorkloadOfCounts(const model::Kernel& kernel) {

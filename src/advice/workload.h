@@ -38,7 +38,8 @@ using StepsByLine = std::map<uint32_t, std::vector<const Step*>>;
 struct Workload {
   const model::Kernel* kernel = nullptr;
   const Device* device = nullptr;
-  std::optional<Occupancy> occupancy;
+  std::optional<LaunchShape> shape;
+  std::optional<Occupancy> occupancy;  // Of `shape`.
 
   double cycles = 0;       // The duration of the average launch.
   double sms = 0;          // The mean number of busy SMs.
@@ -76,6 +77,10 @@ struct Workload {
 // Empty if there are too few samples, or too little is known of the device. The arguments must
 // outlive the result.
 std::optional<Workload> WorkloadOf(const model::Kernel& kernel, const Device& device);
+
+// The average launch of one shape. Samples do not tell shapes apart, so each busy SM is taken to do
+// what it does in `all`. It has no steps. Empty if the shape's occupancy is unknown.
+std::optional<Workload> WorkloadOfShape(const Workload& all, const ShapeTime& shape);
 
 // For a kernel with too few samples: only `kernel`, `steps` and `load` are filled in, from the
 // counts that are known. No SpeedModel can be made of it.

@@ -13,6 +13,7 @@ warpline_part(attribution
     breakdown/section.cc
     gather/callees.cc
     gather/counted_launch.cc
+    gather/dependent_grids.cc
     gather/kernel_facts.cc
     gather/kernel_time.cc
     gather/run_time.cc

@@ -160,7 +160,8 @@ absl::StatusOr<model::Analysis> Attribute(const recording::Recording& recording,
     }
     BreakDown(key, facts, inputs, kernel);
     kernel.why_uncounted = FindWhyUncounted(kernel, facts, collects_counts);
-    kernel.why_no_lines = FindWhyNoLines(kernel, facts, symbols);
+    kernel.why_no_lines = FindWhyNoLines(kernel, facts, sampling, symbols);
+    kernel.better_period = FindBetterPeriod(kernel, facts, sampling);
     WarnOfUnnamedCallees(kernel, facts, analysis.warnings);
     analysis.kernels.push_back(std::move(kernel));
   }
@@ -168,6 +169,8 @@ absl::StatusOr<model::Analysis> Attribute(const recording::Recording& recording,
   if (analysis.devices.empty() && !analysis.kernels.empty()) analysis.devices.emplace_back();
   RankKernels(analysis);
   analysis.lost_samples = sampling.lost_samples();
+  analysis.unattributed_samples = sampling.foreign_samples();
+  analysis.unattributed_share = sampling.foreign_share();
   analysis.blame = symbols.decoded_any();
   AddAnalysisWarnings(options.kernel, symbols, analysis);
   AddSources(files, recording, options, analysis);

@@ -41,9 +41,10 @@ void WarnOfKernels(model::Analysis& analysis) {
   if (!gridless.empty()) {
     analysis.warnings.push_back(
         {"launches_unknown",
-         absl::StrCat("No launch was seen of ", ListSome(gridless),
-                      ". The time is estimated as if the grid filled the GPU, and is too short if "
-                      "it did not. `--collect timeline` measures it.")});
+         absl::StrCat(
+             "No launch was seen of ", ListSome(gridless),
+             ". The time is estimated as if the grid filled the GPU, and is too short if "
+             "it did not. `--collect timeline` measures it, unless another kernel launched it.")});
   }
 }
 

@@ -39,9 +39,9 @@ inline constexpr LossInfo kTail{
     "Let the GPU finish its work before Stop or exit."};
 inline constexpr LossInfo kForeignSamples{
     "samples_outside_user_code", Severity::kNote, true,
-    "samples fell in code that CUPTI does not name, such as the driver's copies, memsets and "
-    "tracing, and belong to no line",
-    "`--collect timeline` times copies and memsets."};
+    "samples belong to no kernel, because CUPTI did not say which code they fell in",
+    "It names neither the driver's copies and memsets nor the code that tracing adds, and it can "
+    "miss a kernel of the program's. `--collect timeline` lists what ran."};
 inline constexpr LossInfo kUnknownGraph{
     "graph_launches_unknown", Severity::kLoss, false,
     "launches were of graphs whose kernels could not all be listed, so launch counts are too low",

@@ -38,6 +38,7 @@ void Add(Launches& into, const Launches& later) {
   Add(into.timed_roughly, later.timed_roughly);
   Add(into.timed_alone, later.timed_alone);
   Add(into.timed_in_front, later.timed_in_front);
+  into.sms = std::max(into.sms, later.sms);
 }
 
 void Add(CountedLaunch& into, CountedLaunch& later) {

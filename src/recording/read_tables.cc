@@ -103,7 +103,7 @@ class TableReader {
     }
     Statement rows = Select(Table::kActivities);
     for (Activity activity; rows.Next(process, ActivityColumns(activity));) {
-      if (activity.kind > Activity::Kind::kSyncDevice) db_.Damaged("an unknown kind of activity");
+      if (activity.kind > Activity::Kind::kPause) db_.Damaged("an unknown kind of activity");
       Referred(recording_.processes, process).activities.push_back(activity);
     }
   }

@@ -195,7 +195,7 @@ struct Launches {
   uint64_t blocks = 0;     // Over all of `count`.
 
   Durations traced;  // From the activity trace.
-  // From events around a subset. A reading is about 4 us longer than the kernel, and never much
+  // From events around a subset. A reading is about 3.5 us longer than the kernel, and never much
   // under 10 us.
   Durations timed;
   // A launch that was timed with probability p stands for 1/p - 1 that were not. These sum that
@@ -209,6 +209,9 @@ struct Launches {
   // Those that overlapped a timed launch of another stream, each counted from the end of the last
   // launch that was ahead of it.
   Durations timed_in_front;
+  // The SMs that they were allowed, which a green context limits. It is 0 if unknown, which means
+  // all. Merging keeps the larger.
+  uint32_t sms = 0;
 
   bool operator==(const Launches&) const = default;
 };
@@ -265,12 +268,13 @@ struct Activity {
     kCall = 3,      // A CUDA call on the host: `thread`, `correlation`, `name`.
     kRange = 4,     // An NVTX range: `thread`, `name`.
     kProfiler = 5,  // Time that warpline or CUPTI took from `thread`; `name` says for what.
-    // The rest add detail to the kCall with the same `correlation`.
+    // The next five add detail to the kCall with the same `correlation`.
     kEventRecord = 6,      // `event` was recorded in `stream`. Has no times of its own.
     kStreamWaitEvent = 7,  // `stream` was told to wait for `event`.
     kSyncEvent = 8,        // The host waited for `event`.
     kSyncStream = 9,       // The host waited for `stream`.
     kSyncDevice = 10,      // The host waited for all of `gpu`.
+    kPause = 11,           // Collection was paused, as by cudaProfilerStop. It has only its times.
   };
   enum Flag : uint8_t {
     kGraphNode = 1,           // `correlation` is that of the graph's launch.

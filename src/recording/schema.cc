@@ -73,7 +73,7 @@ Layout LayoutOf(Table table) {
           {"alone", kSum, kInteger, 2}, {"alone_ns", kSum, kInteger, 2},
           {"alone_squared_ns", kRealSum, kReal, 2, "0.0"},
           {"in_front", kSum, kInteger, 3}, {"in_front_ns", kSum, kInteger, 3},
-          {"in_front_squared_ns", kRealSum, kReal, 3, "0.0"}}};
+          {"in_front_squared_ns", kRealSum, kReal, 3, "0.0"}, {"sms", kLarger, kInteger, 3}}};
     case Table::kSamples:
       return {"samples", {
           {"function", kKey}, {"process", kKey, kInteger, 3}, {"gpu", kKey, kInteger, 3},

@@ -97,7 +97,7 @@ auto LaunchColumns(auto& l) {
                   l.timed.total_squared_ns, l.stand_in_weight, l.stand_in_ns, l.timed_roughly.count,
                   l.timed_roughly.total_ns, l.timed_roughly.total_squared_ns, l.timed_alone.count,
                   l.timed_alone.total_ns, l.timed_alone.total_squared_ns, l.timed_in_front.count,
-                  l.timed_in_front.total_ns, l.timed_in_front.total_squared_ns);
+                  l.timed_in_front.total_ns, l.timed_in_front.total_squared_ns, l.sms);
 }
 
 auto ActivityColumns(auto& a) {

@@ -34,6 +34,16 @@ std::string LaunchesPhrase(const Results& results) {
 }
 
 std::string SamplesPhrase(const Results& results) {
+  constexpr double kNotableShare = 0.02;
+  if (results.unattributed_share > kNotableShare) {
+    const std::string lost = !results.lost_samples ? ", losses unknown"
+                             : *results.lost_samples == 0
+                                 ? ""
+                                 : ", " + Grouped(*results.lost_samples) + " lost";
+    return absl::StrCat(Counted(results.samples, "sample"), ", and ",
+                        Grouped(results.unattributed_samples), " (",
+                        Percent(results.unattributed_share), ") that belong to no kernel", lost);
+  }
   if (results.samples == 0 && results.lost_samples.value_or(0) == 0) return "no samples";
   const std::string samples = Counted(results.samples, "sample");
   if (!results.lost_samples) return samples + ", losses unknown";
@@ -81,6 +91,20 @@ std::string Dimensions(const std::array<uint32_t, 3>& size) {
 std::string CountedLaunchText(const Kernel& kernel) {
   return (kernel.counted_launches > 1 ? "the mean launch (" : "one launch (") +
          ShapeText(kernel.counted_shape.value_or(LaunchShape{})) + ")";
+}
+
+std::string ShapesRemark(const Kernel& kernel) {
+  constexpr size_t kMostShapes = 3;
+  std::vector<std::string> parts;
+  for (const ShapeTime& each : Top(kernel.shapes, kMostShapes)) {
+    parts.push_back(absl::StrCat(Percent(ShareOfKernel(kernel, each.time_ns)), " in ",
+                                 Counted(each.launches, "launch", "launches"), " of ",
+                                 ShapeText(each.shape)));
+  }
+  if (const size_t rest = kernel.shapes.size() - parts.size(); rest > 0) {
+    parts.push_back("the rest in " + Counted(rest, "other shape"));
+  }
+  return "Time by shape: " + absl::StrJoin(parts, "; ") + ".";
 }
 
 // "line 7", "lines 7–9 and 12", with the file's name unless it is `usual_file`. `numbers` is not
@@ -149,8 +173,9 @@ std::vector<std::string> RunRemarks(const Results& results) {
 
 std::vector<std::string> KernelRemarks(const Results& results, const Kernel& kernel) {
   constexpr double kNotable = 0.05;
+  constexpr double kNotableError = 0.1;
   std::vector<std::string> remarks;
-  if (kernel.time_error && *kernel.time_error >= kNotable && kernel.cost.time_ns > 0) {
+  if (kernel.time_error && *kernel.time_error >= kNotableError && kernel.cost.time_ns > 0) {
     remarks.push_back("Its time has a standard error of " + Percent(*kernel.time_error) + ".");
   }
   if (kernel.unbalanced && kernel.sm_utilization) {
@@ -163,6 +188,19 @@ std::vector<std::string> KernelRemarks(const Results& results, const Kernel& ker
         IsEstimated(kernel)
             ? "Other streams held it up, so this is the time that it would take alone."
             : "Its time may include waiting for SMs that other streams held.");
+  }
+  if (kernel.grid_wait_share >= kNotable) {
+    remarks.push_back("It started early and waited for the grid ahead of it for " +
+                      Percent(kernel.grid_wait_share) + " of its stay, which its time leaves out.");
+  }
+  if (kernel.available_sms) {
+    remarks.push_back("It ran in a green context, and is judged against those " +
+                      Counted(*kernel.available_sms, "SM") + ".");
+  }
+  if (!kernel.shapes.empty() && kernel.cost.time_ns > 0 &&
+      ShareOfKernel(kernel, kernel.shapes.front().time_ns) < 1 - kNotable &&
+      kernel.shapes.size() > 1) {
+    remarks.push_back(ShapesRemark(kernel));
   }
   if (kernel.shape && kernel.counted_shape &&
       ShapeText(*kernel.shape) != ShapeText(*kernel.counted_shape)) {

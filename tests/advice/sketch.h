@@ -62,6 +62,8 @@ class Sketch {
   std::vector<Op> ops;
   LaunchShape shape{.grid = {8000, 1, 1}, .block = {256, 1, 1}};
   std::optional<LaunchShape> counted_shape;  // If it is another.
+  std::vector<ShapeTime> shapes;             // If there are several.
+  std::optional<uint32_t> available_sms;
   Resources resources{.registers = 32};
   double busy_sms = 100;
   double warps = 64;  // On a busy SM.
@@ -78,10 +80,13 @@ class Sketch {
         .devices = {RoundDevice()}, .time_ns = kTimeNs + other_kernels_ns, .stall_names = Names()};
     model::Kernel kernel{.launches = launches,
                          .shape = shape,
+                         .shapes = shapes,
+                         .available_sms = available_sms,
                          .resources = resources,
                          .time_ns = kTimeNs,
                          .sm_utilization = busy_sms / 100,
-                         .unbalanced = unbalanced};
+                         .unbalanced = unbalanced,
+                         .better_period = 12};
     if (counted) kernel.counted = {.shape = counted_shape.value_or(shape)};
     kernel.cost.counts = ZeroCounts();
     double executed = 0;

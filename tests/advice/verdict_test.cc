@@ -105,7 +105,7 @@ TEST(Verdict, FewSamplesGiveNoneAndSayWhy) {
   sketch.samples = 100;
   const Kernel kernel = sketch.Advised();
   EXPECT_EQ(kernel.verdict.kind, "unknown");
-  EXPECT_NE(kernel.verdict.evidence.at(0).find("--period"), std::string::npos);
+  EXPECT_NE(kernel.verdict.evidence.at(0).find("--period 12"), std::string::npos);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@ warpline_test(attribution
     breakdown/emulated_counts_test.cc
     breakdown/patterns_test.cc
     breakdown/sample_check_test.cc
+    gather/dependent_grids_test.cc
     gather/kernel_time_test.cc
     gather/sample_weights_test.cc
     gather/unnamed_callees_test.cc
@@ -25,3 +26,5 @@ warpline_test(attribution
 warpline_test_cubin(callers_lines SOURCE kernels/callers.cu FOR attribution_test)
 warpline_test_cubin(callers_debug SOURCE kernels/callers.cu FLAGS -G FOR attribution_test)
 warpline_test_cubin(callers_bare SOURCE kernels/callers.cu FLAGS -O3 FOR attribution_test)
+warpline_test_cubin(callers_dependent SOURCE kernels/dependent.cu FLAGS -lineinfo -rdc=true
+  FOR attribution_test)

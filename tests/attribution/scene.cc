@@ -131,6 +131,7 @@ uint32_t Scene::Pc(const std::string& function, Operation operation,
 
 void Scene::Sample(const std::string& function, uint32_t pc, uint64_t samples,
                    const std::string& reason) {
+  if (reason == "selected") pc += symbolize::kInstructionBytes;  // As the hardware reports it.
   recording::SampleCount& count =
       recording.samples[{Key(function), process_id, 0, gpu().period}][reason][pc];
   count.samples += samples;

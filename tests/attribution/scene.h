@@ -20,7 +20,8 @@ inline constexpr recording::Shape kOneBlock{{1, 1, 1}, {256, 1, 1}};
 // One process on a GPU of 100 SMs at 1 GHz, so that a sample is 1,024 ns of one SM. Methods throw
 // if what they look for is not there.
 struct Scene {
-  // `build` names a cubin: "lines", "bare" (no line table) or "debug" (-G).
+  // `build` names a cubin: "lines", "bare" (no line table) or "debug" (-G). "dependent" has the
+  // kernels of dependent.cu instead.
   explicit Scene(const std::string& build = "lines");
 
   recording::FunctionKey Key(const std::string& function) const { return {cubin_id, function}; }

@@ -8,7 +8,7 @@ namespace warpline::advice {
 Findings FindLowOccupancy(const SpeedModel& speed_model) {
   const Workload& workload = speed_model.workload();
   const model::Kernel& kernel = *workload.kernel;
-  if (!workload.occupancy || !kernel.shape || !kernel.resources) return {};
+  if (!workload.occupancy || !workload.shape || !kernel.resources) return {};
   const Occupancy& now = *workload.occupancy;
   const bool registers = now.limit == Occupancy::Limit::kRegisters;
   if (!registers && now.limit != Occupancy::Limit::kSharedMemory) return {};
@@ -16,7 +16,7 @@ Findings FindLowOccupancy(const SpeedModel& speed_model) {
 
   // Shared memory is sized by the programmer and may be cut at will. Registers hold what the code
   // needs, so no more than half of them are taken to be spare.
-  LaunchShape shape = *kernel.shape;
+  LaunchShape shape = *workload.shape;
   Resources resources = *kernel.resources;
   if (registers) {
     resources.registers /= 2;
@@ -27,7 +27,7 @@ Findings FindLowOccupancy(const SpeedModel& speed_model) {
   Edit edit = speed_model.Unchanged();
   edit.warps *= then.warps / now.warps;
   const double shared_bytes = static_cast<double>(kernel.resources->static_shared_bytes) +
-                              kernel.shape->dynamic_shared_bytes;
+                              workload.shape->dynamic_shared_bytes;
   return {{
       .kind = "low_occupancy",
       .estimated_speedup = speed_model.Speedup(edit),

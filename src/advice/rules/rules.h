@@ -27,10 +27,12 @@ Findings FindSmallLaunch(const SpeedModel& speed_model);
 Findings FindLowOccupancy(const SpeedModel& speed_model);
 
 inline constexpr std::array kRules{
-    FindUncoalescedAccesses, FindBankConflicts,    FindLocalMemory,     FindContendedAtomics,
-    FindDivergence,          FindBarrierImbalance, FindDoublePrecision, FindSlowDivision,
-    FindStragglers,          FindSmallLaunch,      FindLowOccupancy,
+    FindUncoalescedAccesses, FindBankConflicts, FindLocalMemory,
+    FindContendedAtomics,    FindDivergence,    FindBarrierImbalance,
+    FindDoublePrecision,     FindSlowDivision,  FindStragglers,
 };
+// These judge a launch's configuration, and so are applied to each shape.
+inline constexpr std::array kShapeRules{FindSmallLaunch, FindLowOccupancy};
 
 // Whether atomics on global memory are the likely cause of the kernel's time. Idle SMs and long
 // waits for other loads are then their effect.

@@ -1,8 +1,8 @@
 #include "attribution/breakdown/breakdown.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
-#include <set>
 #include <tuple>
 #include <utility>
 
@@ -56,12 +56,19 @@ std::vector<model::Wait> JoinAndRank(std::vector<model::Wait> waits) {
 
 void WithholdContradictedCounts(const KernelFacts& facts, double effective_sample_fraction,
                                 Placement& placement) {
-  const std::set<uint32_t> lines =
+  const std::map<uint32_t, Contradiction> lines =
       ContradictedLines(placement.instructions(), facts, effective_sample_fraction);
   for (PlacedInstruction& instruction : placement.instructions()) {
-    if (!lines.contains(instruction.line)) continue;
+    const auto found = lines.find(instruction.line);
+    if (found == lines.end()) continue;
+    std::optional<model::Dependence>& depends_on = placement.lines()[instruction.line].depends_on;
+    if (found->second == Contradiction::kActiveThreads) {
+      instruction.cost.counts.Forget(model::Needs::kPredicates);
+      if (!depends_on) depends_on = model::ContradictedBySamples{};
+      continue;
+    }
     instruction.cost.counts = {};
-    placement.lines()[instruction.line].depends_on = model::ContradictedBySamples{};
+    depends_on = model::ContradictedBySamples{};
     // Blame weighs producers by the section's rows, so those must lose the counts too.
     placement.sections()[instruction.section].MarkUnknown(
         instruction.pc, {.parts = recording::UnknownCounts::kExecutions});

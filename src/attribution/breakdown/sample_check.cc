@@ -22,6 +22,9 @@ constexpr double kLeastStrayShareOfKernel = 0.001;
 // Such code may hold these shares of a line's samples, and of the samples at which it issued.
 constexpr double kMostStrayShareOfSamples = 0.5;
 constexpr double kMostStrayShareOfIssues = 0.1;
+// A smaller amount of such code, as the slow path of a division is, spoils only the active threads.
+constexpr double kFewestSidePathSamples = 3;
+constexpr double kMostSidePathShare = 0.02;
 // By what factor a line's issues must differ from the kernel's rate, and from what is possible.
 constexpr double kRateTolerance = 4;
 constexpr double kBoundTolerance = 2;
@@ -95,10 +98,14 @@ class SampleCheck {
     }
   }
 
-  std::set<uint32_t> Contradicted() const {
-    std::set<uint32_t> contradicted;
+  std::map<uint32_t, Contradiction> Contradicted() const {
+    std::map<uint32_t, Contradiction> contradicted;
     for (const auto& [index, line] : lines_) {
-      if (MissesCode(line) || HasImpossibleRate(line)) contradicted.insert(index);
+      if (MissesCode(line) || HasImpossibleRate(line)) {
+        contradicted[index] = Contradiction::kAllCounts;
+      } else if (MissesSidePath(line)) {
+        contradicted[index] = Contradiction::kActiveThreads;
+      }
     }
     return contradicted;
   }
@@ -126,26 +133,24 @@ class SampleCheck {
     return found == sites_.end() ? Site{} : found->second;
   }
 
-  // A warp that has just issued an instruction is reported at the one that follows it in memory,
-  // even after a taken branch or an exit.
   void Add(const PlacedInstruction& instruction, Tally& tally) const {
     const uint32_t function = instruction.section;
     const Site site = SiteAt(function, instruction.pc);
     const Site before = SiteAt(function, instruction.pc - symbolize::kInstructionBytes);
-    const Site after = SiteAt(function, instruction.pc + symbolize::kInstructionBytes);
     const auto samples = static_cast<double>(instruction.cost.samples);
     const auto issues = static_cast<double>(instruction.cost.SamplesOf(model::kSelected));
     tally.samples += samples;
     tally.issues += issues;
     tally.may_have_run |= site.may_have_run();
-    if (!site.may_have_run() && !before.may_have_run()) {
-      tally.stray_samples += samples;
+    if (!site.may_have_run()) {
+      // While a branch resolves, its warp is reported at the instruction that follows it in memory.
+      tally.stray_samples += before.may_have_run() ? issues : samples;
       tally.stray_issues += issues;
     }
     // The samples of other sections are shared among kernels by inference, or may be missing.
     if (function == 0 && !site.unknown && site.executions > 0) {
       tally.executions += ExecutionsOf(instruction);
-      tally.own_issues += after.issues * ExecutionsOf(instruction) / site.executions;
+      tally.own_issues += site.issues * ExecutionsOf(instruction) / site.executions;
     }
   }
 
@@ -157,6 +162,14 @@ class SampleCheck {
     const double foreign_issues = launches_.foreign_share * kernel_.issues;
     return !line.may_have_run || ClearlyAbove(stray, kMostStrayShareOfSamples * line.samples) ||
            ClearlyAbove(line.stray_issues, foreign_issues + kMostStrayShareOfIssues * line.issues);
+  }
+
+  // Few threads take such a path, so even a small share of it lowers the line's active threads.
+  bool MissesSidePath(const Tally& line) const {
+    const double stray = line.stray_samples - launches_.foreign_share * kernel_.samples;
+    return stray >= kFewestSidePathSamples &&
+           (stray > kMostSidePathShare * line.samples ||
+            line.stray_issues > kMostSidePathShare * line.issues);
   }
 
   // An issue is the less likely to be sampled the more warps its scheduler has, and that number
@@ -186,8 +199,9 @@ class SampleCheck {
 
 }  // namespace
 
-std::set<uint32_t> ContradictedLines(std::span<const PlacedInstruction> instructions,
-                                     const KernelFacts& facts, double effective_sample_fraction) {
+std::map<uint32_t, Contradiction> ContradictedLines(std::span<const PlacedInstruction> instructions,
+                                                    const KernelFacts& facts,
+                                                    double effective_sample_fraction) {
   return SampleCheck(instructions, facts, effective_sample_fraction).Contradicted();
 }
 

@@ -5,7 +5,7 @@
 #define WARPLINE_ATTRIBUTION_BREAKDOWN_SAMPLE_CHECK_H_
 
 #include <cstdint>
-#include <set>
+#include <map>
 #include <span>
 
 #include "attribution/breakdown/placement.h"
@@ -13,10 +13,14 @@
 
 namespace warpline::attribution {
 
+// What the samples rule out of a line's emulated counts.
+enum class Contradiction : uint8_t { kActiveThreads, kAllCounts };
+
 // The lines (as in PlacedInstruction::line) whose samples clearly contradict their executions.
 // `instructions` are all those of the kernel, with the counts of `facts.counted`.
-std::set<uint32_t> ContradictedLines(std::span<const PlacedInstruction> instructions,
-                                     const KernelFacts& facts, double effective_sample_fraction);
+std::map<uint32_t, Contradiction> ContradictedLines(std::span<const PlacedInstruction> instructions,
+                                                    const KernelFacts& facts,
+                                                    double effective_sample_fraction);
 
 }  // namespace warpline::attribution
 

@@ -23,9 +23,12 @@ std::vector<StallAtPc> WeighStalls(const FunctionFacts& facts, const model::Stal
   for (const SampleSet& set : facts.samples) {
     for (const auto& [reason, by_pc] : *set.samples) {
       const model::StallKey key = names.KeyOf(reason);
+      // A warp that has just issued an instruction is reported at the one that follows it in
+      // memory, even after a taken branch or an exit.
+      const uint32_t late = key.reason == model::kSelected ? symbolize::kInstructionBytes : 0;
       for (const auto& [pc, count] : by_pc) {
         const auto [samples, not_issued] = weights.Weigh(set.period, count);
-        stalls.emplace_back(pc, model::Stall{key, samples, not_issued});
+        stalls.emplace_back(pc - std::min(pc, late), model::Stall{key, samples, not_issued});
       }
     }
   }

@@ -7,6 +7,7 @@
 
 #include "attribution/gather/callees.h"
 #include "attribution/gather/counted_launch.h"
+#include "attribution/gather/dependent_grids.h"
 #include "attribution/gather/unnamed_callees.h"
 
 namespace warpline::attribution {
@@ -43,6 +44,8 @@ class Gatherer {
       if (KernelFacts* kernel = FindKernel(key)) kernel->uncounted = reason;
     }
     MarkIncompleteRuns();
+    TakeOutGridWaits(processes_, symbols_, kernels_);
+    MarkParents(symbols_, kernels_);
     ShareForeignSamples();
     ChooseCountedLaunches();
     ShareCallees(std::move(callees_), symbols_, kernels_);

@@ -1,6 +1,7 @@
 #ifndef WARPLINE_ATTRIBUTION_GATHER_KERNEL_FACTS_H_
 #define WARPLINE_ATTRIBUTION_GATHER_KERNEL_FACTS_H_
 
+#include <list>
 #include <map>
 #include <optional>
 #include <utility>
@@ -21,6 +22,10 @@ using Place = std::pair<uint32_t, uint32_t>;
 struct KernelFacts {
   std::map<Place, Run> runs;
   std::vector<SampleSet> samples;  // Of its own section.
+  // Holds those of `samples` that differ from the recording's.
+  std::list<recording::FunctionSamples> edited_samples;
+  // The share of its stay on the GPU that it spent waiting for the grid ahead of it.
+  double grid_wait_share = 0;
   // Its share of the samples of functions in other sections, by function and period.
   std::map<recording::FunctionKey, std::map<uint32_t, recording::FunctionSamples>> callee_samples;
   // The largest share of its samples that may have fallen in such functions without being named. It

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "attribution/gather/run_time.h"
 #include "attribution/model/apportion.h"
@@ -60,6 +61,35 @@ auto KeyOfLargestValue(const Map& map) {
   return std::ranges::max_element(map, {}, &Map::value_type::second)->first;
 }
 
+std::vector<ShapeTime> ListShapes(const KernelFacts& facts, const RunTime& time) {
+  std::map<recording::Shape, double> launches;
+  for (const auto& [place, run] : facts.runs) {
+    for (const auto& [shape, each, share] : run.shapes) {
+      launches[shape] += share * static_cast<double>(std::max(each.count, each.traced.count));
+    }
+  }
+  std::vector<ShapeTime> shapes;
+  shapes.reserve(time.ns_by_shape.size());
+  for (const auto& [shape, ns] : time.ns_by_shape) {
+    shapes.push_back({ToLaunchShape(shape), model::Round(launches[shape]), model::Round(ns)});
+  }
+  std::ranges::stable_sort(shapes, std::greater(), &ShapeTime::time_ns);
+  return shapes;
+}
+
+// Empty unless green contexts kept all of its launches to some of the SMs.
+std::optional<uint32_t> LimitOfSms(const KernelFacts& facts) {
+  std::optional<uint32_t> limit;
+  for (const auto& [place, run] : facts.runs) {
+    for (const ShapeLaunches& shape : run.shapes) {
+      const uint32_t sms = AvailableSms(shape.launches, *run.gpu);
+      if (sms >= run.gpu->device.sm_count) return std::nullopt;
+      limit = std::max(limit.value_or(0), sms);
+    }
+  }
+  return limit;
+}
+
 // A kernel may have fewer samples than its time allows. This decides whether it is unbalanced or
 // was delayed by other streams, and leaves its utilization unknown if the trace's code explains the
 // gap.
@@ -96,6 +126,9 @@ void TimeKernel(const KernelFacts& facts, const DeviceIndex& devices, model::Ker
   kernel.launches = CountLaunches(facts);
   if (!ns_by_device.empty()) kernel.device = KeyOfLargestValue(ns_by_device);
   if (!time.ns_by_shape.empty()) kernel.shape = ToLaunchShape(KeyOfLargestValue(time.ns_by_shape));
+  kernel.shapes = ListShapes(facts, time);
+  kernel.available_sms = LimitOfSms(facts);
+  kernel.grid_wait_share = facts.grid_wait_share;
   if (time.mostly_measured()) {
     kernel.time_source =
         time.traced_ns >= time.events_ns ? TimeSource::kTrace : TimeSource::kEvents;

@@ -10,7 +10,9 @@ namespace warpline::attribution {
 namespace {
 
 // A pair of events reads about this much more than the kernel between them took.
-constexpr double kEventBiasNs = 4'000;
+constexpr double kEventBiasNs = 3'500;
+constexpr double kLeastEventBiasNs = 3'000;
+constexpr double kEventBiasErrorNs = 400;
 // If the kernel is tiny, the pair reads up to this much more.
 constexpr double kEventFloorNs = 10'000;
 // On an idle GPU the reading includes the launch, which takes up to this long.
@@ -22,6 +24,17 @@ constexpr double kWorstRoughErrorNs = 1'000'000;
 constexpr double kShortestRoughNs = 100'000;
 // A kernel that does nothing takes this long.
 constexpr double kShortestKernelNs = 700;
+// SMs yield samples only while they hold a warp. The rest of a launch, as the trace times it, is
+// its start and its end, the handing out of its first blocks, and the time by which its last SM
+// ends after the average one. bench/times/ measures how well these fit.
+constexpr double kStartAndEndNs = 720;
+constexpr double kHandOutNsPerBlock = 0.2;
+constexpr double kFirstBlocksPerSm = 8;
+constexpr double kTailShare = 0.05;
+constexpr double kLongestTailNs = 1'500;
+// What is left of the error after that: a share of the time, and an amount for each launch.
+constexpr double kEstimateError = 0.04;
+constexpr double kEstimateErrorNs = 100;
 // With this many samples, an estimate is good to a tenth.
 constexpr double kEnoughSamples = 100;
 // The relative error of taking one launch for another: of the same shape, and of a different one.
@@ -48,10 +61,12 @@ struct Readings {
 };
 
 // The launches of one shape.
-struct ShapeTime {
+struct TimedShape {
   const ShapeLaunches* facts = nullptr;
   double count = 0;
   double sampled = 0;
+  double blocks = 1;
+  double available_sms = 1;
   double sms = 1;   // The SMs that a launch fills.
   double work = 1;  // The threads for each of those SMs, which its time should grow with.
   // Readings that are too short or too rough to use still bound the time of one launch.
@@ -62,6 +77,20 @@ struct ShapeTime {
   double each_ns = 0;
   std::optional<double> variance;
 };
+
+double FixedNs(const TimedShape& shape) {
+  return kStartAndEndNs +
+         kHandOutNsPerBlock * std::min(shape.blocks, kFirstBlocksPerSm * shape.sms);
+}
+
+// The time of a launch in which the average SM holds a warp for `busy_ns`, and the reverse.
+double LaunchNs(const TimedShape& shape, double busy_ns) {
+  return FixedNs(shape) + busy_ns + std::min(kTailShare * busy_ns, kLongestTailNs);
+}
+double BusyNs(const TimedShape& shape, double launch_ns) {
+  const double ns = std::max(0.0, launch_ns - FixedNs(shape));
+  return std::max(ns / (1 + kTailShare), ns - kLongestTailNs);
+}
 
 class TimeModel {
  public:
@@ -79,7 +108,7 @@ class TimeModel {
 
   RunTime Solve() {
     if (shapes_.empty()) return WithoutLaunches();
-    for (ShapeTime& shape : shapes_) Measure(shape);
+    for (TimedShape& shape : shapes_) Measure(shape);
     BorrowFromLikeLaunches();
     EstimateTheRest();
     RunTime time = Total();
@@ -93,7 +122,7 @@ class TimeModel {
 
  private:
   RunTime Scaled(double factor, double error) {
-    for (ShapeTime& shape : shapes_) SetEstimate(shape, shape.each_ns * factor, error);
+    for (TimedShape& shape : shapes_) SetEstimate(shape, shape.each_ns * factor, error);
     return Total();
   }
 
@@ -104,7 +133,7 @@ class TimeModel {
   // time is changed only if readings and samples agree.
   RunTime WithoutWaiting(RunTime time) {
     time.sharing = Sharing::kPossible;
-    const auto shape = std::find_if(shapes_.begin(), shapes_.end(), [&](const ShapeTime& each) {
+    const auto shape = std::find_if(shapes_.begin(), shapes_.end(), [&](const TimedShape& each) {
       return each.count * each.each_ns > time.total_ns() / 2;
     });
     if (shape == shapes_.end() || time.grid_cycles == 0) return time;
@@ -126,7 +155,7 @@ class TimeModel {
 
   // The share of `time` that is the kernel's own, if `own` are clearly shorter than the usual
   // readings of `shape`, and the samples give the same.
-  std::optional<double> OwnShare(const Readings& own, const ShapeTime& shape,
+  std::optional<double> OwnShare(const Readings& own, const TimedShape& shape,
                                  const RunTime& time) const {
     const double most = (own.mean - kEventBiasNs) / shape.each_ns;
     const double least = (own.mean - kIdleBiasNs) / shape.each_ns;
@@ -156,37 +185,41 @@ class TimeModel {
     return idle_ns;
   }
 
-  ShapeTime Describe(const ShapeLaunches& facts) const {
+  TimedShape Describe(const ShapeLaunches& facts) const {
     const recording::Launches& launches = facts.launches;
     const uint64_t count = std::max(launches.count, launches.traced.count);
     double blocks = Blocks(facts.shape);
     if (blocks == 0 && launches.count > 0) {
       blocks = static_cast<double>(launches.blocks) / static_cast<double>(launches.count);
     }
-    if (blocks < 1) blocks = sm_count_;
-    ShapeTime shape{.facts = &facts};
+    const double available = AvailableSms(launches, *run_.gpu);
+    if (blocks < 1) blocks = available;
+    TimedShape shape{.facts = &facts, .blocks = blocks, .available_sms = available};
     shape.count = static_cast<double>(count) * facts.share;
     shape.sampled = static_cast<double>(count - std::min(count, launches.unsampled)) * facts.share;
-    shape.sms = std::min(blocks, sm_count_);
+    shape.sms = std::min(blocks, available);
     // The shape that stands for all others has no block size.
     const auto threads = static_cast<double>(recording::Volume(facts.shape.block));
     shape.work = blocks / shape.sms * (threads > 0 ? threads : 256);
     return shape;
   }
 
-  void Measure(ShapeTime& shape) const {
+  void Measure(TimedShape& shape) const {
     const recording::Launches& launches = shape.facts->launches;
     const Readings traced(launches.traced);
     if (traced.count > 0) {
       shape.source = TimeSource::kTrace;
-      shape.each_ns = traced.mean;
+      shape.each_ns = traced.mean * run_.own_traced_share;
       if (traced.variance) shape.variance = Squared(shape.count) * *traced.variance / traced.count;
       return;
     }
     const Readings timed(launches.timed);
     const Readings rough(launches.timed_roughly);
     const double count = std::max(static_cast<double>(launches.count), timed.count);
-    if (timed.count > 0) {
+    if (run_.has_children) {
+      if (timed.count > 0)
+        shape.at_most_ns = std::max(kShortestKernelNs, timed.mean - kLeastEventBiasNs);
+    } else if (timed.count > 0) {
       const double typical = launches.stand_in_weight > 0 && launches.stand_in_ns > 0
                                  ? launches.stand_in_ns / launches.stand_in_weight
                                  : timed.mean;
@@ -202,7 +235,7 @@ class TimeModel {
       TakeReading(shape, mean, kShortestTimedNs);
       if (mean > 2 * kEventFloorNs) shape.at_least_ns = mean - kEventFloorNs;
       const double variance = timed.variance.value_or(Squared(kSameShapeError * mean));
-      shape.variance = Squared(shape.count) * variance / timed.count;
+      shape.variance = Squared(shape.count) * (variance / timed.count + Squared(kEventBiasErrorNs));
     } else if (rough.count > 0) {
       // One cold launch says less of many later ones than their samples do.
       const bool outweighed = rough.count == 1 && count > 3 && run_.samples >= kEnoughSamples;
@@ -215,9 +248,9 @@ class TimeModel {
     }
   }
 
-  static void TakeReading(ShapeTime& shape, double reading_ns, double shortest_ns) {
+  static void TakeReading(TimedShape& shape, double reading_ns, double shortest_ns) {
     const double ns = std::max(kShortestKernelNs, reading_ns - kEventBiasNs);
-    shape.at_most_ns = ns;
+    shape.at_most_ns = std::max(kShortestKernelNs, reading_ns - kLeastEventBiasNs);
     if (ns < shortest_ns) return;
     shape.source = TimeSource::kEvents;
     shape.each_ns = ns;
@@ -225,7 +258,7 @@ class TimeModel {
 
   // Whether there are enough samples for the rough readings to be true, given that at least one SM
   // yields samples while a kernel runs. The factor of two allows for a low clock.
-  bool SamplesAllow(const Readings& rough, const ShapeTime& shape) const {
+  bool SamplesAllow(const Readings& rough, const TimedShape& shape) const {
     if (!run_.samples_complete || shape.sampled == 0) return true;
     const double launches = std::min(rough.count, shape.sampled);
     const double most_ns = (run_.sm_cycles + launches * cycles_per_sample_) / cycles_per_ns_;
@@ -240,7 +273,7 @@ class TimeModel {
            run_.sm_cycles > 1.25 * headroom * time.grid_cycles + noise;
   }
 
-  static void SetEstimate(ShapeTime& shape, double each_ns, double error) {
+  static void SetEstimate(TimedShape& shape, double each_ns, double error) {
     shape.source = TimeSource::kEstimate;
     shape.each_ns = each_ns;
     shape.variance = Squared(shape.count * each_ns * error);
@@ -249,11 +282,11 @@ class TimeModel {
   // A shape with no reading is scaled from the measured one that is nearest in size.
   void BorrowFromLikeLaunches() {
     std::map<double, double> ns_by_work;
-    for (const ShapeTime& shape : shapes_) {
+    for (const TimedShape& shape : shapes_) {
       if (shape.source) ns_by_work[shape.work] = shape.each_ns;
     }
     if (ns_by_work.empty()) return;
-    for (ShapeTime& shape : shapes_) {
+    for (TimedShape& shape : shapes_) {
       if (shape.source || shape.at_most_ns) continue;
       auto like = ns_by_work.lower_bound(shape.work);
       if (like == ns_by_work.end() ||
@@ -270,39 +303,49 @@ class TimeModel {
   void EstimateTheRest() {
     // A run without samples still took some time, so it is given half a sample.
     double cycles = run_.samples > 0 ? run_.sm_cycles : cycles_per_sample_ / 2;
+    // Readings that are too short to use still rank shapes better than their threads do.
+    const bool all_read = std::ranges::all_of(
+        shapes_, [](const TimedShape& shape) { return shape.source || shape.at_most_ns; });
+    const auto work_of = [&](const TimedShape& shape) {
+      return all_read ? 1 + BusyNs(shape, shape.at_most_ns.value_or(0)) : shape.work;
+    };
     double sampled_work = 0;
     bool alone = true;
-    for (const ShapeTime& shape : shapes_) {
+    for (const TimedShape& shape : shapes_) {
       if (shape.source) {
-        cycles -= shape.sampled * shape.each_ns * shape.sms * cycles_per_ns_;
+        cycles -= shape.sampled * BusyNs(shape, shape.each_ns) * shape.sms * cycles_per_ns_;
         alone = false;
       } else {
-        sampled_work += shape.sampled * shape.sms * shape.work;
+        sampled_work += shape.sampled * shape.sms * work_of(shape);
       }
     }
     const bool blind = sampled_work == 0 || (run_.samples == 0 && !run_.samples_complete);
     const bool trusted = alone && run_.samples >= kEnoughSamples && run_.samples_complete;
-    for (ShapeTime& shape : shapes_) {
+    for (TimedShape& shape : shapes_) {
       if (shape.source) continue;
-      if (blind && !shape.at_most_ns) {
-        SetEstimate(shape, 0, 1);  // It was neither sampled nor timed, so it adds nothing.
+      if (blind) {
+        // If it was not timed either, it adds nothing.
+        SetEstimate(shape, shape.at_most_ns.value_or(0), 1);
         continue;
       }
-      double each_ns =
-          blind ? *shape.at_most_ns : cycles / sampled_work * shape.work / cycles_per_ns_;
-      each_ns = std::max(each_ns, trusted ? kShortestKernelNs : shape.at_least_ns);
+      const double busy_ns = std::max(0.0, cycles) / sampled_work * work_of(shape) / cycles_per_ns_;
+      double each_ns = std::max(LaunchNs(shape, busy_ns), trusted ? 0 : shape.at_least_ns);
       each_ns = std::min(each_ns, shape.at_most_ns.value_or(each_ns));
-      SetEstimate(shape, each_ns, blind ? 1 : SamplingError(shape, each_ns));
+      SetEstimate(shape, each_ns, EstimateError(shape, busy_ns, each_ns));
     }
   }
 
-  // SMs may tick together, so many samples from few launches are worth only a few readings.
-  double SamplingError(const ShapeTime& shape, double each_ns) const {
+  // As a share of `each_ns`. SMs may tick together, so many samples from few launches are worth
+  // only a few readings.
+  double EstimateError(const TimedShape& shape, double busy_ns, double each_ns) const {
+    if (run_.samples <= 1) return 1;
     const double tick_ns = cycles_per_sample_ / cycles_per_ns_;
-    const double rounding =
-        std::sqrt(tick_ns * std::min(each_ns, tick_ns / 4) / std::max(1.0, shape.sampled)) /
-        each_ns;
-    return std::min(1.0, std::max(rounding, 1 / std::sqrt(std::max(1.0, run_.samples))));
+    const double rounding_ns =
+        std::sqrt(tick_ns * std::min(busy_ns, tick_ns / 4) / std::max(1.0, shape.sampled));
+    const double sampling_ns = std::max(rounding_ns, busy_ns / std::sqrt(run_.samples));
+    const double inferred_ns = busy_ns * run_.inferred_cycles_error / std::max(1.0, run_.sm_cycles);
+    const double model_ns = std::hypot(kEstimateError * each_ns, kEstimateErrorNs);
+    return std::min(1.0, std::hypot(sampling_ns, inferred_ns, model_ns) / each_ns);
   }
 
   // With no grid to go by, the kernel is taken to fill the GPU, which gives its least time.
@@ -315,7 +358,7 @@ class TimeModel {
 
   RunTime Total() const {
     RunTime time;
-    for (const ShapeTime& shape : shapes_) {
+    for (const TimedShape& shape : shapes_) {
       const recording::Launches& launches = shape.facts->launches;
       const double ns = shape.count * shape.each_ns;
       if (shape.source == TimeSource::kEstimate || shape.facts->share < 1) {
@@ -331,7 +374,7 @@ class TimeModel {
       if (shape.variance) time.variance = time.variance.value_or(0) + *shape.variance;
       time.ns_by_shape[shape.facts->shape] += ns;
       const double cycles = shape.sampled * shape.each_ns * cycles_per_ns_;
-      time.gpu_cycles += cycles * sm_count_;
+      time.gpu_cycles += cycles * shape.available_sms;
       time.grid_cycles += cycles * shape.sms;
     }
     return time;
@@ -341,7 +384,7 @@ class TimeModel {
   double sm_count_;
   double cycles_per_ns_;
   double cycles_per_sample_;
-  std::vector<ShapeTime> shapes_;
+  std::vector<TimedShape> shapes_;
 };
 
 }  // namespace
@@ -355,6 +398,11 @@ double ClockHz(const recording::Gpu& gpu) {
 
 double Run::CyclesPerSample() const {
   return samples > 0 && sm_cycles > 0 ? sm_cycles / samples : std::exp2(std::min(gpu->period, 31U));
+}
+
+uint32_t AvailableSms(const recording::Launches& launches, const recording::Gpu& gpu) {
+  const uint32_t all = std::max(1U, gpu.device.sm_count);
+  return launches.sms == 0 ? all : std::min(launches.sms, all);
 }
 
 double Blocks(const recording::Shape& shape) {

@@ -28,6 +28,12 @@ struct Run {
   double trace_cycles = 0;       // Its likely part of the samples in the code that the trace adds.
   bool samples_complete = true;  // Sampling worked, and lost next to nothing.
   bool several_streams = false;  // If so, other kernels may have run at the same time.
+  // The kernel launches others from the GPU, and a pair of events around it times those too.
+  bool has_children = false;
+  // The share of its traced time that came after the end of the kernel ahead of it in its stream.
+  double own_traced_share = 1;
+  // The error of `sm_cycles`, where some of them were inferred from another kernel's waiting.
+  double inferred_cycles_error = 0;
 
   // The mean number of SM cycles that one of its samples stands for. Without samples, it is that of
   // the GPU's longest period.
@@ -48,7 +54,8 @@ struct RunTime {
   double estimated_ns = 0;
   std::optional<double> variance;  // Of the total, in ns^2.
   std::map<recording::Shape, double> ns_by_shape;
-  // The SM cycles in the sampled launches' time: on every SM, and on those that the grids fill.
+  // The SM cycles in the sampled launches' time: on every SM that it may use, and on those that the
+  // grids fill.
   double gpu_cycles = 0;
   double grid_cycles = 0;
   Sharing sharing = Sharing::kNone;
@@ -64,6 +71,9 @@ RunTime TimeOf(const Run& run);
 double ClockHz(const recording::Gpu& gpu);
 
 double Blocks(const recording::Shape& shape);
+
+// The SMs that the launches may use: those of their green context, or else all of the GPU's.
+uint32_t AvailableSms(const recording::Launches& launches, const recording::Gpu& gpu);
 
 }  // namespace warpline::attribution
 

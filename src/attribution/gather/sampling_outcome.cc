@@ -28,6 +28,10 @@ std::optional<uint64_t> LostWhileSampling(const recording::Recording& recording)
   return LossCount(recording, loss::kDroppedSamples);
 }
 
+bool IsFault(const recording::Problem& problem) {
+  return problem.code != recording::kSourcesWithheld;
+}
+
 bool LeftLaunchesUnsampled(const recording::Problem& problem) {
   return problem.code == "sampling_delayed" || problem.code == recording::kCuptiDetached ||
          problem.code == recording::kRunUnfinished;
@@ -36,7 +40,7 @@ bool LeftLaunchesUnsampled(const recording::Problem& problem) {
 }  // namespace
 
 SamplingOutcome::SamplingOutcome(const recording::Recording& recording)
-    : had_problems_(!recording.problems.empty()),
+    : had_problems_(std::ranges::any_of(recording.problems, IsFault)),
       foreign_(LossCount(recording, recording::loss::kForeignSamples)),
       lost_(LostWhileSampling(recording)),
       was_off_(std::ranges::any_of(recording.problems, LeftLaunchesUnsampled)) {
@@ -48,6 +52,21 @@ SamplingOutcome::SamplingOutcome(const recording::Recording& recording)
     }
   }
   lost_few_ = lost_ && static_cast<double>(*lost_) <= samples / kSamplesForOneLost;
+  all_samples_ = samples + static_cast<double>(foreign_);
+  if (foreign_ > 0) foreign_share_ = static_cast<double>(foreign_) / all_samples_;
+}
+
+std::optional<uint32_t> SamplingOutcome::BetterPeriod(uint32_t period, double samples) const {
+  constexpr double kWantedSamples = 1000;
+  constexpr double kSamplesInBuffer = 2e6;  // Half of what it holds.
+  constexpr uint32_t kShortestPeriod = 8;
+  uint32_t better = period;
+  for (double gain = 1; better > kShortestPeriod && gain * samples < kWantedSamples &&
+                        2 * gain * all_samples_ <= kSamplesInBuffer;
+       gain *= 2) {
+    --better;
+  }
+  return better < period ? std::optional(better) : std::nullopt;
 }
 
 // A GPU may have no sample merely because its kernels were short. That is a failure only if

@@ -27,12 +27,20 @@ class SamplingOutcome {
 
   // The samples that fell in code which CUPTI does not name. They are not lost, but have no kernel.
   uint64_t foreign_samples() const { return foreign_; }
+  // Their share of all samples that were drawn.
+  double foreign_share() const { return foreign_share_; }
+
+  // The longest period that would give about a thousand samples where `period` gives `samples`, or
+  // else the shortest that is sure not to overflow the buffer. Empty if that is no shorter.
+  std::optional<uint32_t> BetterPeriod(uint32_t period, double samples) const;
 
  private:
   bool FailedOn(const recording::Gpu& gpu) const;
 
   bool had_problems_;
   uint64_t foreign_;
+  double foreign_share_ = 0;
+  double all_samples_ = 0;
   std::optional<uint64_t> lost_;  // While sampling ran.
   bool lost_few_ = false;
   bool was_off_ = false;

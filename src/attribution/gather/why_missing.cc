@@ -16,6 +16,16 @@ bool CouldNotBeSampled(const Run& run) {
          (!run.shapes.empty() && std::ranges::all_of(run.shapes, unsampled));
 }
 
+// The samples that even a single SM would have yielded in the kernel's measured time.
+double LeastExpectedSamples(const model::Kernel& kernel, const KernelFacts& facts) {
+  constexpr double kIdleNsOfALaunch = 2000;
+  if (kernel.time_source == TimeSource::kEstimate || facts.runs.empty()) return 0;
+  const Run& run = facts.runs.begin()->second;
+  const double busy_ns = static_cast<double>(kernel.time_ns.value_or(0)) -
+                         kIdleNsOfALaunch * static_cast<double>(kernel.launches.value_or(0));
+  return busy_ns * 1e-9 * ClockHz(*run.gpu) / run.CyclesPerSample();
+}
+
 }  // namespace
 
 std::optional<UncountedReason> FindWhyUncounted(const model::Kernel& kernel,
@@ -29,7 +39,8 @@ std::optional<UncountedReason> FindWhyUncounted(const model::Kernel& kernel,
 }
 
 std::optional<model::WhyNoLines> FindWhyNoLines(const model::Kernel& kernel,
-                                                const KernelFacts& facts, Symbols& symbols) {
+                                                const KernelFacts& facts,
+                                                const SamplingOutcome& sampling, Symbols& symbols) {
   using model::WhyNoLines;
   const auto has_samples = [](const model::Line& line) {
     return line.location && line.cost.samples > 0;
@@ -44,8 +55,20 @@ std::optional<model::WhyNoLines> FindWhyNoLines(const model::Kernel& kernel,
   for (const auto& [place, run] : facts.runs) {
     if (CouldNotBeSampled(run)) return WhyNoLines::kSamplingFailed;
   }
+  constexpr double kSurelySampled = 20;
+  if (std::min(LeastExpectedSamples(kernel, facts),
+               static_cast<double>(sampling.foreign_samples())) > kSurelySampled) {
+    return WhyNoLines::kSamplesUnattributed;
+  }
   return cubin != nullptr && !cubin->has_lines() ? WhyNoLines::kTooShortAndNoLineTable
                                                  : WhyNoLines::kTooShort;
+}
+
+std::optional<uint32_t> FindBetterPeriod(const model::Kernel& kernel, const KernelFacts& facts,
+                                         const SamplingOutcome& sampling) {
+  uint32_t period = 0;
+  for (const auto& [place, run] : facts.runs) period = std::max(period, run.gpu->period);
+  return sampling.BetterPeriod(period, static_cast<double>(EffectiveSamples(kernel)));
 }
 
 }  // namespace warpline::attribution

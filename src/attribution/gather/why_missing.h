@@ -17,7 +17,12 @@ std::optional<UncountedReason> FindWhyUncounted(const model::Kernel& kernel,
 
 // Empty if some of the kernel's samples are on a source line.
 std::optional<model::WhyNoLines> FindWhyNoLines(const model::Kernel& kernel,
-                                                const KernelFacts& facts, Symbols& symbols);
+                                                const KernelFacts& facts,
+                                                const SamplingOutcome& sampling, Symbols& symbols);
+
+// For Kernel::better_period.
+std::optional<uint32_t> FindBetterPeriod(const model::Kernel& kernel, const KernelFacts& facts,
+                                         const SamplingOutcome& sampling);
 
 }  // namespace warpline::attribution
 

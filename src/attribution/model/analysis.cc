@@ -20,6 +20,11 @@ std::vector<Cost> CallSiteCosts(const Kernel& kernel) {
   return costs;
 }
 
+std::string HowToGetMoreSamples(std::optional<uint32_t> better_period) {
+  if (!better_period) return "Launch it more often.";
+  return "Launch it more often, or run again with --period " + std::to_string(*better_period) + ".";
+}
+
 uint64_t EffectiveSamples(uint64_t samples, double effective_sample_fraction) {
   if (samples == 0 || effective_sample_fraction >= 1) return samples;
   return std::max<uint64_t>(1, Round(static_cast<double>(samples) * effective_sample_fraction));

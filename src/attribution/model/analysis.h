@@ -52,7 +52,7 @@ struct UnknownValue {
   std::optional<Location> location;
 };
 
-// Samples show that blocks or launches other than the emulated ones ran the line differently.
+// Samples show that the line ran differently than in the emulated blocks.
 struct ContradictedBySamples {};
 
 // Why a line of a counted kernel lacks some or all of its counts.
@@ -89,6 +89,7 @@ enum class WhyNoLines : uint8_t {
   kNoLineTable,
   kUnnamedCallees,
   kSamplingFailed,
+  kSamplesUnattributed,
   kTooShort,
   kTooShortAndNoLineTable,
 };
@@ -111,6 +112,8 @@ struct Kernel {
   uint32_t device = 0;
   std::optional<uint64_t> launches;
   std::optional<LaunchShape> shape;
+  std::vector<ShapeTime> shapes;
+  std::optional<uint32_t> available_sms;
   std::optional<Resources> resources;
 
   std::optional<uint64_t> time_ns;  // Empty if it was neither sampled nor timed.
@@ -119,7 +122,10 @@ struct Kernel {
   std::optional<double> sm_utilization;
   bool unbalanced = false;
   bool shared_gpu = false;
+  double grid_wait_share = 0;
   std::vector<uint64_t> time_ns_by_process;
+  // A shorter period that would give it enough samples, if it has few and there is a safe one.
+  std::optional<uint32_t> better_period;
 
   std::optional<CountedLaunch> counted;
   std::optional<UncountedReason> why_uncounted;
@@ -156,6 +162,8 @@ struct Analysis {
   uint64_t time_ns = 0;  // Of the kernels whose time is known.
   uint64_t filtered_out_ns = 0;
   std::optional<uint64_t> lost_samples;
+  uint64_t unattributed_samples = 0;
+  double unattributed_share = 0;
   bool partial = false;
   bool blame = false;
 
@@ -166,6 +174,9 @@ struct Analysis {
 
 // The cost of each of Kernel::call_sites, with that of its children.
 std::vector<Cost> CallSiteCosts(const Kernel& kernel);
+
+// A sentence of advice for a kernel with too few samples, given Kernel::better_period.
+std::string HowToGetMoreSamples(std::optional<uint32_t> better_period);
 
 // How many samples of one period would be as certain as `samples` that were weighted. It is at
 // least 1 if there is any sample.

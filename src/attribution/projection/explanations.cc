@@ -56,7 +56,7 @@ std::string Explain(UncountedReason reason) {
   return text;
 }
 
-std::string Explain(model::WhyNoLines why) {
+std::string Explain(model::WhyNoLines why, std::optional<uint32_t> better_period) {
   using enum model::WhyNoLines;
   switch (why) {
     case kDamagedCubin:
@@ -68,14 +68,16 @@ std::string Explain(model::WhyNoLines why) {
                           kUnnamedCalleesRemedy);
     case kSamplingFailed:
       return "It has no samples: sampling failed or lost some, and a warning says why.";
+    case kSamplesUnattributed:
+      return "It ran long enough for samples, but CUPTI gave it none. They may be among those that "
+             "belong to no kernel.";
     case kTooShort:
     case kTooShortAndNoLineTable:
       break;
   }
-  return absl::StrCat(
-      "It was too short to draw a sample. Launch it more often, or sample more often with a "
-      "smaller --period.",
-      why == kTooShortAndNoLineTable ? " It also needs -lineinfo." : "");
+  return absl::StrCat("It was too short to draw a sample. ",
+                      model::HowToGetMoreSamples(better_period),
+                      why == kTooShortAndNoLineTable ? " It also needs -lineinfo." : "");
 }
 
 std::optional<Dependence> ExplainDependence(const model::Line& line,
@@ -83,8 +85,9 @@ std::optional<Dependence> ExplainDependence(const model::Line& line,
   if (!line.depends_on) return std::nullopt;
   const auto* value = std::get_if<model::UnknownValue>(&*line.depends_on);
   if (value == nullptr) {
-    return Dependence{.kind = "other_blocks",
-                      .text = "blocks or launches that were not emulated, as samples show"};
+    return Dependence{
+        .kind = "other_blocks",
+        .text = "data, blocks or launches that emulation did not see, as samples show"};
   }
   Dependence dependence = DescribeUnknownValue(*value);
   if (const std::optional<Location> origin = value->location) {

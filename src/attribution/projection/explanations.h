@@ -21,7 +21,7 @@ inline constexpr char kUnnamedCalleesRemedy[] =
     "alone. After a late start, --rerun gives the hardware's counts of their lines, but no times.";
 
 std::string Explain(UncountedReason reason);
-std::string Explain(model::WhyNoLines why);
+std::string Explain(model::WhyNoLines why, std::optional<uint32_t> better_period);
 
 // Empty if the line's counts depend on nothing unknown.
 std::optional<Dependence> ExplainDependence(const model::Line& line,

@@ -128,7 +128,7 @@ double ShareOfKernel(const Kernel& kernel, uint64_t ns) {
 }
 
 double ShareOfAllKernels(const Results& results, uint64_t ns) {
-  return RatioOrZero(ns, results.time_ns);
+  return RatioOrZero(ns, results.time_ns + results.filtered_out_ns);
 }
 
 double SamplesBehind(const Kernel& kernel, uint64_t ns) {
@@ -159,7 +159,7 @@ bool IsEstimated(const Results& results) {
   for (const Kernel& kernel : results.kernels) {
     if (IsEstimated(kernel)) estimated_ns += kernel.cost.time_ns;
   }
-  return ShareOfAllKernels(results, estimated_ns) >= 0.01;
+  return RatioOrZero(estimated_ns, results.time_ns) >= 0.01;
 }
 
 std::optional<double> SpeedupOf(const Finding& finding) {

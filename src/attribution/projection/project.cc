@@ -101,12 +101,16 @@ Kernel KernelSummary(const model::Kernel& kernel, const model::Analysis& analysi
                 .shared_gpu = kernel.shared_gpu,
                 .time_ns_by_process = kernel.time_ns_by_process,
                 .why_uncounted = kernel.why_uncounted ? Explain(*kernel.why_uncounted) : "",
-                .why_no_lines = kernel.why_no_lines ? Explain(*kernel.why_no_lines) : "",
+                .why_no_lines =
+                    kernel.why_no_lines ? Explain(*kernel.why_no_lines, kernel.better_period) : "",
                 .lines = PublicLines(kernel, analysis),
                 .functions = kernel.functions,
                 .verdict = kernel.verdict,
                 .uncounted_reason = kernel.why_uncounted,
-                .effective_sample_fraction = kernel.effective_sample_fraction};
+                .effective_sample_fraction = kernel.effective_sample_fraction,
+                .shapes = kernel.shapes,
+                .available_sms = kernel.available_sms,
+                .grid_wait_share = kernel.grid_wait_share};
   if (kernel.counted) {
     result.counted_shape = kernel.counted->shape;
     result.counts_source = kernel.counted->source;
@@ -164,7 +168,9 @@ Results Summarize(const model::Analysis& analysis) {
                   .filtered_out_ns = analysis.filtered_out_ns,
                   .lost_samples = analysis.lost_samples,
                   .partial = analysis.partial,
-                  .blame = analysis.blame};
+                  .blame = analysis.blame,
+                  .unattributed_samples = analysis.unattributed_samples,
+                  .unattributed_share = analysis.unattributed_share};
   results.kernels.reserve(analysis.kernels.size());
   for (const model::Kernel& kernel : analysis.kernels) {
     results.kernels.push_back(KernelSummary(kernel, analysis));

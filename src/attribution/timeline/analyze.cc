@@ -18,13 +18,15 @@ namespace warpline::attribution {
 namespace {
 
 // Splits the wall time by what was running. gpu.work is by start, and not empty.
-void AddUpUsage(uint64_t wall_ns, GpuTimeline& gpu) {
+void AddUpUsage(uint64_t wall_ns, std::span<const Pause> pauses, GpuTimeline& gpu) {
   using End = std::pair<uint64_t, bool>;  // And whether it is a kernel's.
   std::priority_queue<End, std::vector<End>, std::greater<>> running;
   size_t kernels = 0;
   uint64_t now = 0;
   const auto pass = [&](uint64_t until) {
-    const uint64_t ns = until - std::exchange(now, until);
+    const uint64_t paused_ns = running.empty() ? PausedWithin(pauses, now, until) : 0;
+    const uint64_t ns = until - std::exchange(now, until) - paused_ns;
+    gpu.paused_ns += paused_ns;
     const bool copying = running.size() > kernels;
     (kernels > 0 ? gpu.kernel_ns : copying ? gpu.copy_ns : gpu.idle_ns) += ns;
     if (kernels > 1) gpu.kernel_overlap_ns += ns;
@@ -43,8 +45,9 @@ void AddUpUsage(uint64_t wall_ns, GpuTimeline& gpu) {
     if (work.kind == Work::Kind::kKernel) ++kernels;
   }
   end_until(wall_ns);
-  gpu.before_first_ns = gpu.work.front().start_ns;
-  gpu.after_last_ns = wall_ns - now;
+  gpu.before_first_ns =
+      gpu.work.front().start_ns - PausedWithin(pauses, 0, gpu.work.front().start_ns);
+  gpu.after_last_ns = wall_ns - now - PausedWithin(pauses, now, wall_ns);
   pass(wall_ns);
 }
 
@@ -87,8 +90,8 @@ ProcessTimeline AnalyzeTrace(const recording::Process& process, bool cut_short, 
     }
     gpu.work.reserve(work.size());
     for (const TracedWork& traced : work) gpu.work.push_back(traced.work);
-    AddUpUsage(timeline.wall_ns, gpu);
-    FindGaps(work, timeline.host, threads, gpu);
+    AddUpUsage(timeline.wall_ns, trace.pauses, gpu);
+    FindGaps(work, timeline.host, threads, trace.pauses, gpu);
     gpu.clock_errors = ListClockErrors(work);
     begin = end;
   }

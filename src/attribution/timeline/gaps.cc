@@ -22,8 +22,8 @@ bool IsKernel(const TracedWork& traced) { return traced.work.kind == Work::Kind:
 class GapFinder {
  public:
   GapFinder(std::span<const TracedWork> work, std::span<const HostSpan> host,
-            const HostThreads& threads, GpuTimeline& gpu)
-      : work_(work), host_(host), threads_(threads), gpu_(gpu) {}
+            const HostThreads& threads, std::span<const Pause> pauses, GpuTimeline& gpu)
+      : work_(work), host_(host), threads_(threads), pauses_(pauses), gpu_(gpu) {}
 
   void Find() {
     WalkGpu();
@@ -53,11 +53,12 @@ class GapFinder {
         const Work& copy = work_[*last].work;
         const uint64_t begin =
             std::max(work_[i - 1].work.start_ns, last_kernel ? work_[*last_kernel].work.end_ns : 0);
+        const bool follows_kernel = last_kernel && work_[*last_kernel].work.end_ns == begin;
         const bool ends_it = more && next_ns <= copy.end_ns;
         Append({.start_ns = begin,
                 .duration_ns = Length(begin, std::min(next_ns, copy.end_ns)),
                 .cause = GapCause::kCopy,
-                .before = last_kernel,
+                .before = follows_kernel ? last_kernel : std::nullopt,
                 .after = ends_it ? std::optional(i) : std::nullopt,
                 .detail = copy.name});
       }
@@ -75,6 +76,12 @@ class GapFinder {
   // Joins copies and the short idle stretches around them into one gap.
   void Append(const Gap& piece) {
     if (piece.duration_ns == 0) return;
+    // Nothing is known of what the GPU did in a pause.
+    if (piece.cause != GapCause::kCopy &&
+        PausedWithin(pauses_, piece.start_ns, piece.start_ns + piece.duration_ns) > 0) {
+      joinable_ = false;
+      return;
+    }
     // A launch is slower on a GPU that has been idle for long.
     const bool slight_launch = joinable_ && piece.cause == GapCause::kLaunch &&
                                piece.duration_ns < gpu_.gaps.back().duration_ns / 10;
@@ -84,7 +91,6 @@ class GapFinder {
       gpu_.gaps.back().duration_ns += piece.duration_ns;
       gpu_.gaps.back().after = piece.after;
     } else {
-      if (joinable_ && !gpu_.gaps.back().after) gpu_.gaps.back().after = piece.after;
       gpu_.gaps.push_back(piece);
       pieces_ = {};
     }
@@ -260,6 +266,7 @@ class GapFinder {
   std::span<const TracedWork> work_;
   std::span<const HostSpan> host_;
   const HostThreads& threads_;
+  std::span<const Pause> pauses_;
   GpuTimeline& gpu_;
   bool joinable_ = false;         // The last gap may still grow.
   std::array<Pieces, 5> pieces_;  // Of the last gap, by cause.
@@ -268,8 +275,8 @@ class GapFinder {
 }  // namespace
 
 void FindGaps(std::span<const TracedWork> work, std::span<const HostSpan> host,
-              const HostThreads& threads, GpuTimeline& gpu) {
-  GapFinder(work, host, threads, gpu).Find();
+              const HostThreads& threads, std::span<const Pause> pauses, GpuTimeline& gpu) {
+  GapFinder(work, host, threads, pauses, gpu).Find();
 }
 
 }  // namespace warpline::attribution

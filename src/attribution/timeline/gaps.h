@@ -11,7 +11,7 @@ namespace warpline::attribution {
 // Fills in the gaps, their groups, the usual gap and the savings of one GPU. `work` is that GPU's,
 // by start.
 void FindGaps(std::span<const TracedWork> work, std::span<const HostSpan> host,
-              const HostThreads& threads, GpuTimeline& gpu);
+              const HostThreads& threads, std::span<const Pause> pauses, GpuTimeline& gpu);
 
 }  // namespace warpline::attribution
 

@@ -38,18 +38,28 @@ class TraceReader {
       return std::tie(a->start_ns, b->end_ns) < std::tie(b->start_ns, a->end_ns);
     });
     origin_ns_ = process_.info.start_ns;
-    if (!timed.empty()) origin_ns_ = std::min(origin_ns_, timed.front()->start_ns);
+    const auto first_work =
+        std::ranges::find_if(timed, [](const Activity* each) { return IsOnGpu(*each); });
+    if (first_work != timed.end()) origin_ns_ = std::min(origin_ns_, (*first_work)->start_ns);
     trace_.end_ns = std::max(origin_ns_, process_.info.end_ns) - origin_ns_;
 
     for (const Activity* activity : timed) {
-      if (!IsOnGpu(*activity)) AddHostSpan(*activity);
+      // What warpline did before collection began, as for `--start manual`, is no part of it.
+      const bool is_early =
+          activity->kind == Activity::Kind::kProfiler && activity->end_ns <= origin_ns_;
+      if (!IsOnGpu(*activity) && !is_early) AddHostSpan(*activity);
     }
     for (const Activity* activity : timed) {
       if (IsOnGpu(*activity)) AddWork(*activity);
     }
     for (const Activity& activity : process_.activities) {
-      if (!HasTimes(activity)) AddOrdering(activity);
+      if (activity.kind == Activity::Kind::kPause && HasSaneTimes(activity)) {
+        trace_.pauses.push_back({SinceOrigin(activity.start_ns), SinceOrigin(activity.end_ns)});
+      } else if (!HasTimes(activity) && activity.kind != Activity::Kind::kPause) {
+        AddOrdering(activity);
+      }
     }
+    std::ranges::sort(trace_.pauses, {}, &Pause::start_ns);
     return std::move(trace_);
   }
 
@@ -58,6 +68,8 @@ class TraceReader {
     uint32_t name = 0;
     std::optional<uint32_t> kernel;
   };
+
+  uint64_t SinceOrigin(uint64_t ns) const { return ns - std::min(ns, origin_ns_); }
 
   uint32_t Intern(const std::string& name) {
     const auto [entry, is_new] = name_index_.try_emplace(name, trace_.timeline.names.size());
@@ -104,8 +116,8 @@ class TraceReader {
     const uint32_t index = host.size();
     host.push_back({.name = LabelOf(activity).name,
                     .thread = activity.thread,
-                    .start_ns = activity.start_ns - origin_ns_,
-                    .end_ns = activity.end_ns - origin_ns_});
+                    .start_ns = SinceOrigin(activity.start_ns),
+                    .end_ns = SinceOrigin(activity.end_ns)});
     if (activity.kind == Activity::Kind::kRange) {
       host.back().kind = HostSpan::Kind::kRange;
     } else if (activity.kind == Activity::Kind::kProfiler) {
@@ -162,6 +174,18 @@ class TraceReader {
 };
 
 }  // namespace
+
+uint64_t PausedWithin(std::span<const Pause> pauses, uint64_t begin_ns, uint64_t end_ns) {
+  auto pause = std::ranges::upper_bound(pauses, begin_ns, {}, &Pause::start_ns);
+  if (pause != pauses.begin()) --pause;
+  uint64_t ns = 0;
+  for (uint64_t now = begin_ns; pause != pauses.end() && pause->start_ns < end_ns; ++pause) {
+    const uint64_t from = std::max(now, pause->start_ns);
+    now = std::max(from, std::min(end_ns, pause->end_ns));
+    ns += now - from;
+  }
+  return ns;
+}
 
 Trace ReadTrace(const recording::Process& process, const Results& results,
                 const KernelIndex& kernels) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -40,11 +41,20 @@ struct Ordering {
   uint32_t event = 0;
 };
 
+struct Pause {
+  uint64_t start_ns = 0;
+  uint64_t end_ns = 0;
+};
+
+// How much of the time from `begin_ns` to `end_ns` lies in `pauses`, which are by start.
+uint64_t PausedWithin(std::span<const Pause> pauses, uint64_t begin_ns, uint64_t end_ns);
+
 // The activities of one process, joined to their calls and on the timeline's clock.
 struct Trace {
   ProcessTimeline timeline;      // With `names` and `host`.
   std::vector<TracedWork> work;  // By recorded start.
   std::vector<Ordering> orderings;
+  std::vector<Pause> pauses;  // By start.
   std::vector<bool> copying;  // By name: a call that copies or sets memory.
   uint64_t end_ns = 0;        // Of collection.
 };

@@ -17,6 +17,19 @@ std::vector<double> Spread(uint32_t count, std::mt19937_64& random) {
   return places;
 }
 
+// Moves each index by less than 8, so that the remainders by 8 come in turn. The rows of
+// neighbouring blocks often begin at different places in a sector, with that period.
+void BalanceAlignments(std::span<uint32_t> indices, uint32_t size, std::mt19937_64& random) {
+  constexpr uint32_t kPeriod = 8;
+  if (size < kPeriod * indices.size()) return;
+  uint32_t remainder = random() % kPeriod;
+  for (uint32_t& index : indices) {
+    if (index >= size / kPeriod * kPeriod) continue;
+    remainder = (remainder + 3) % kPeriod;
+    index = index / kPeriod * kPeriod + remainder;
+  }
+}
+
 }  // namespace
 
 BlockSample::BlockSample(const std::array<uint32_t, 3>& grid,
@@ -85,10 +98,14 @@ void BlockSample::DrawFrom(const Stratum& stratum, uint32_t count, std::mt19937_
     const uint32_t size = stratum.size[axis];
     const std::vector<double> places =
         size > 1 ? Spread(count, random) : std::vector<double>(count);
-    for (uint32_t i = 0; i < count; ++i) {
-      drawn[first + i].index[axis] =
-          stratum.first[axis] + std::min(size - 1, static_cast<uint32_t>(places[i] * size));
+    std::vector<uint32_t> indices;
+    indices.reserve(count);
+    for (const double place : places) {
+      indices.push_back(std::min(size - 1, static_cast<uint32_t>(place * size)));
     }
+    BalanceAlignments(indices, size, random);
+    for (uint32_t i = 0; i < count; ++i)
+      drawn[first + i].index[axis] = stratum.first[axis] + indices[i];
   }
 }
 

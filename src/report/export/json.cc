@@ -28,6 +28,7 @@ class ResultsJson {
       json_.Field("launches", results_.launches);
       json_.Field("samples", results_.samples);
       json_.Field("lost_samples", results_.lost_samples);
+      json_.Field("unattributed_samples", results_.unattributed_samples);
       json_.Field("partial", results_.partial);
       json_.Field("blame", results_.blame);
       json_.Key("kernels").Objects(Top(results_.kernels, options_.top),
@@ -79,11 +80,13 @@ class ResultsJson {
   }
 
   void ShapeField(std::string_view name, const std::optional<LaunchShape>& optional) {
-    json_.Key(name).Object(optional, [&](const LaunchShape& shape) {
-      json_.Key("grid").Values(shape.grid);
-      json_.Key("block").Values(shape.block);
-      json_.Field("dynamic_shared_bytes", shape.dynamic_shared_bytes);
-    });
+    json_.Key(name).Object(optional, [&](const LaunchShape& shape) { ShapeFields(shape); });
+  }
+
+  void ShapeFields(const LaunchShape& shape) {
+    json_.Key("grid").Values(shape.grid);
+    json_.Key("block").Values(shape.block);
+    json_.Field("dynamic_shared_bytes", shape.dynamic_shared_bytes);
   }
 
   void KernelFields(const Kernel& kernel) {
@@ -100,6 +103,13 @@ class ResultsJson {
     json_.Field("unbalanced", kernel.unbalanced);
     json_.Field("shared_gpu", kernel.shared_gpu);
     ShapeField("shape", kernel.shape);
+    json_.Key("shapes").Objects(kernel.shapes, [&](const ShapeTime& each) {
+      ShapeFields(each.shape);
+      json_.Field("launches", each.launches);
+      json_.Field("time_ns", each.time_ns);
+    });
+    json_.Field("available_sms", kernel.available_sms);
+    json_.Field("grid_wait_share", kernel.grid_wait_share);
     ShapeField("counted_shape", kernel.counted_shape);
     json_.Field("counts_source", NameOf(kernel.counts_source));
     json_.Field("counted_launches", IfSet(kernel.counted_launches));

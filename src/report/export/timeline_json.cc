@@ -38,6 +38,7 @@ void WriteGpuFields(JsonWriter& json, const ProcessTimeline& process, const GpuT
   json.Field("kernel_ns", gpu.kernel_ns);
   json.Field("copy_ns", gpu.copy_ns);
   json.Field("idle_ns", gpu.idle_ns);
+  json.Field("paused_ns", gpu.paused_ns);
   json.Field("before_first_ns", gpu.before_first_ns);
   json.Field("after_last_ns", gpu.after_last_ns);
   json.Field("kernel_overlap_ns", gpu.kernel_overlap_ns);

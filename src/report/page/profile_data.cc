@@ -89,6 +89,7 @@ void WriteProfileSummary(JsonWriter& json, const Results& results,
   json.Key("headline").Values(Headline(results));
   json.Key("remarks").Values(RunRemarks(results));
   json.Field("time", results.time_ns);
+  json.Field("unfilteredTime", results.time_ns + results.filtered_out_ns);
   json.Field("estimated", IsEstimated(results));
   json.Field("blame", results.blame);
   json.Field("kernelCount", results.kernels.size());

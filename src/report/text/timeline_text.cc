@@ -83,6 +83,8 @@ class GpuText {
     WriteShare("  before the first", gpu_.before_first_ns, Style::kDim, "");
     WriteShare("  between work", between, Style::kDim, "");
     WriteShare("  after the last", gpu_.after_last_ns, Style::kDim, "");
+    if (gpu_.paused_ns > 0)
+      WriteShare("not recorded", gpu_.paused_ns, Style::kDim, "collection was paused");
   }
 
   void WriteOverlap() {
@@ -124,7 +126,7 @@ class GpuText {
       const Gap& gap = gpu_.gaps[group.longest];
       view_.WriteRow(absl::StrCat(figures(Duration(group.total_ns), Grouped(group.count),
                                           Duration(gap.duration_ns), NameOf(gap.cause)),
-                                  name(gap.before, "(start)"), " → ", name(gap.after, "(end)")));
+                                  name(gap.before, "(idle)"), " → ", name(gap.after, "(idle)")));
       view_.WriteParagraph(std::string(Width(heading), ' '), GapReason(process_, gap), Style::kDim);
     }
     GapGroup rest;

@@ -202,6 +202,31 @@ TEST(SmallLaunch, MoreBlocksStopAtTheBandwidth) {
   EXPECT_EQ(sketch.Advised().verdict.kind, "parallelism");
 }
 
+TEST(SmallLaunch, EachShapeIsJudgedAndIsWorthItsShareOfTheTime) {
+  Sketch sketch = Waiting();
+  const LaunchShape small{.grid = {8, 1, 1}, .block = {256, 1, 1}};
+  sketch.launches = 2;
+  sketch.shapes = {{sketch.shape, 1, 700'000}, {small, 1, 300'000}};
+  const Kernel kernel = sketch.Advised();
+  const auto finding = std::ranges::find(kernel.findings, "small_grid", &Finding::kind);
+  ASSERT_NE(finding, kernel.findings.end());
+  EXPECT_NE(finding->message.find("8 blocks"), std::string::npos);
+  EXPECT_NE(finding->message.find("30% of"), std::string::npos);
+  EXPECT_GT(finding->estimated_speedup, 1.2);
+  EXPECT_LT(finding->estimated_speedup, 1 / 0.7);
+}
+
+TEST(SmallLaunch, AGridThatFillsItsGreenContextIsNotSmall) {
+  Sketch sketch = Waiting();
+  sketch.shape.grid = {80, 1, 1};
+  const auto small_grids = [&] {
+    return std::ranges::count(sketch.Advised().findings, "small_grid", &Finding::kind);
+  };
+  EXPECT_EQ(small_grids(), 1);
+  sketch.available_sms = 10;
+  EXPECT_EQ(small_grids(), 0);
+}
+
 TEST(SmallLaunch, CountsOfTheUsualShapeOutweighTheSamples) {
   Sketch sketch = Waiting();
   sketch.shape.grid = {40, 1, 1};

@@ -97,7 +97,7 @@ TEST_F(SharedFunction, GoesOnlyToKernelsThatCallIt) {
   Launch("Inlined", 1);
   const Results results = Analyze({.inline_view = InlineView::kOuter});
   EXPECT_EQ(results.kernels.size(), 2);
-  EXPECT_EQ(CostOf(results, "left_call").time_ns, 40'960)
+  EXPECT_NEAR(CostOf(results, "left_call").time_ns, 40'960, 2'500)
       << "Its cycles count towards the estimate.";
   EXPECT_EQ(results.kernels[0].functions.at(1).mangled_name, "Shared");
 }

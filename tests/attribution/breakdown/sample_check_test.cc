@@ -47,7 +47,7 @@ class SamplesOfMixed : public testing::Test, public Scene {
   }
 
   void Issue(const std::vector<uint32_t>& pcs, uint64_t each) {
-    for (const uint32_t pc : pcs) Sample("Mixed", pc + kInstructionBytes, each);
+    for (const uint32_t pc : pcs) Sample("Mixed", pc, each);
   }
 
   void SetExecutions(const std::vector<uint32_t>& pcs, uint64_t executions) {
@@ -73,6 +73,7 @@ TEST_F(SamplesOfMixed, InCodeThatWasNeverEmulatedHideThatLineAlone) {
 }
 
 TEST_F(SamplesOfMixed, MayFollowAnInstructionThatRan) {
+  std::erase(all_, store_);
   Issue(all_, 200);
   SetExecutions({store_}, 0);
   Sample("Mixed", store_, 5000, "branch_resolving");
@@ -84,6 +85,26 @@ TEST_F(SamplesOfMixed, MayBeFewInARarePathOfABusyLine) {
   Sample("Mixed", store_, 20, "wait");
   Sample("Mixed", last_line_.front(), 2000, "wait");
   EXPECT_EQ(WithheldLines(Analyze()), 0);
+}
+
+TEST_F(SamplesOfMixed, InASidePathHideTheActiveThreadsButNotTheSectors) {
+  SetExecutions({store_ - kInstructionBytes, store_}, 0);
+  Sample("Mixed", last_line_.front(), 2000, "wait");
+  Sample("Mixed", store_, 20, "wait");
+  EXPECT_TRUE(CostOf(Analyze(), "mix").counts.value().predication_known);
+  Sample("Mixed", store_, 100, "wait");
+  const Counts counts = CostOf(Analyze(), "mix").counts.value();
+  EXPECT_FALSE(counts.predication_known);
+  EXPECT_TRUE(counts.global_sectors);
+}
+
+TEST_F(SamplesOfMixed, ThatCaughtAWarpIssuingBelongToTheInstructionBefore) {
+  recording.samples[{Key("Mixed"), process_id, 0, 10}]["selected"][store_ + kInstructionBytes]
+      .samples = 7;
+  const Results results = Analyze();
+  for (const Instruction& each : results.kernels.at(0).instructions) {
+    EXPECT_EQ(each.cost.samples, each.pc == store_ ? 7 : 0);
+  }
 }
 
 TEST_F(SamplesOfMixed, MayBeThoseOfAnotherShape) {

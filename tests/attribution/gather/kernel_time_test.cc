@@ -1,5 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "recording/loss.h"
 #include "tests/attribution/scene.h"
 
@@ -25,17 +28,19 @@ TEST_F(KernelTime, IsTheSumOfTheTrace) {
 
 TEST_F(KernelTime, EventsLoseTheirBiasAndStandInForUntimedLaunches) {
   recording::Launches& launches = Launch("Left", 18);
-  launches.timed = DurationsOf({104'000, 204'000});
+  launches.timed = DurationsOf({103'500, 203'500});
   EXPECT_EQ(Only().cost.time_ns, 18 * 150'000);
   launches.stand_in_weight = 15;
-  launches.stand_in_ns = 15 * 204'000;
+  launches.stand_in_ns = 15 * 203'500;
   EXPECT_EQ(Only().cost.time_ns, 100'000 + 17 * 200'000);
   EXPECT_EQ(Only().time_source, TimeSource::kEvents);
 }
 
 TEST_F(KernelTime, ErrorFollowsTheSpreadOfReadings) {
-  Launch("Left", 100).timed = DurationsOf({94'000, 114'000});
-  EXPECT_NEAR(Only().time_error.value(), 0.1, 1e-6);
+  Launch("Left", 100).timed = DurationsOf({93'500, 113'500});
+  EXPECT_NEAR(Only().time_error.value(), 0.1, 1e-3);
+  Launch("Left", 100).timed = DurationsOf({43'500, 43'500});
+  EXPECT_NEAR(Only().time_error.value(), 0.01, 1e-6) << "The bias of events is not exactly known.";
 }
 
 class SharedKernelTime : public KernelTime {
@@ -43,7 +48,7 @@ class SharedKernelTime : public KernelTime {
   // Ten launches that events read as 800 us each, in a program of several streams.
   SharedKernelTime() {
     gpu().several_streams = true;
-    launches_.timed = DurationsOf({804'000, 804'000});
+    launches_.timed = DurationsOf({803'500, 803'500});
   }
   recording::Launches& launches_ = Launch("Left", 10);
 };
@@ -65,7 +70,7 @@ TEST_F(SharedKernelTime, GoesByTheSamplesIfTheLaunchAloneWasTooShortToTime) {
 }
 
 TEST_F(SharedKernelTime, KeepsReadingsOfLaunchesThatDidMoreThanTheOneAlone) {
-  launches_.timed_alone = DurationsOf({104'000});
+  launches_.timed_alone = DurationsOf({103'500});
   Busy(7'500'000, 100);
   EXPECT_EQ(Only().cost.time_ns, 8'000'000);
   EXPECT_FALSE(Only().shared_gpu);
@@ -82,14 +87,14 @@ TEST_F(SharedKernelTime, KeepsAStragglersReadingsIfItsLaunchAloneWasLight) {
 
 TEST_F(SharedKernelTime, DoesNotGoByTheReadingsOfAMinorShape) {
   recording::Launches& warm_up = Launch("Left", 3, kOneBlock);
-  warm_up.timed = DurationsOf({204'000});
+  warm_up.timed = DurationsOf({203'500});
   warm_up.timed_alone = DurationsOf({30'000});
   Busy(900'000, 100);
   EXPECT_EQ(Only().cost.time_ns, 8'600'000);
 }
 
 TEST_F(SharedKernelTime, IsAStragglersIfItIsAsLongAlone) {
-  launches_.timed_alone = DurationsOf({794'000});
+  launches_.timed_alone = DurationsOf({793'500});
   Busy(900'000, 100);
   EXPECT_EQ(Only().cost.time_ns, 8'000'000);
   EXPECT_TRUE(Only().unbalanced);
@@ -107,10 +112,10 @@ class QueuedKernelTime : public SharedKernelTime {
  protected:
   // Each launch of Left took 100 us once Right had ended, and its samples say the same.
   QueuedKernelTime() {
-    launches_.timed_in_front = DurationsOf({104'000, 104'000});
+    launches_.timed_in_front = DurationsOf({103'500, 103'500});
     Busy(1'024'000, 100);
-    ahead_.timed = DurationsOf({804'000, 804'000});
-    ahead_.timed_in_front = DurationsOf({704'000, 704'000});
+    ahead_.timed = DurationsOf({803'500, 803'500});
+    ahead_.timed_in_front = DurationsOf({703'500, 703'500});
   }
   Kernel Left() const { return KernelNamed(Analyze(), "Left"); }
   recording::Launches& ahead_ = Launch("Right", 10);
@@ -132,14 +137,14 @@ TEST_F(QueuedKernelTime, KeepsTheReadingsOfAStragglerThatEndsSoonAfterAnother) {
 
 TEST_F(QueuedKernelTime, KeepsTheReadingsOfAStragglerThatWasAsLongAlone) {
   Sample("Right", 0, 7'000'000 * 100 / 1024);
-  launches_.timed_alone = DurationsOf({794'000});
+  launches_.timed_alone = DurationsOf({793'500});
   EXPECT_EQ(Left().cost.time_ns, 8'000'000);
   EXPECT_TRUE(Left().unbalanced);
 }
 
 TEST_F(QueuedKernelTime, KeepsReadingsIfTheSamplesDisagreeWithTheTimeInFront) {
   Sample("Right", 0, 7'000'000 * 100 / 1024);
-  launches_.timed_in_front = DurationsOf({304'000});
+  launches_.timed_in_front = DurationsOf({303'500});
   EXPECT_EQ(Left().cost.time_ns, 8'000'000);
   EXPECT_TRUE(Left().shared_gpu);
 }
@@ -169,7 +174,7 @@ TEST_F(KernelTime, SamplesThatFellInTheTracesOwnCodeMakeNoStraggler) {
 
 TEST_F(KernelTime, RoughReadingGivesWayToAGoodOne) {
   recording::Launches& launches = Launch("Left", 2);
-  launches.timed = DurationsOf({204'000});
+  launches.timed = DurationsOf({203'500});
   launches.timed_roughly = DurationsOf({900'000});
   Busy(400'000, 100);
   EXPECT_EQ(Only().cost.time_ns, 400'000);
@@ -177,14 +182,14 @@ TEST_F(KernelTime, RoughReadingGivesWayToAGoodOne) {
 
 TEST_F(KernelTime, FirstLaunchThatDoesFarMoreKeepsItsOwnReading) {
   recording::Launches& launches = Launch("Left", 2);
-  launches.timed = DurationsOf({204'000});
-  launches.timed_roughly = DurationsOf({50'004'000});
+  launches.timed = DurationsOf({203'500});
+  launches.timed_roughly = DurationsOf({50'003'500});
   Busy(50'200'000, 100);
   EXPECT_EQ(Only().cost.time_ns, 50'200'000);
 }
 
 TEST_F(KernelTime, LongKernelLaunchedOnceTakesItsRoughReading) {
-  Launch("Left", 1).timed_roughly = DurationsOf({20'004'000});
+  Launch("Left", 1).timed_roughly = DurationsOf({20'003'500});
   Busy(20'000'000, 20);
   EXPECT_EQ(Only().cost.time_ns, 20'000'000);
   EXPECT_EQ(Only().time_source, TimeSource::kEvents);
@@ -197,7 +202,7 @@ TEST_F(KernelTime, RoughReadingThatNoSampleBearsOutIsNotBelieved) {
 }
 
 TEST_F(KernelTime, ReadingsStandWhenSamplingFailed) {
-  Launch("Left", 1, kOneBlock).timed_roughly = DurationsOf({744'000});
+  Launch("Left", 1, kOneBlock).timed_roughly = DurationsOf({743'500});
   recording.problems.insert({"busy", "Another process samples this GPU."});
   EXPECT_EQ(Only().cost.time_ns, 740'000);
   EXPECT_NE(Only().why_no_lines.find("sampling failed"), std::string::npos);
@@ -211,10 +216,10 @@ TEST_F(KernelTime, EstimateAllowsForTheSmsThatTheGridFills) {
   Sample("Right", 0, 100'000);
   const Results results = Analyze();
   EXPECT_EQ(results.kernels[0].name, "Left");
-  EXPECT_EQ(results.kernels[0].cost.time_ns, 10'240'000);
-  EXPECT_EQ(results.kernels[1].cost.time_ns, 1'024'000);
+  EXPECT_NEAR(results.kernels[0].cost.time_ns, 10'240'000, 10 * 2'500);
+  EXPECT_NEAR(results.kernels[1].cost.time_ns, 1'024'000, 10 * 2'500);
   EXPECT_EQ(results.kernels[0].time_source, TimeSource::kEstimate);
-  EXPECT_NEAR(results.kernels[0].time_error.value(), 0.01, 1e-6);
+  EXPECT_NEAR(results.kernels[0].time_error.value(), std::hypot(0.01, 0.04), 1e-3);
 }
 
 TEST_F(KernelTime, EstimateAllowsForUnsampledLaunchesAndTheClock) {
@@ -222,14 +227,77 @@ TEST_F(KernelTime, EstimateAllowsForUnsampledLaunchesAndTheClock) {
   Sample("Left", 0, 300'000);
   gpu().clock_readings = 2;
   gpu().clock_total_khz = 1'000'000;
-  EXPECT_EQ(Only().cost.time_ns, 4 * 2'048'000);
+  EXPECT_NEAR(Only().cost.time_ns, 4 * 2'048'000, 4 * 2'500);
 }
 
-TEST_F(KernelTime, KernelTooShortForEventsIsEstimated) {
-  Launch("Left", 1000).timed = DurationsOf({10'000, 10'000});
-  Busy(2'048'000, 100);
-  EXPECT_EQ(Only().cost.time_ns, 2'048'000);
-  EXPECT_EQ(Only().time_source, TimeSource::kEstimate);
+TEST_F(KernelTime, OfAShortKernelIsWhatTheTraceGaveOnAnH200) {
+  struct Case {
+    uint32_t blocks;
+    uint64_t samples;
+    double traced_ns;
+  };
+  gpu().device.sm_count = 132;
+  gpu().device.clock_khz = 1'980'000;
+  gpu().period = 16;
+  for (const Case& each :
+       {Case{1024, 20'308, 1668}, Case{4096, 86'771, 4001}, Case{32, 28'528, 4327},
+        Case{16, 24'278, 7588}, Case{16384, 383'410, 13'423}}) {
+    recording.samples.clear();
+    gpu().busy.clear();
+    gpu().launches.clear();
+    Launch("Left", 8000, {{each.blocks, 1, 1}, {128, 1, 1}}).in_graphs = 8000;
+    Sample("Left", 0, each.samples);
+    const Kernel kernel = Only();
+    const double error =
+        std::abs(static_cast<double>(kernel.cost.time_ns) / 8000 / each.traced_ns - 1);
+    EXPECT_EQ(kernel.time_source, TimeSource::kEstimate);
+    EXPECT_LT(error, std::min(0.1, 2 * kernel.time_error.value())) << each.blocks;
+  }
+}
+
+TEST_F(KernelTime, IsSharedAmongShortShapesByTheirReadings) {
+  Launch("Left", 1000, {{8, 1, 1}, {256, 1, 1}}).timed = DurationsOf({6'000});
+  Launch("Left", 400, {{88, 1, 1}, {256, 1, 1}}).timed = DurationsOf({23'500});
+  Sample("Left", 0, (1000 * 8 * 2'000 + 400 * 88 * 18'000) / 1024);
+  const Kernel kernel = Only();
+  ASSERT_EQ(kernel.shapes.size(), 2);
+  EXPECT_EQ(kernel.shape.value().grid[0], 88);
+  EXPECT_EQ(kernel.shapes[0].launches, 400);
+  EXPECT_NEAR(kernel.shapes[0].time_ns, 400 * 20'000, 400 * 1'000);
+  EXPECT_NEAR(kernel.shapes[0].time_ns + kernel.shapes[1].time_ns, kernel.cost.time_ns, 1);
+}
+
+TEST_F(KernelTime, InAGreenContextIsJudgedAgainstItsOwnSms) {
+  recording::Launches& launches = Launch("Left", 10);
+  launches.sms = 16;
+  Busy(10'240'000, 16);
+  EXPECT_NEAR(Only().cost.time_ns, 10'240'000, 10 * 2'500);
+  launches.traced = DurationsOf(std::vector<uint64_t>(10, 1'024'000));
+  EXPECT_EQ(Only().available_sms, 16);
+  EXPECT_NEAR(Only().sm_utilization.value(), 1, 1e-9);
+  EXPECT_FALSE(Only().unbalanced);
+}
+
+TEST_F(KernelTime, KernelThatRanLongWithoutSamplesIsNotCalledTooShort) {
+  Trace("Left", 100, 500'000);
+  Sample("Right", 0, 10);
+  recording.losses[std::string(recording::loss::kForeignSamples.code)] = 990;
+  const Results results = Analyze();
+  EXPECT_EQ(results.unattributed_samples, 990);
+  EXPECT_DOUBLE_EQ(results.unattributed_share, 0.99);
+  EXPECT_NE(results.kernels.at(0).why_no_lines.find("belong to no kernel"), std::string::npos);
+}
+
+TEST_F(KernelTime, ShorterPeriodIsNamedOnlyIfAllSamplesWouldFitTheBuffer) {
+  gpu().period = 16;
+  Trace("Left", 1, 3'000);
+  Sample("Right", 0, 1000);
+  const auto advice = [&] { return KernelNamed(Analyze(), "Left").why_no_lines; };
+  EXPECT_NE(advice().find("--period 8."), std::string::npos);
+  Sample("Right", 0, 400'000);
+  EXPECT_NE(advice().find("--period 14."), std::string::npos);
+  Sample("Right", 0, 4'000'000);
+  EXPECT_EQ(advice().find("--period"), std::string::npos);
 }
 
 TEST_F(KernelTime, TinyKernelWithNoSampleIsListedAndIsNoSureZero) {
@@ -237,7 +305,7 @@ TEST_F(KernelTime, TinyKernelWithNoSampleIsListedAndIsNoSureZero) {
   Launch("Left", 1, kOneBlock).timed_roughly = DurationsOf({10'000});
   const Kernel kernel = Only();
   EXPECT_GT(kernel.cost.time_ns, 0);
-  EXPECT_LE(kernel.cost.time_ns, 6'000);
+  EXPECT_LE(kernel.cost.time_ns, 7'000);
   EXPECT_EQ(kernel.time_source, TimeSource::kEstimate);
   EXPECT_EQ(kernel.time_error, 1);
   EXPECT_NE(kernel.why_no_lines.find("too short"), std::string::npos);
@@ -256,20 +324,20 @@ TEST_F(KernelTime, IsUnknownForLaunchesThatWereNeitherSampledNorTimed) {
 TEST_F(KernelTime, GraphLaunchesTakeTheTimeOfLikeLaunchesAsAnEstimate) {
   recording::Launches& launches = Launch("Left", 100);
   launches.in_graphs = 98;
-  launches.timed = DurationsOf({104'000});
+  launches.timed = DurationsOf({103'500});
   EXPECT_EQ(Only().cost.time_ns, 100 * 100'000);
   EXPECT_EQ(Only().time_source, TimeSource::kEstimate);
 }
 
 TEST_F(KernelTime, ShapeWithoutReadingsIsScaledFromTheNearest) {
-  Launch("Left", 10).timed = DurationsOf({104'000});
-  Launch("Left", 1, {{100'000, 1, 1}, {256, 1, 1}}).timed = DurationsOf({5'004'000});
+  Launch("Left", 10).timed = DurationsOf({103'500});
+  Launch("Left", 1, {{100'000, 1, 1}, {256, 1, 1}}).timed = DurationsOf({5'003'500});
   Launch("Left", 1, {{2000, 1, 1}, {256, 1, 1}});
   EXPECT_EQ(Only().cost.time_ns, 1'000'000 + 5'000'000 + 200'000);
 }
 
 TEST_F(KernelTime, SamplesOverruleReadingsThatCannotExplainThem) {
-  Launch("Left", 2).timed = DurationsOf({104'000});
+  Launch("Left", 2).timed = DurationsOf({103'500});
   Busy(10'240'000, 100);
   EXPECT_EQ(Only().cost.time_ns, 10'240'000);
   EXPECT_EQ(Only().time_source, TimeSource::kEstimate);

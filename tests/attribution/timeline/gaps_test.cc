@@ -74,8 +74,30 @@ TEST_F(Gaps, SleepAfterACopyIsAGapOfItsOwn) {
   Add(Kind::kCall, "cudaMemcpyAsync", 10, 14);
   Add(Kind::kCopy, "host to device", 102, 400);
   Launch("b", 500, 505, 600);
-  EXPECT_EQ(Described(), (Strings{"100+300 copy a>b copy host to device/",
+  EXPECT_EQ(Described(), (Strings{"100+300 copy a> copy host to device/",
                                   "400+105 host copy host to device>b /"}));
+}
+
+TEST_F(Gaps, CopyAmidIdleTimeNamesNoWorkThatIsFarAway) {
+  Launch("a", 0, 5, 100);
+  Add(Kind::kCall, "cudaMemcpyAsync", 900, 904);
+  Add(Kind::kCopy, "host to device", 905, 1500);
+  Launch("b", 2000, 2005, 2100);
+  EXPECT_EQ(std::ranges::count(Described(), "905+595 copy > copy host to device/"), 1);
+}
+
+TEST_F(Gaps, TimeBeforeAManualStartAndInAPauseIsNotIdle) {
+  process().info.start_ns += 1'000'000;
+  Add(Kind::kProfiler, "starting warpline", 0, 50);
+  Launch("a", 1010, 1015, 1100);
+  Add(Kind::kPause, "", 1110, 5000);
+  Launch("b", 5010, 5015, 5100);
+  EXPECT_EQ(Described(), Strings{});
+  const GpuTimeline& usage = timeline.processes.at(0).gpus.at(0);
+  EXPECT_EQ(timeline.processes[0].wall_ns, 4'100'000);
+  EXPECT_EQ(usage.before_first_ns, 15'000);
+  EXPECT_EQ(usage.paused_ns, 3'890'000);
+  EXPECT_EQ(usage.idle_ns, 40'000);
 }
 
 TEST_F(Gaps, TinyCopyDoesNotTakeTheBlameForTheHost) {

@@ -69,7 +69,7 @@ export function flameView(profile, route) {
       "button.frame",
       {
         type: "button",
-        tip: `${frame.label}\n${timeOf(frame, frame.ns)}, ${percent(fraction(frame.ns, profile.time))} of all kernel time`,
+        tip: `${frame.label}\n${timeOf(frame, frame.ns)}, ${percent(fraction(frame.ns, profile.unfilteredTime))} of all kernel time`,
         style: {
           top: `${depth * FRAME_HEIGHT}px`,
           left: `${100 * left}%`,

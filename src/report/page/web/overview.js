@@ -50,7 +50,7 @@ export function findingCard(kernel, finding, brief) {
 }
 
 export function kernelTable(profile, kernels) {
-  const share = (kernel) => fraction(kernel.time, profile.time);
+  const share = (kernel) => fraction(kernel.time, profile.unfilteredTime);
   const gain = (kernel) => kernel.findings[0]?.speedup;
   const ratio = (title, name, width) => ({
     title,

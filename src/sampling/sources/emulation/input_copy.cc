@@ -13,7 +13,8 @@ constexpr size_t kLeastPageBytes = 16 << 10;
 constexpr size_t kMaxPageBytes = 512 << 10;
 // A pointer into one of a framework's large segments often needs only this much.
 constexpr size_t kHeadBytes = 256 << 10;
-constexpr size_t kMaxCachedBytes = 16 << 20;
+// Look-ups in a table touch all of its pages, and soon use up the reads unless the table fits here.
+constexpr size_t kMaxCachedBytes = 48 << 20;
 constexpr size_t kMaxReadBytes = 512 << 20;
 
 }  // namespace
