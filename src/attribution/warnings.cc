@@ -91,7 +91,8 @@ std::vector<Warning> CollectionWarnings(const recording::Recording& recording) {
   warnings.reserve(recording.problems.size());
   for (const recording::Problem& problem : recording.problems) {
     if (problem.code != recording::kSourcesWithheld)
-      warnings.push_back({problem.code, problem.message});
+      warnings.push_back(
+          {problem.code, problem.message, problem.code == recording::kStillAttached});
   }
   std::vector<std::string> ended_early;
   for (const auto& [id, process] : recording.processes) {
@@ -101,9 +102,10 @@ std::vector<Warning> CollectionWarnings(const recording::Recording& recording) {
                                     : absl::StrCat(info.program, " (pid ", info.pid, ")"));
   }
   if (!ended_early.empty()) {
-    warnings.push_back({"partial", absl::StrCat("The recording is partial: ", ListSome(ended_early),
-                                                " ended before collection did, so up to the last 2 "
-                                                "seconds are missing.")});
+    warnings.push_back(
+        {"partial", absl::StrCat("The recording is partial: ", ListSome(ended_early),
+                                 " ended before collection did, so up to the last 0.6 s of "
+                                 "samples are missing.")});
   }
   for (const auto& loss : recording.losses) {
     if (loss.second == 0) continue;

@@ -18,9 +18,7 @@
 namespace warpline::cuda {
 namespace {
 
-// CUPTI numbered its versions 1, 2, ... until CUDA 13, which has 130000.
 constexpr uint32_t kCuptiOfCuda128 = 26;
-constexpr uint32_t kCuptiOfCuda13 = 130000;
 
 template <typename Signature>
 void Resolve(void* library, const char* name, Function<Signature>& function, std::string& missing) {

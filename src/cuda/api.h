@@ -46,6 +46,8 @@
   X(cuMemcpy2DAsync)                   \
   X(cuPointerGetAttributes)            \
   X(cuModuleGetGlobal)                 \
+  X(cuStreamGetGreenCtx)               \
+  X(cuGreenCtxGetDevResource)          \
   X(cuStreamIsCapturing)               \
   X(cuThreadExchangeStreamCaptureMode) \
   X(cuKernelGetFunction)               \
@@ -93,6 +95,7 @@
   X(cuptiSassMetricsDisable)                  \
   X(cuptiSassMetricsGetDataProperties)        \
   X(cuptiSassMetricsFlushData)                \
+  X(cuptiGetTimestamp)                        \
   X(cuptiSetThreadIdType)                     \
   X(cuptiActivityRegisterTimestampCallback)   \
   X(cuptiActivityRegisterCallbacks)           \
@@ -108,6 +111,9 @@ namespace warpline::cuda {
 
 // Names a libcupti to load in place of the one that would be found.
 inline constexpr char kCuptiVariable[] = "WARPLINE_CUPTI";
+
+// CUPTI numbered its versions 1, 2, ... until CUDA 13, which has this one.
+inline constexpr uint32_t kCuptiOfCuda13 = 130000;
 
 // Logs a call that has failed, unless its result is an ordinary answer, such as "not ready".
 void LogFailedCall(const char* name, CUresult result);

@@ -24,6 +24,12 @@ absl::Status WaitForContext(const Api& api, CUcontext context, Deadline deadline
   IdleProbe probe(api, context);
   const Idleness idleness = probe.Wait(deadline);
   probe.Release();
+  if (probe.met_capture()) {
+    return Error(
+        "stream_capture",
+        "Profiling cannot begin while a stream is being captured, and finding that out has "
+        "invalidated the capture. Call Start before the capture begins or after it ends.");
+  }
   if (idleness != Idleness::kBusy) return absl::OkStatus();
   return Error(
       "gpu_busy",

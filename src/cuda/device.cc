@@ -6,6 +6,8 @@
 #include <array>
 #include <bit>
 
+#include "cuda/own_calls.h"
+
 namespace warpline::cuda {
 namespace {
 
@@ -47,6 +49,17 @@ recording::Device DescribeDevice(const Api& api, CUdevice device) {
           attribute(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK),
       .fp32_to_fp64_ratio = attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO),
   };
+}
+
+std::optional<uint32_t> GreenContextSms(const Api& api, CUstream stream) {
+  const OwnCalls own(api);
+  CUgreenCtx green = nullptr;
+  CUdevResource resource{};
+  if (api.cuStreamGetGreenCtx(stream, &green) != CUDA_SUCCESS || green == nullptr ||
+      api.cuGreenCtxGetDevResource(green, &resource, CU_DEV_RESOURCE_TYPE_SM) != CUDA_SUCCESS) {
+    return std::nullopt;
+  }
+  return resource.sm.smCount;
 }
 
 uint32_t DefaultPeriod(const recording::Device& device) {

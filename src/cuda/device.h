@@ -14,6 +14,9 @@ recording::Device DescribeDevice(const Api& api, CUdevice device);
 // The shortest period at which CUPTI's decoder costs about a tenth of a core: 16 for 132 SMs.
 uint32_t DefaultPeriod(const recording::Device& device);
 
+// The SMs of the green context that `stream` belongs to, or nothing if it belongs to none.
+std::optional<uint32_t> GreenContextSms(const Api& api, CUstream stream);
+
 // Reads a GPU's present SM clock through NVML, which it loads when first asked. For one thread.
 class SmClock {
  public:

@@ -1,5 +1,6 @@
 #include "cuda/gpu_claim.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -40,12 +41,25 @@ std::shared_ptr<GpuClaim> GpuClaim::Take(const Api& api, uint32_t gpu, Deadline 
   std::snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "warpline-%s", bus.data());
   const int named = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   auto claim = std::make_shared<GpuClaim>(named);
-  while (bind(named, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0 &&
-         errno == EADDRINUSE) {
+  const auto* const name = reinterpret_cast<const sockaddr*>(&address);
+  for (bool asked = false; bind(named, name, sizeof(address)) != 0;) {
+    if (errno != EADDRINUSE) return std::make_shared<GpuClaim>(-1);
     if (Clock::now() >= deadline) return nullptr;
+    if (!asked) {
+      const int asking = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+      asked = connect(asking, name, sizeof(address)) == 0;
+      close(asking);
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
+  listen(named, 1);
   return claim;
+}
+
+bool GpuClaim::IsWanted() const {
+  pollfd request{.fd = slot_ < claim_sockets.size() ? claim_sockets[slot_] - 1 : -1,
+                 .events = POLLIN};
+  return poll(&request, 1, 0) > 0 && (request.revents & POLLIN) != 0;
 }
 
 GpuClaim::GpuClaim(int socket) : slot_(claim_sockets.size()) {

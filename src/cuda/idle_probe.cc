@@ -10,8 +10,9 @@ Idleness IdleProbe::Wait(Deadline deadline) {
   if (event_ == nullptr && api_.cuEventCreate(&event_, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) {
     return Idleness::kFailed;
   }
-  if (api_.cuCtxRecordEvent(context_, event_) != CUDA_SUCCESS) return Idleness::kFailed;
-  return Poll(deadline);
+  const CUresult result = api_.cuCtxRecordEvent(context_, event_);
+  met_capture_ = result == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  return result == CUDA_SUCCESS ? Poll(deadline) : Idleness::kFailed;
 }
 
 Idleness IdleProbe::Poll(Deadline deadline) {

@@ -20,6 +20,9 @@ class IdleProbe {
   // towards `deadline`. A kernel that never ends then costs one wait, and not one for each launch.
   Idleness Wait(Deadline deadline);
 
+  // Whether the last Wait failed because a stream was being captured.
+  bool met_capture() const { return met_capture_; }
+
   // Whether the work that the last Wait gave up on is still running.
   bool StillBusy();
 
@@ -33,6 +36,7 @@ class IdleProbe {
   CUcontext context_;
   CUevent event_ = nullptr;
   bool gave_up_ = false;
+  bool met_capture_ = false;
   Duration waited_{};  // For the work before `event_`.
 };
 

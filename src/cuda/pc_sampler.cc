@@ -29,8 +29,11 @@ absl::Status CheckCountersAreFree(const Api& api, CUcontext context) {
   CUpti_Profiler_Initialize_Params initialize{.structSize =
                                                   CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
   WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api, cuptiProfilerInitialize, &initialize));
+  // The struct grew after CUPTI 13.0, and older libraries refuse its new size.
   CUpti_Profiler_GetCounterAvailability_Params ask{
-      .structSize = CUpti_Profiler_GetCounterAvailability_Params_STRUCT_SIZE, .ctx = context};
+      .structSize = CUPTI_PROFILER_STRUCT_SIZE(CUpti_Profiler_GetCounterAvailability_Params,
+                                               pCounterAvailabilityImage),
+      .ctx = context};
   WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api, cuptiProfilerGetCounterAvailability, &ask));
   // That gave only the size of the answer.
   std::vector<uint8_t> answer(ask.counterAvailabilityImageSize);

@@ -83,6 +83,9 @@ absl::Status Subscription::Subscribe(Listener& listener) {
   WARPLINE_RETURN_IF_ERROR(Watch(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED));
   WARPLINE_RETURN_IF_ERROR(
       Watch(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING));
+  // Where CUPTI does not know this notice, the echo in IsAlive still finds out.
+  Watch(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR).IgnoreError();
+  fatal_error_ = CUPTI_SUCCESS;
   listener_ = &listener;
   serial_ = thread_in_call.subscribed = ++subscription_serial;
   heard_other_threads = false;
@@ -91,7 +94,7 @@ absl::Status Subscription::Subscribe(Listener& listener) {
 }
 
 absl::Status Subscription::Watch(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool on) {
-  if (handle_ == nullptr || muted_) return absl::OkStatus();
+  if (handle_ == nullptr || muted_ || fatal_error()) return absl::OkStatus();
   return WARPLINE_CALL(api_, cuptiEnableCallback, on ? 1 : 0, handle_, domain, id);
 }
 
@@ -111,7 +114,7 @@ void Subscription::WatchLaunchedModules(bool on) {
 
 void Subscription::Mute() {
   const MutexLock lock(mutex_);
-  if (handle_ != nullptr && !muted_) api_.cuptiEnableAllDomains(0, handle_);
+  if (handle_ != nullptr && !muted_ && !fatal_error()) api_.cuptiEnableAllDomains(0, handle_);
   Watch(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING).IgnoreError();
   muted_ = true;
   heard_other_threads = true;
@@ -123,7 +126,8 @@ bool Subscription::IsAlive() {
   thread_in_call.heard_echo = false;
   std::array<char, 32> unused{};
   const CUresult result = api_.cuDeviceGetPCIBusId(unused.data(), unused.size(), 0);
-  if (thread_in_call.heard_echo || result == CUDA_ERROR_DEINITIALIZED) return true;
+  if (!fatal_error() && (thread_in_call.heard_echo || result == CUDA_ERROR_DEINITIALIZED))
+    return true;
   handle_ = nullptr;
   ++subscription_serial;  // No thread is inside a watched call any more.
   return false;
@@ -138,7 +142,7 @@ bool Subscription::Unsubscribe(Deadline deadline) {
   }
   const bool unused = Clock::now() < deadline;
   const MutexLock lock(mutex_);
-  if (handle_ != nullptr) api_.cuptiUnsubscribe(handle_);
+  if (handle_ != nullptr && !fatal_error()) api_.cuptiUnsubscribe(handle_);
   handle_ = nullptr;
   return unused;
 }
@@ -154,12 +158,15 @@ void Subscription::OnCallback(void* /*self*/, CUpti_CallbackDomain domain, CUpti
                               const void* data) {
   if (current_subscription.load(std::memory_order_relaxed) == nullptr) return;
   ++callbacks_in_progress;
-  if (const Subscription* self = current_subscription) {
+  if (Subscription* self = current_subscription) {
     try {
       if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
         self->Dispatch(id, *static_cast<const CUpti_CallbackData*>(data));
       } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
         self->Dispatch(id, *static_cast<const CUpti_ResourceData*>(data));
+      } else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR) {
+        const CUptiResult result = static_cast<const CUpti_StateData*>(data)->notification.result;
+        self->fatal_error_ = result != CUPTI_SUCCESS ? result : CUPTI_ERROR_UNKNOWN;
       }
     } catch (const std::exception&) {
       self->listener_->OnException();

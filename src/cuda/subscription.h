@@ -1,7 +1,9 @@
 #ifndef WARPLINE_CUDA_SUBSCRIPTION_H_
 #define WARPLINE_CUDA_SUBSCRIPTION_H_
 
+#include <atomic>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -63,6 +65,12 @@ class Subscription {
   // harmless call and listening for its callback.
   bool IsAlive();
 
+  // The error over which CUPTI has announced that it detaches, if it has. IsAlive is then false.
+  std::optional<CUptiResult> fatal_error() const {
+    const CUptiResult error = fatal_error_;
+    return error != CUPTI_SUCCESS ? std::optional(error) : std::nullopt;
+  }
+
   // Ends all callbacks and waits for those in progress. Returns false if the listener is
   // still in use at the deadline.
   bool Unsubscribe(Deadline deadline);
@@ -86,6 +94,7 @@ class Subscription {
   Listener* listener_ = nullptr;
   uint64_t serial_ = 0;
   std::vector<CallType> types_;  // By callback id.
+  std::atomic<CUptiResult> fatal_error_ = CUPTI_SUCCESS;
 
   Mutex mutex_;  // CUPTI leaves it to us to serialise changes.
   CUpti_SubscriberHandle handle_ ABSL_GUARDED_BY(mutex_) = nullptr;

@@ -16,13 +16,16 @@
 namespace warpline::inject {
 
 Injected::Injected(const sampling::LauncherRequest& request)
-    : pid_(getpid()), path_(request.parts_folder / (sampling::PartName() + ".wlp")) {
+    : pid_(getpid()),
+      path_(request.parts_folder / (sampling::PartName() + ".wlp")),
+      ledger_(sampling::LaunchLedger::Open(request.ledger)) {
   auto collector = sampling::Collector::Start({
       .options = request.options,
       .counts_only = request.counts_only,
       .counted_shapes = sampling::ReadCountedShapes(request.parts_folder),
       .inside_driver_init = true,
       .sink = [this](recording::Recording later) { Write(std::move(later)); },
+      .ledger = ledger_.get(),
       .on_window =
           [this, watched = request.counts_only](bool open) {
             if (watched) MarkWindow(open);

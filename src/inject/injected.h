@@ -33,7 +33,8 @@ class Injected {
 
   const pid_t pid_;
   const std::filesystem::path path_;
-  std::unique_ptr<sampling::Collector> collector_;  // Null if it could not start.
+  const std::unique_ptr<sampling::LaunchLedger> ledger_;  // May be null.
+  std::unique_ptr<sampling::Collector> collector_;        // Null if it could not start.
 
   Mutex mutex_;
   std::unique_ptr<recording::Writer> writer_ ABSL_GUARDED_BY(mutex_);

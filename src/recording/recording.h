@@ -352,10 +352,13 @@ struct Problem {
 };
 
 // Codes of problems: a part of the file (see Save) could not be read; the command that writes the
-// file has not ended; CUPTI left the process.
+// file has not ended; CUPTI left the process; the program took CUPTI's trace for itself.
 inline constexpr char kUnreadablePart[] = "part_unreadable";
 inline constexpr char kRunUnfinished[] = "run_unfinished";
 inline constexpr char kCuptiDetached[] = "cupti_detached";
+inline constexpr char kTraceTaken[] = "trace_taken";
+// A note, and no fault: CUPTI could not be taken out of the process at the end.
+inline constexpr char kStillAttached[] = "still_attached";
 // No fault, but it travels with the problems: the user chose to keep source text out.
 inline constexpr char kSourcesWithheld[] = "sources_withheld";
 

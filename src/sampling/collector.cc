@@ -26,7 +26,8 @@ class Collector::Running {
 
   static absl::StatusOr<std::unique_ptr<Running>> Start(Config config, bool counters_forbidden);
   // Destroys `running`, or keeps it for a later try if CUPTI or a thread of ours still uses it.
-  static void Retire(std::unique_ptr<Running> running);
+  // Returns whether CUPTI is then out of the process.
+  static bool Retire(std::unique_ptr<Running> running);
 
   Running(cuda::Api api, Config config, bool counters_forbidden)
       : session_(std::move(api), std::move(config), counters_forbidden,
@@ -70,7 +71,6 @@ class Collector::Running {
   CallHandler handler_;
   bool attached_ = false;
   Ticker drain_thread_;
-  uint64_t drains_ = 0;
   Workers publishing_thread_{1};
   TimedMutex publishing_;  // Held while the sink is given facts. It guards the next member.
   bool published_last_ = false;
@@ -156,9 +156,9 @@ void Collector::Running::Drain() try {
   ThreadLocks locks = session_.NewThreadLocks();
   session_.Drain(locks, After(kDrainInterval));
   if (!publishing_thread_.WaitUntilIdle(Clock::now())) return;
-  publishing_thread_.Add([this, publishes = drains_++ % 2 == 0] {
+  publishing_thread_.Add([this] {
     session_.ReadClocks();
-    if (publishes) Publish(Publication::Occasion::kPeriodic);
+    Publish(Publication::Occasion::kPeriodic);
   });
 } catch (const std::exception&) {
   // Memory has run out. The next drain tries again.
@@ -223,21 +223,22 @@ bool Collector::Running::Detach() {
   return true;
 }
 
-void Collector::Running::Retire(std::unique_ptr<Running> running) {
+bool Collector::Running::Retire(std::unique_ptr<Running> running) {
   Process& process = TheProcess();
   Running* const kept = running.release();
-  if (kept->inherited()) return;
+  if (kept->inherited()) return false;
   const std::unique_lock lock(process.mutex, After(kStopWait));
-  if (!lock) return;
+  if (!lock) return false;
   // After the handlers for exit, CUPTI and the driver may be gone already.
   const bool exiting = process.exiting;
   if (!exiting) kept->Finish(kStopWait);
   process.current = nullptr;
   if (!exiting && kept->Detach()) {
     delete kept;
-  } else {
-    process.lingering = kept;
+    return !process.needs_finalize;
   }
+  process.lingering = kept;
+  return false;
 }
 
 absl::StatusOr<std::unique_ptr<Collector>> Collector::Start(Config config) {
@@ -252,7 +253,13 @@ absl::StatusOr<std::unique_ptr<Collector>> Collector::Start(Config config) {
 
 Collector::Collector(std::unique_ptr<Running> running) : running_(std::move(running)) {}
 
-Collector::~Collector() { Running::Retire(std::move(running_)); }
+Collector::~Collector() {
+  if (running_ != nullptr) Running::Retire(std::move(running_));
+}
+
+bool Collector::Detach(std::unique_ptr<Collector> collector) {
+  return Running::Retire(std::move(collector->running_));
+}
 
 bool Collector::inherited() const { return running_->inherited(); }
 

@@ -1,8 +1,8 @@
 // Collects raw facts from the GPU, for the whole process.
 //
 //   Recording all;
-//   auto collector = Collector::Start({.sink = [&](Recording more) { Merge(all, std::move(more));
-//   }});
+//   const auto sink = [&](Recording more) { Merge(all, std::move(more)); };
+//   auto collector = Collector::Start({.sink = sink});
 //   ...
 //   (*collector)->Finish();
 //
@@ -31,6 +31,8 @@ class Collector {
 
   // Finishes, and gives CUPTI back.
   ~Collector();
+  // The same. Returns false if it was not safe to take CUPTI's hooks out of the process.
+  static bool Detach(std::unique_ptr<Collector> collector);
 
   // Waits, for a bounded time, for the GPU's work so far, and gives the sink all facts about it.
   // Later counts are of later launches.

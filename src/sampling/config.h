@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "recording/recording.h"
+#include "sampling/launch_ledger.h"
 #include "sampling/shape_times.h"
 #include "warpline/options.h"
 
@@ -25,8 +26,10 @@ struct Config {
   ShapesByKernel counted_shapes;
   // Whether Collector::Start is called from inside cuInit, where the driver must not be called.
   bool inside_driver_init = false;
-  // Receives the facts that are new, about twice a second, from one thread at a time.
+  // Receives the facts that are new, four times a second, from one thread at a time.
   std::function<void(recording::Recording)> sink;
+  // If set, launches are also counted here. It must outlive the collector.
+  LaunchLedger* ledger = nullptr;
   // If set, it is told when the hardware begins and ends counting a launch.
   std::function<void(bool open)> on_window;
 };

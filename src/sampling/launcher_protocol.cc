@@ -16,6 +16,7 @@ namespace {
 constexpr char kPartsVariable[] = "WARPLINE_RUN_PARTS";
 constexpr char kKernelVariable[] = "WARPLINE_RUN_KERNEL";
 constexpr char kBudgetVariable[] = "WARPLINE_RUN_COUNT_BUDGET_MS";
+constexpr char kLedgerVariable[] = "WARPLINE_RUN_LEDGER";
 constexpr char kShapesFile[] = "shapes";
 
 // Calls `visit` with each number of the request and the variable that carries it.
@@ -47,6 +48,7 @@ std::map<std::string, std::string> ToEnvironment(const LauncherRequest& request,
       {kInjectionVariable, injection_library},
       {kPartsVariable, request.parts_folder},
       {kKernelVariable, request.options.kernel},
+      {kLedgerVariable, request.ledger},
       {kBudgetVariable, std::to_string(request.options.count_budget.count())},
   };
   VisitNumbers(request, [&](const char* name, auto value) {
@@ -64,6 +66,7 @@ std::optional<LauncherRequest> RequestFromEnvironment() {
   LauncherRequest request;
   request.parts_folder = parts;
   if (const char* kernel = std::getenv(kKernelVariable)) request.options.kernel = kernel;
+  if (const char* ledger = std::getenv(kLedgerVariable)) request.ledger = ledger;
   if (const auto budget = NumberFromEnvironment<int64_t>(kBudgetVariable)) {
     request.options.count_budget = std::chrono::milliseconds(*budget);
   }

@@ -2,7 +2,7 @@
 // environment, which the program's children inherit.
 //
 // Each process that uses CUDA writes one recording, HOST.PID.RANDOM.wlp, into the parts folder, and
-// appends to it about twice a second. The library prints a problem to standard error only if it
+// appends to it four times a second. The library prints a problem to standard error only if it
 // cannot write its part; all others are in the part, for the command to print.
 
 #ifndef WARPLINE_SAMPLING_LAUNCHER_PROTOCOL_H_
@@ -28,6 +28,7 @@ struct LauncherRequest {
   // counted launch runs, the part has a sibling whose name ends in kCountingSuffix; one that grows
   // old tells the command's watchdog that the program is stuck.
   bool counts_only = false;
+  std::string ledger;  // The address of the command's LaunchLedger, if it has one.
 };
 
 inline constexpr char kCountingSuffix[] = ".counting";

@@ -23,8 +23,8 @@ uint64_t RandomProcessId() {
 
 }  // namespace
 
-Recorder::Recorder(recording::ProcessInfo info)
-    : process_id_(RandomProcessId()), info_(std::move(info)) {}
+Recorder::Recorder(recording::ProcessInfo info, LaunchLedger* ledger)
+    : process_id_(RandomProcessId()), ledger_(ledger), info_(std::move(info)) {}
 
 void Recorder::AddProblem(const absl::Status& error) {
   const recording::Problem problem = cuda::ToProblem(error);
@@ -130,16 +130,25 @@ void Recorder::AddCountingTime(uint64_t begin_ns, bool window) {
 void Recorder::MarkStart() {
   const MutexLock lock(mutex_);
   if (!std::exchange(start_marked_, true)) info_.start_ns = NowNs();
+  const std::optional<uint64_t> paused_at_ns = std::exchange(paused_at_ns_, std::nullopt);
+  if (!paused_at_ns || info_.collect != recording::Collect::kTimeline) return;
+  process_.activities.push_back(
+      {.kind = recording::Activity::Kind::kPause, .start_ns = *paused_at_ns, .end_ns = NowNs()});
+}
+
+void Recorder::MarkPause() {
+  const MutexLock lock(mutex_);
+  if (start_marked_ && !paused_at_ns_) paused_at_ns_ = NowNs();
 }
 
 void Recorder::MarkEnd() {
   const MutexLock lock(mutex_);
-  if (!std::exchange(info_.complete, true)) info_.end_ns = NowNs();
+  if (!std::exchange(info_.complete, true)) info_.end_ns = paused_at_ns_.value_or(NowNs());
 }
 
 recording::Recording Recorder::Take() {
   const MutexLock lock(mutex_);
-  if (!info_.complete) info_.end_ns = NowNs();
+  if (!info_.complete) info_.end_ns = paused_at_ns_.value_or(NowNs());
   process_.info = info_;
   pending_.processes.emplace(process_id_, std::exchange(process_, {}));
   return std::exchange(pending_, {});

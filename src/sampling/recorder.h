@@ -1,7 +1,10 @@
 #ifndef WARPLINE_SAMPLING_RECORDER_H_
 #define WARPLINE_SAMPLING_RECORDER_H_
 
+#include <atomic>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,6 +14,7 @@
 #include "cuda/pc_sampler.h"
 #include "recording/loss.h"
 #include "recording/recording.h"
+#include "sampling/launch_ledger.h"
 
 namespace warpline::sampling {
 
@@ -20,7 +24,7 @@ class Recorder {
   // Past this many, timeline records are only counted. They take 48 bytes each to analyse.
   static constexpr uint64_t kMaxActivities = 2'000'000;
 
-  explicit Recorder(recording::ProcessInfo info);
+  explicit Recorder(recording::ProcessInfo info, LaunchLedger* ledger = nullptr);
 
   void AddProblem(const absl::Status& error);
   void AddLoss(const recording::LossInfo& loss, uint64_t count = 1);
@@ -31,6 +35,11 @@ class Recorder {
   void AddCubin(recording::CubinId id, std::string image);
   void AddCounts(const recording::FunctionKey& kernel, recording::CountedLaunch counts);
   void AddActivity(recording::Activity activity, std::string_view name);
+  // A counter of launches that outlives the process, as LaunchLedger::AddCounter gives it. It is
+  // null if there is no ledger.
+  std::atomic<uint64_t>* AddLastingCounter(std::span<const LaunchLedger::Row> rows) const {
+    return ledger_ != nullptr ? ledger_->AddCounter(process_id_, rows) : nullptr;
+  }
 
   // Set-up time is time that a thread of the program's spends in warpline's work. AddSetupTime
   // records the stretch since BeginSetup. Stretches may nest, and their time is counted once.
@@ -42,8 +51,10 @@ class Recorder {
   void AddSetupTime(SetupStart start, std::string_view purpose);
   void AddCountingTime(uint64_t begin_ns, bool window);
 
-  // Collection waited for a trigger, which has now come. Only the first call counts.
+  // Collection waited for a trigger, which has now come, or goes on after a pause.
   void MarkStart();
+  // Collection pauses. If it never goes on, it has ended here.
+  void MarkPause();
   // Collection is over. Only the first call counts.
   void MarkEnd();
 
@@ -52,11 +63,13 @@ class Recorder {
 
  private:
   const uint64_t process_id_;
+  LaunchLedger* const ledger_;
   Mutex mutex_;
   recording::ProcessInfo info_ ABSL_GUARDED_BY(mutex_);
   bool start_marked_ ABSL_GUARDED_BY(mutex_) = false;
-  recording::Recording pending_
-      ABSL_GUARDED_BY(mutex_);  // All but the process, which is the next member.
+  std::optional<uint64_t> paused_at_ns_ ABSL_GUARDED_BY(mutex_);
+  // All but the process, which is the next member.
+  recording::Recording pending_ ABSL_GUARDED_BY(mutex_);
   recording::Process process_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<std::string, uint32_t> name_ids_ ABSL_GUARDED_BY(mutex_);
   uint64_t activity_count_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "cuda/code_image.h"
 #include "cuda/errors.h"
 #include "cuda/own_calls.h"
@@ -35,7 +36,7 @@ Session::Session(cuda::Api api, Config config, bool counters_forbidden, Process 
       counters_forbidden_(counters_forbidden),
       phase_(process.phase),
       keep_exit_handler_first_(process.keep_exit_handler_first),
-      recorder_(DescribeProcess(api_, ChooseMode(config_, counters_forbidden))),
+      recorder_(DescribeProcess(api_, ChooseMode(config_, counters_forbidden)), config_.ledger),
       selector_(config_.options),
       registry_(api_, selector_, recorder_),
       subscription_(api_),
@@ -163,6 +164,17 @@ void Session::BeforeLoadingCode(ThreadLocks& locks, CUcontext handle) {
   context->may_have_work = true;
 }
 
+void Session::AfterContextCreation(ThreadLocks& locks, Context& context) {
+  if (!config_.inside_driver_init || mode_.Has(kHardwareCounts) || !WantsFacts() ||
+      selector_.waits_for_launch())
+    return;
+  {
+    const cuda::OwnCalls own(api_, context.handle);  // Prepare goes by the current context.
+    BeginCollecting(locks);
+  }
+  if (IsPrepared()) mode_.samples().EnableAhead(locks, context);
+}
+
 void Session::OnContextDestroyed(const Control* control, CUcontext handle) {
   if (Context* context = registry_.contexts.Find(handle)) {
     // Once collection has ended the process may be exiting, and CUPTI may be gone.
@@ -197,6 +209,7 @@ void Session::Pause(ThreadLocks& locks) {
   if (!selector_.manual() || !IsLive()) return;
   selector_.SetPaused(true);
   StopSources(locks, kPauseWait);
+  recorder_.MarkPause();
 }
 
 void Session::End(ThreadLocks& locks, Duration patience) {
@@ -252,6 +265,7 @@ bool Session::Release(ThreadLocks& locks, Duration patience) {
 }
 
 void Session::Drain(ThreadLocks& locks, Deadline deadline) {
+  if (IsLive()) mode_.samples().GiveWayIfWanted(locks, deadline);
   const auto control = locks.TryControl(deadline);
   if (!control || !IsLive()) return;
   CheckCupti(*control);
@@ -293,17 +307,21 @@ void Session::CheckCupti(const Control& control) {
   const auto is_stopped = [](const Context* each) {
     return each->sampling() == Sampling::kStopped;
   };
-  if (std::ranges::any_of(registry_.contexts.All(), is_stopped)) AbandonIfDetached(control);
+  if (subscription_.fatal_error() || std::ranges::any_of(registry_.contexts.All(), is_stopped)) {
+    AbandonIfDetached(control);
+  }
 }
 
 void Session::AbandonIfDetached(const Control& control) {
   const cuda::OwnCalls own(api_);
   if (subscription_.IsAlive() || !phase_.MoveTo(Phase::kAbandoned)) return;
   mode_.samples().Abandon(control);
-  recorder_.AddProblem(
-      cuda::Error(recording::kCuptiDetached,
-                  "CUPTI left the process after an error, such as busy counters, so "
-                  "nothing later was recorded."));
+  const std::optional<CUptiResult> error = subscription_.fatal_error();
+  recorder_.AddProblem(cuda::Error(recording::kCuptiDetached,
+                                   absl::StrCat("CUPTI left the process after ",
+                                                error ? absl::StrCat("its fatal error ", *error)
+                                                      : "an error, such as busy counters",
+                                                ", so nothing later was recorded.")));
   recorder_.MarkEnd();
 }
 

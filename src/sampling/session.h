@@ -60,7 +60,8 @@ class Session final : public Supervisor {
 
   // The flow of facts.
 
-  // Moves what is ready into the Recorder. It is all that the drain thread does.
+  // Moves what is ready into the Recorder, and gives way to a process that wants an unused GPU. It
+  // is all that the drain thread does.
   void Drain(ThreadLocks& locks, Deadline deadline);
   // Waits for the GPU, stops sampling in the contexts that `chosen` accepts, and drains. Sampling
   // starts again at the next launch.
@@ -86,6 +87,8 @@ class Session final : public Supervisor {
   // These precede a call that hands the driver an image of code, and one that may load such code.
   void BeforeImage(ThreadLocks& locks, const void* image);
   void BeforeLoadingCode(ThreadLocks& locks, CUcontext handle);
+  // Where any launch would start sampling, this does the slow part of that now.
+  void AfterContextCreation(ThreadLocks& locks, Context& context);
   // From inside the driver. `control` is null unless this thread has it.
   void OnContextDestroyed(const Control* control, CUcontext handle);
 

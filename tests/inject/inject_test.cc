@@ -51,6 +51,19 @@ class Injecting : public cli::InShell {
     return names;
   }
 
+  recording::Launches LaunchesOf(const std::string& name) const {
+    recording::Launches all;
+    for (const auto& [id, process] : Saved().processes) {
+      for (const auto& [kernel, by_shape] : process.gpus.at(0).launches) {
+        for (const auto& [shape, launches] : by_shape) {
+          all.count += kernel.name == name ? launches.count : 0;
+          all.sms = std::max(all.sms, kernel.name == name ? launches.sms : 0);
+        }
+      }
+    }
+    return all;
+  }
+
   bool Complete() const {
     const recording::Recording saved = Saved();
     return saved.processes.size() == 1 && saved.processes.begin()->second.info.complete;
@@ -125,6 +138,69 @@ TEST_F(Injecting, TellsOnceOfMissingPermissionAndTheProgramFinishes) {
     EXPECT_THAT(err_, HasSubstr(remedy));
     EXPECT_EQ(err_.find(remedy), err_.rfind(remedy)) << err_;
   }
+}
+
+TEST_F(Injecting, AProcessThatRunsNoExitHandlersKeepsAllItsLaunches) {
+  for (const std::string mode : {"lines", "timeline"}) {
+    for (const std::string ending : {"quick-exit", "exec=true", "signal=15"}) {
+      Profile("work sleep=300 work graph " + ending, "--collect " + mode);
+      EXPECT_EQ(LaunchesOf("scale").count, 13) << mode << " " << ending;
+      EXPECT_EQ(LaunchesOf("shift").count, 7) << mode << " " << ending;
+    }
+  }
+}
+
+TEST_F(Injecting, AProcessThatEndsAtOnceKeepsItsLaunchesToo) {
+  EXPECT_EQ(Profile("work quick-exit"), 0);
+  EXPECT_EQ(LaunchesOf("scale").count, 5);
+  EXPECT_THAT(err_, Not(HasSubstr("before any CUDA work")));
+}
+
+TEST_F(Injecting, SamplingIsSetUpBeforeTheFirstLaunchUnlessItWaitsForOne) {
+  EXPECT_EQ(Profile("init enables work enables"), 0);
+  EXPECT_THAT(out_, StartsWith("enables 1\nenables 1\n"));
+  EXPECT_EQ(Profile("init enables work", "--kernel scale"), 0);
+  EXPECT_THAT(out_, StartsWith("enables 0\n"));
+}
+
+TEST_F(Injecting, AProcessThatOnlyMadeAContextGivesWayToOneThatLaunches) {
+  EXPECT_EQ(Sh(R"(FAKE_CUDA_MACHINE=$$ warpline run -o a.wlp --collect samples bash -c '
+                    fake_cuda_program init touch=ready sleep=2000 work &
+                    until [ -e ready ]; do sleep 0.01; done; fake_cuda_program work; wait')"),
+            0);
+  EXPECT_EQ(Samples(), 2 * kSamplesOfWork);
+  EXPECT_THAT(Saved().problems, IsEmpty());
+}
+
+TEST_F(Injecting, SaysThatTheProgramTookTheTraceAndStillCountsItsLaunches) {
+  EXPECT_EQ(Profile("init take-trace work", "--collect timeline"), 0);
+  EXPECT_THAT(err_, HasSubstr("for itself"));
+  EXPECT_EQ(LaunchesOf("scale").count, 5);
+}
+
+TEST_F(Injecting, CallsCuptiNoMoreOnceItHasAnnouncedAFatalError) {
+  EXPECT_EQ(Profile("work fatal=999 work"), 0);
+  EXPECT_THAT(err_, HasSubstr("fatal error 999"));
+}
+
+TEST_F(Injecting, NotesTheSmsOfAGreenContext) {
+  EXPECT_EQ(Profile("launch=shift green=16 sync"), 0);
+  EXPECT_EQ(LaunchesOf("scale").sms, 16);
+  EXPECT_EQ(LaunchesOf("shift").sms, 0);
+}
+
+TEST_F(Injecting, ATimelineKnowsItsPausesAndEndsWithTheLast) {
+  EXPECT_EQ(
+      Profile(
+          "init profiler-start work profiler-stop work profiler-start work profiler-stop sleep=500",
+          "--collect timeline --start manual"),
+      0);
+  const recording::Process process = Saved().processes.begin()->second;
+  EXPECT_EQ(std::ranges::count(process.activities, recording::Activity::Kind::kPause,
+                               &recording::Activity::kind),
+            1);
+  const auto last = std::ranges::max(process.activities, {}, &recording::Activity::end_ns);
+  EXPECT_LT(process.info.end_ns, last.end_ns + 500'000'000);
 }
 
 TEST_F(Injecting, AManualStartTakesWhatTheProgramMarks) {

@@ -29,7 +29,7 @@ std::optional<uint64_t> LostWhileSampling(const recording::Recording& recording)
 }
 
 bool IsFault(const recording::Problem& problem) {
-  return problem.code != recording::kSourcesWithheld;
+  return problem.code != recording::kSourcesWithheld && problem.code != recording::kStillAttached;
 }
 
 bool LeftLaunchesUnsampled(const recording::Problem& problem) {

@@ -26,6 +26,7 @@
 #include "cli/run/run_files.h"
 #include "recording/file.h"
 #include "recording/merge.h"
+#include "sampling/launch_ledger.h"
 
 namespace warpline::cli {
 namespace {
@@ -44,6 +45,7 @@ class Session {
   absl::Status Record() {
     Supervisor supervisor;  // Lives on while saving, which Ctrl-C therefore does not cut short.
     sampling::LauncherRequest request{files_.parts_folder(), plan_.options};
+    if (ledger_ != nullptr) request.ledger = ledger_->address();
     files_.Watch();  // A program that writes a file of the same name then finds ours in place.
     const absl::StatusOr<Ending> ending = supervisor.Run(program_.Prepare(&request), [this] {
       files_.Watch();
@@ -147,6 +149,7 @@ class Session {
     for (const auto& [path, parts] : outputs) {
       progress.Show("saving recording", saved.size() + 1, outputs.size());
       recording::Recording one = files_.Join(parts);
+      if (ledger_ != nullptr) ledger_->AddMissingLaunches(one);
       one.problems.insert(problems_.begin(), problems_.end());
       saw_problem |= !one.problems.empty();
       if (HasWork(one)) {
@@ -232,6 +235,7 @@ class Session {
   const RunPlan& plan_;
   RunFiles files_;
   Program program_;
+  const std::unique_ptr<sampling::LaunchLedger> ledger_ = sampling::LaunchLedger::Create();
   const std::time_t started_ = std::time(nullptr);
 
   Ending ending_;

@@ -111,7 +111,7 @@ void CallHandler::Exit(CallState& call) {
   }
 }
 
-void CallHandler::ExitContextCreation(const CallState& call) {
+void CallHandler::ExitContextCreation(CallState& call) {
   if (!call.succeeded) return;
   if (call.type.kind == CallKind::kPrimaryContextRetain) {
     registry_.contexts.NotePrimaryRetained(
@@ -120,6 +120,7 @@ void CallHandler::ExitContextCreation(const CallState& call) {
   if (Context* context =
           session_.IsLive() ? registry_.contexts.Get(call.created_context) : nullptr) {
     context->may_have_work = false;
+    session_.AfterContextCreation(call.locks, *context);
   }
 }
 

@@ -30,7 +30,7 @@ class CallHandler final : public cuda::Listener {
   void Enter(CallState& call);
   void Exit(CallState& call);
   void EnterTeardown(CallState& call);
-  void ExitContextCreation(const CallState& call);
+  void ExitContextCreation(CallState& call);
   void ExitGraphChange(const CallState& call);
   void ExitCaptureChange(const CallState& call);
   void ExitUnload(const CallState& call);

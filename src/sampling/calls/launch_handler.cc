@@ -1,6 +1,9 @@
 #include "sampling/calls/launch_handler.h"
 
+#include <optional>
 #include <utility>
+
+#include "cuda/device.h"
 
 namespace warpline::sampling {
 
@@ -69,6 +72,23 @@ void LaunchHandler::OnModuleLaunched(CallState& call, cuda::Module module) {
   for (Source* source : session_.sources()) source->OnCubin(call, module.cubin);
 }
 
+void LaunchHandler::NoteEarlyLaunch(const DirectLaunch& launch) {
+  // A kernel may go to the streams of several contexts, so one look is not enough.
+  constexpr uint64_t kLaunchesToLookAt = 9;
+  Kernel& kernel = *launch.kernel;
+  const recording::Shape& shape = launch.details.shape;
+  if (launch.tallied.tally == nullptr || launch.tallied.number >= kLaunchesToLookAt) return;
+  if (launch.tallied.number == 0) {
+    const LaunchLedger::Row row{kernel.gpu, kernel.key, shape};
+    launch.tallied.tally->AlsoCountIn(session_.recorder().AddLastingCounter({&row, 1}));
+  }
+  const std::optional<uint32_t> limit =
+      cuda::GreenContextSms(session_.api(), launch.details.stream);
+  if (limit) saw_green_context_ = true;
+  if (saw_green_context_)
+    registry_.kernels.NoteAvailableSms(kernel, shape, limit.value_or(UINT32_MAX));
+}
+
 void LaunchHandler::Exit(CallState& call) {
   DirectLaunch& launch = call.launch;
   if (!launch.wanted) return;
@@ -82,6 +102,7 @@ void LaunchHandler::Exit(CallState& call) {
     launch.ordinal = launch.kernel->direct_launches.fetch_add(1, std::memory_order_relaxed) + 1;
     launch.tallied = registry_.kernels.AddLaunch(*launch.kernel, launch.details.shape, call.sampled,
                                                  launch.traced);
+    NoteEarlyLaunch(launch);
   }
   const std::span<Source* const> sources = session_.sources();
   for (auto source = sources.rbegin(); source != sources.rend(); ++source)

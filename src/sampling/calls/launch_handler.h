@@ -34,8 +34,12 @@ class LaunchHandler {
   }
 
  private:
+  // Does what is needed only in the first launches of a kernel with one shape.
+  void NoteEarlyLaunch(const DirectLaunch& launch);
+
   Session& session_;
   Registry& registry_;
+  std::atomic<bool> saw_green_context_ = false;
   std::atomic<bool> graphs_were_launched_ = false;
 };
 

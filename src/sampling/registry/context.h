@@ -37,7 +37,7 @@ struct SamplingRules {
   // clang-format off
   static constexpr std::pair<Sampling, Sampling> kTransitions[]{
       {kDisabled, kStopped},
-      {kStopped, kRunning}, {kStopped, kCounting},
+      {kStopped, kRunning}, {kStopped, kCounting}, {kStopped, kDisabled},
       {kRunning, kStopped}, {kRunning, kDiscarding}, {kRunning, kOverflowed},
       {kDiscarding, kStopped}, {kDiscarding, kRunning}, {kDiscarding, kOverflowed},
       {kCounting, kStopped},

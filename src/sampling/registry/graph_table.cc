@@ -1,7 +1,9 @@
 #include "sampling/registry/graph_table.h"
 
 #include <algorithm>
+#include <map>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "cuda/calls.h"
@@ -116,9 +118,26 @@ void GraphTable::PassOnLaunches() {
   for (auto& [handle, entry] : graphs_) PassOn(entry);
 }
 
+std::atomic<uint64_t>* GraphTable::AddLastingCounter(const Graph& graph) const {
+  std::map<std::pair<const Kernel*, recording::Shape>, uint64_t> nodes;
+  for (const Graph::KernelNode& node : graph.nodes) {
+    if (node.counts()) ++nodes[{node.kernel, node.shape}];
+  }
+  std::vector<LaunchLedger::Row> rows;
+  rows.reserve(nodes.size());
+  for (const auto& [key, count] : nodes)
+    rows.push_back({key.first->gpu, key.first->key, key.second, count});
+  return recorder_.AddLastingCounter(rows);
+}
+
 void GraphTable::Replace(Entry& entry, Graph graph) const {
   PassOn(entry);
-  entry = {.graph = std::move(graph)};
+  const auto launch_of = [](const Graph::KernelNode& node) {
+    return std::tie(node.kernel, node.shape, node.enabled);
+  };
+  const bool same = std::ranges::equal(entry.graph.nodes, graph.nodes, {}, launch_of, launch_of);
+  auto* const lasting = same && entry.lasting != nullptr ? entry.lasting : AddLastingCounter(graph);
+  entry = {.graph = std::move(graph), .lasting = lasting};
   for (size_t i = 0; i < entry.graph.nodes.size(); ++i) {
     entry.node_indices.emplace(entry.graph.nodes[i].handle, i);
     entry.matching += entry.graph.nodes[i].counts() ? 1 : 0;
@@ -138,7 +157,9 @@ void GraphTable::EditNode(CUgraphExec handle, CUgraphNode node_handle,
     Graph::KernelNode& node = entry.graph.nodes[index->second];
     PassOn(entry, node);
     entry.matching -= node.counts() ? 1 : 0;
+    const auto before = std::tuple(node.kernel, node.shape, node.enabled);
     edit(node);
+    if (before != std::tie(node.kernel, node.shape, node.enabled)) entry.lasting = nullptr;
     entry.matching += node.counts() ? 1 : 0;
   });
 }
@@ -222,6 +243,7 @@ uint64_t GraphTable::MatchingKernels(CUgraphExec handle) {
 void GraphTable::AddLaunch(CUgraphExec handle, bool sampled, bool traced) {
   Edit(handle, [&](Entry& entry) {
     ++(traced ? entry.launches.traced : entry.launches.untraced);
+    if (entry.lasting != nullptr) ++*entry.lasting;
     entry.launches.unsampled += traced || sampled ? 0 : 1;
   });
 }

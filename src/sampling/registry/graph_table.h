@@ -1,6 +1,7 @@
 #ifndef WARPLINE_SAMPLING_REGISTRY_GRAPH_TABLE_H_
 #define WARPLINE_SAMPLING_REGISTRY_GRAPH_TABLE_H_
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -94,6 +95,8 @@ class GraphTable {
     Graph::Launches launches;
     Graph::Launches passed_on;  // Every node has passed on at least these.
     bool worth_inspecting = true;
+    // Counts its launches in the ledger, until an edit changes which kernels they are.
+    std::atomic<uint64_t>* lasting = nullptr;
   };
 
   void List(CUgraph source, const Context& context, Graph& graph) const;
@@ -104,6 +107,7 @@ class GraphTable {
                              const Context& context) const;
   Kernel* KernelOf(CUfunction function, CUkernel kernel, const Context& context) const;
 
+  std::atomic<uint64_t>* AddLastingCounter(const Graph& graph) const;
   void PassOn(const Entry& entry, Graph::KernelNode& node) const;
   void PassOn(Entry& entry) const;
   void Replace(Entry& entry, Graph graph) const;

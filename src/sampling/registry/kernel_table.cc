@@ -188,7 +188,13 @@ KernelTable::Tallied KernelTable::AddLaunch(Kernel& kernel, const recording::Sha
     kernel.AddToPending(shape, totals, 1, false);
     totals.pending.unsampled += sampled ? 0 : 1;
   }
-  return {kernel.LatestTally(shape), totals.tally.launches_++};
+  return {kernel.LatestTally(shape), totals.tally.AddSampledLaunch()};
+}
+
+void KernelTable::NoteAvailableSms(Kernel& kernel, const recording::Shape& shape, uint32_t sms) {
+  const MutexLock lock(mutex_);
+  recording::Launches& pending = kernel.TotalsOf(shape).pending;
+  pending.sms = std::max(pending.sms, sms);
 }
 
 void KernelTable::AddReading(const Reading& reading) {

@@ -27,7 +27,17 @@ class Tally {
   // kernels and short ones the same small share. Gives the probability of the choice, or 0.
   double ChooseToTime() const;
   // Gives the launch's number, counted from 0.
-  uint64_t AddSampledLaunch() { return launches_.fetch_add(1, std::memory_order_relaxed); }
+  uint64_t AddSampledLaunch() {
+    const uint64_t number = launches_.fetch_add(1, std::memory_order_relaxed);
+    if (auto* lasting = lasting_.load(std::memory_order_acquire))
+      lasting->fetch_add(1, std::memory_order_relaxed);
+    return number;
+  }
+  // For the thread that made the first launch. `counter` may be null.
+  void AlsoCountIn(std::atomic<uint64_t>* counter) {
+    if (counter != nullptr) *counter = launches();
+    lasting_.store(counter, std::memory_order_release);
+  }
   uint64_t launches() const { return launches_.load(std::memory_order_relaxed); }
 
   // Whether emulation wants the arguments of the launch with this number.
@@ -39,6 +49,7 @@ class Tally {
  private:
   friend class KernelTable;
   std::atomic<uint64_t> launches_ = 0;
+  std::atomic<std::atomic<uint64_t>*> lasting_ = nullptr;
   std::atomic<uint64_t> wanted_from_ = 0;
   uint64_t totalled_ = 0;  // How many of `launches_` are in the table's totals, under its mutex.
   std::atomic<double> timing_probability_ = 0;  // 0 until there is a reading.
@@ -167,6 +178,8 @@ class KernelTable {
   };
   // A `traced` launch is left out of the totals, to which the trace adds it later.
   Tallied AddLaunch(Kernel& kernel, const recording::Shape& shape, bool sampled, bool traced);
+  // A launch of this shape was allowed so many SMs.
+  void NoteAvailableSms(Kernel& kernel, const recording::Shape& shape, uint32_t sms);
   void AddReading(const Reading& reading);
 
   // Moves the totals since the last call into `process`, and returns the kernels that had any.

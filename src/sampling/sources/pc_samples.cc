@@ -18,8 +18,9 @@ constexpr auto kStartWait = std::chrono::seconds(1);
 // Once that wait has failed, later launches only glance at whether the device has fallen idle.
 constexpr auto kGlance = std::chrono::milliseconds(1);
 
-// How long to wait for another process that is only trying the counters.
-constexpr auto kClaimWait = std::chrono::milliseconds(500);
+// How long to wait for another process that is only trying the counters, or has yet to launch a
+// kernel and so gives way at its next drain.
+constexpr auto kClaimWait = std::chrono::milliseconds(750);
 
 // The time at which `times` as long as has passed since `begin_ns` will have passed again.
 uint64_t AfterPauseOf(uint64_t times, uint64_t begin_ns) {
@@ -52,7 +53,7 @@ absl::Status PcSamples::FailureOf(const Control& control, const Context& context
   return SamplerOf(control, context).failure;
 }
 
-bool PcSamples::ClaimGpu(const Control& /*control*/, const Context& context) {
+bool PcSamples::ClaimGpu(const Control& /*control*/, const Context& context, Duration patience) {
   MutexLock lock(mutex_);
   const auto on_same_gpu = std::find_if(claims_.begin(), claims_.end(), [&](const auto& entry) {
     return entry.first->gpu == context.gpu;
@@ -60,7 +61,7 @@ bool PcSamples::ClaimGpu(const Control& /*control*/, const Context& context) {
   std::shared_ptr<cuda::GpuClaim> claim =
       on_same_gpu != claims_.end() ? on_same_gpu->second : nullptr;
   lock.Unlock();
-  if (claim == nullptr) claim = cuda::GpuClaim::Take(api_, context.gpu, After(kClaimWait));
+  if (claim == nullptr) claim = cuda::GpuClaim::Take(api_, context.gpu, After(patience));
   if (claim == nullptr) return false;
   lock.Lock();
   claims_[&context] = std::move(claim);
@@ -78,7 +79,10 @@ void PcSamples::EnableNow(const Exclusive& exclusive, Context& context) {
   if (counters_forbidden_) {
     return Fail(exclusive, context, cuda::Explain(api_, CUPTI_ERROR_INSUFFICIENT_PRIVILEGES, ""));
   }
-  if (!ClaimGpu(exclusive, context)) {
+  // CUPTI samples one context of a GPU at a time.
+  if (const Context* ahead = enabled_ahead_; ahead != nullptr && ahead->gpu == context.gpu)
+    UndoEnableAhead(exclusive);
+  if (!ClaimGpu(exclusive, context, kClaimWait)) {
     return Fail(exclusive, context, cuda::Explain(api_, CUPTI_ERROR_HARDWARE_BUSY, ""));
   }
   Sampler& sampler = SamplerOf(exclusive, context);
@@ -112,6 +116,49 @@ void PcSamples::Enable(ThreadLocks& locks, Context& context) {
   recorder_.AddSetupTime(setup, "enabling sampling");
 }
 
+void PcSamples::EnableAhead(ThreadLocks& locks, Context& context) {
+  if (counters_forbidden_ || tried_ahead_.exchange(true)) return;
+  const Recorder::SetupStart setup = Recorder::BeginSetup();
+  if (const auto exclusive = locks.TryExclusive(After(kStartWait));
+      exclusive && environment_.supervisor.WantsFacts() &&
+      context.sampling() == Sampling::kDisabled && !context.may_have_work &&
+      ClaimGpu(*exclusive, context, {})) {
+    // Sampling that is only enabled takes the counters as a module is loaded. If they are busy
+    // then, CUPTI detaches in the middle of the program's call, and without an error.
+    CheckCounters(*exclusive, context);
+    EnableNow(*exclusive, context);
+    if (context.sampling() == Sampling::kStopped) {
+      enabled_ahead_ = &context;
+    } else {
+      DropClaim(context);
+    }
+  }
+  recorder_.AddSetupTime(setup, "enabling sampling");
+}
+
+void PcSamples::UndoEnableAhead(const Exclusive& exclusive) {
+  Context* const context = enabled_ahead_.exchange(nullptr);
+  if (context == nullptr || context->sampling() != Sampling::kStopped) return;
+  const cuda::OwnCalls own(api_, context->handle);
+  if (const absl::Status status = Disable(exclusive, *context); !status.ok()) {
+    return Fail(exclusive, *context, status);
+  }
+  context->Move<Sampling::kStopped, Sampling::kDisabled>(exclusive);
+  DropClaim(*context);
+}
+
+void PcSamples::GiveWayIfWanted(ThreadLocks& locks, Deadline deadline) {
+  {
+    const MutexLock lock(mutex_);
+    const auto claim = claims_.find(enabled_ahead_);
+    if (claim == claims_.end() || !claim->second->IsWanted()) return;
+  }
+  const auto exclusive = locks.TryExclusive(deadline);
+  // Disabling may wait for the device, which no thread may do while a stream is captured.
+  if (exclusive && environment_.supervisor.IsLive() && !environment_.registry.captures.any())
+    UndoEnableAhead(*exclusive);
+}
+
 // Asking for function records makes CUPTI learn all of a module's functions as it is loaded. If
 // sampling is not enabled in the context by then, none of them is ever attributed.
 void PcSamples::NameCallees(const Control& control, const Context& context) {
@@ -143,19 +190,24 @@ absl::Status PcSamples::Disable(const Control& control, const Context& context) 
   return absl::OkStatus();
 }
 
+void PcSamples::CheckCounters(const Exclusive& exclusive, Context& context) {
+  if (std::exchange(SamplerOf(exclusive, context).tried_counters, true)) return;
+  const cuda::OwnCalls own(api_, context.handle);
+  const absl::Status status = cuda::CheckCountersAreFree(api_, context.handle);
+  if (!status.ok()) Fail(exclusive, context, status);
+  environment_.supervisor.KeepExitHandlerFirst();
+}
+
 void PcSamples::TryCounters(ThreadLocks& locks, Context& context) {
   if (counters_forbidden_) return;
   const Recorder::SetupStart setup = Recorder::BeginSetup();
   const Deadline deadline = After(kStartWait);
   if (const auto exclusive = locks.TryExclusive(deadline);
       exclusive && environment_.supervisor.IsLive() && context.sampling() == Sampling::kDisabled &&
-      !std::exchange(SamplerOf(*exclusive, context).tried_counters, true) &&
+      !SamplerOf(*exclusive, context).tried_counters &&
       contexts_.WaitForIdle(*exclusive, context, deadline) == cuda::Idleness::kIdle &&
-      ClaimGpu(*exclusive, context)) {
-    const cuda::OwnCalls own(api_, context.handle);
-    const absl::Status status = cuda::CheckCountersAreFree(api_, context.handle);
-    if (!status.ok()) Fail(*exclusive, context, status);
-    environment_.supervisor.KeepExitHandlerFirst();
+      ClaimGpu(*exclusive, context, kClaimWait)) {
+    CheckCounters(*exclusive, context);
     DropClaim(context);  // The process may never launch a kernel here.
   }
   recorder_.AddSetupTime(setup, "starting warpline");
@@ -167,6 +219,7 @@ void PcSamples::StartOnIdleDevice(const Exclusive& exclusive, Context& context) 
   const absl::Status status = SamplerOf(exclusive, context).cupti->Start();
   if (!status.ok()) return Fail(exclusive, context, status);
   context.Move<Sampling::kStopped, Sampling::kRunning>(exclusive);
+  if (enabled_ahead_ == &context) enabled_ahead_ = nullptr;
 }
 
 void PcSamples::RecoverFromOverflow(const Exclusive& exclusive, Context& context) {
@@ -183,6 +236,7 @@ void PcSamples::RecoverFromOverflow(const Exclusive& exclusive, Context& context
 }
 
 void PcSamples::StartWhenIdle(const Exclusive& exclusive, Context& context, Deadline deadline) {
+  EnableNow(exclusive, context);  // The context may have given way while this thread waited.
   if (context.sampling() == Sampling::kDiscarding) {
     ReadSamples(exclusive, context);  // Those of the pause are thrown away.
     context.Move<Sampling::kDiscarding, Sampling::kRunning>(exclusive);

@@ -20,8 +20,9 @@ namespace warpline::sampling {
 // Samples the program counters of warps, and owns the state of sampling in each context. Every mode
 // has this source, since the hardware counts only where sampling is enabled.
 //
-// Sampling is enabled at a context's first launch and no earlier, because from then on CUPTI keeps
-// other processes off that GPU. It starts and stops only on an idle device, with the gate closed.
+// Once sampling is enabled, CUPTI keeps other processes off that GPU. So it is enabled at a
+// context's first launch, or ahead of that only for as long as nobody else wants the GPU. It starts
+// and stops only on an idle device, with the gate closed.
 class PcSamples final : public Source {
  public:
   static constexpr uint32_t kKind = kPcSamples;
@@ -33,6 +34,11 @@ class PcSamples final : public Source {
   // These give up at a deadline, which leaves the context as it was.
   void Enable(ThreadLocks& locks, Context& context);
   void StartIn(ThreadLocks& locks, Context& context);
+  // Enables sampling in a new context, if the GPU is free, so that the 0.1 s which that takes are
+  // not in the first launch, where the program may have a timer running.
+  void EnableAhead(ThreadLocks& locks, Context& context);
+  // Undoes that if the context has had no launch, and another process waits for the GPU.
+  void GiveWayIfWanted(ThreadLocks& locks, Deadline deadline);
   // Asks whether another tool has the counters, in which case CUPTI detaches. It takes 0.1 s.
   void TryCounters(ThreadLocks& locks, Context& context);
 
@@ -90,7 +96,10 @@ class PcSamples final : public Source {
   Sampler& SamplerOf(const Control& control, const Context& context) const {
     return slot_.Of(context).sampler.Get(control);
   }
-  bool ClaimGpu(const Control& control, const Context& context);
+  bool ClaimGpu(const Control& control, const Context& context, Duration patience);
+  // The caller has the claim to the GPU. Only the first call for a context does anything.
+  void CheckCounters(const Exclusive& exclusive, Context& context);
+  void UndoEnableAhead(const Exclusive& exclusive);
   void DropClaim(const Context& context);
   void EnableNow(const Exclusive& exclusive, Context& context);
   void StartWhenIdle(const Exclusive& exclusive, Context& context, Deadline deadline);
@@ -108,6 +117,9 @@ class PcSamples final : public Source {
   const bool counters_forbidden_;
   const ContextSlot<InContext> slot_;
   std::atomic<bool> expects_callees_ = false;
+  std::atomic<bool> tried_ahead_ = false;
+  // The context in which sampling was enabled ahead, until it starts there. Written with control.
+  std::atomic<Context*> enabled_ahead_ = nullptr;
   EarlyLoad early_load_;
   std::atomic<const ProgramCall*> call_that_loads_early_ = nullptr;
   std::atomic<bool> early_load_begun_ = false;

@@ -31,7 +31,8 @@ void AddRecord(const T& record) {
 template <typename T>
 T WorkRecord(const CUstream_st& stream, const Work& work) {
   T record{.kind = work.kind};
-  if (work.end_ns != kNever) {
+  const bool loses_times = TheWorld().machine.cupti_version < 130000 && !TheWorld().trace.own_clock;
+  if (work.end_ns != kNever && !loses_times) {
     record.start = Timestamp(work.start_ns);
     record.end = Timestamp(work.end_ns);
   }
@@ -167,6 +168,13 @@ extern "C" {
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
   return TraceSetting(__func__, [&](Trace& trace) {
     trace.system_thread_ids = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
+  });
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t* ns) {
+  return CuptiCall(__func__, [&] {
+    *ns = Timestamp(Now());
+    return CUPTI_SUCCESS;
   });
 }
 

@@ -57,6 +57,19 @@ std::function<void(uint32_t, const void*)> DriverCallback() {
   };
 }
 
+void FailFatally(int result) {
+  const Access access;
+  if (Subscribed(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR)) {
+    CUpti_StateData data{};
+    data.notification.result = static_cast<CUptiResult>(result);
+    Unlocked([&, subscriber = *TheWorld().subscriber] {
+      subscriber.callback(subscriber.user, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR,
+                          &data);
+    });
+  }
+  Detach();
+}
+
 extern "C" {
 
 CUptiResult cuptiGetVersion(uint32_t* version) {

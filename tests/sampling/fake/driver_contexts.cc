@@ -129,8 +129,10 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*g
 
 CUresult cuDeviceGetPCIBusId(char* id, int size, CUdevice gpu) {
   return Plain(__func__, [&](const Call&) {
-    // Each process has a machine of its own, so that tests can run side by side.
-    std::snprintf(id, size, "%x:%02x:00.0", getpid(), gpu);
+    // Each process has a machine of its own, so that tests can run side by side, unless the
+    // environment gives the number of one to share.
+    const char* shared = std::getenv("FAKE_CUDA_MACHINE");
+    std::snprintf(id, size, "%x:%02x:00.0", shared != nullptr ? std::stoi(shared) : getpid(), gpu);
   });
 }
 

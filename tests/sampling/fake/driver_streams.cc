@@ -34,6 +34,11 @@ CUresult Query(const Call& call, CUevent event) {
 
 }  // namespace
 
+void LimitSms(void* stream, uint32_t sms) {
+  const Access access;
+  static_cast<CUstream>(stream)->green_sms = sms;
+}
+
 extern "C" {
 
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
@@ -89,6 +94,22 @@ CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
     *graph = std::exchange(stream->capture, nullptr);
     if (std::exchange(stream->invalidated, false)) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     return *graph != nullptr ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_STATE;
+  });
+}
+
+CUresult cuStreamGetGreenCtx(CUstream handle, CUgreenCtx* green) {
+  return DriverCall(__func__, Needs::kContext, {handle, green}, [&](const Call& call) {
+    CUstream stream = StreamOf(call, handle);
+    *green = stream->green_sms != 0 ? reinterpret_cast<CUgreenCtx>(stream) : nullptr;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuGreenCtxGetDevResource(CUgreenCtx green, CUdevResource* resource,
+                                  CUdevResourceType /*type*/) {
+  return DriverCall(__func__, Needs::kNothing, {green, resource}, [&](const Call&) {
+    resource->sm.smCount = reinterpret_cast<CUstream>(green)->green_sms;
+    return CUDA_SUCCESS;
   });
 }
 

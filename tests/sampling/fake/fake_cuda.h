@@ -126,6 +126,11 @@ void FailNothing();
 // Runs `hook` inside each call, between its callbacks, with no lock held. Null removes it.
 void Intercept(const std::string& function, std::function<void()> hook);
 
+// Puts a stream into a green context of so many SMs.
+void LimitSms(void* stream, uint32_t sms);
+// CUPTI announces this error, and detaches.
+void FailFatally(int result);
+
 void OverflowSampleBuffers();
 void DropActivityRecords(size_t count);
 

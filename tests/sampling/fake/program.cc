@@ -2,14 +2,17 @@
 // It takes the steps in turn, then prints how often each kernel ran. Without steps it takes `work`.
 
 #include <cudaProfiler.h>
+#include <cupti.h>
 #include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <functional>
 #include <map>
 #include <optional>
@@ -71,6 +74,18 @@ void WorkInPlugin(const std::string& path) {
   if (library == nullptr) throw std::runtime_error(dlerror());
   reinterpret_cast<void (*)(void (*)())>(dlsym(library, "Around"))([] { DoWork(TheApp()); });
   dlclose(library);
+}
+
+// As a profiler of the program's own does.
+void TakeTrace() {
+  static std::array<uint8_t, 1 << 16> buffer;
+  cuptiActivityRegisterCallbacks(
+      [](uint8_t** given, size_t* size, size_t* records) {
+        *given = buffer.data();
+        *size = buffer.size();
+        *records = 0;
+      },
+      [](CUcontext, uint32_t, uint8_t*, size_t, size_t) {});
 }
 
 std::atomic<bool> nvperf_awaited = false;
@@ -146,6 +161,18 @@ Steps AllSteps() {
       {"fork", [](Value) { Fork([] {}); }},
       {"fork-work", [](Value) { Fork([] { DoWork(TheApp()); }); }},
       {"exit", [](Value status) { std::exit(std::stoi(status)); }},
+      {"quick-exit", [](Value) { _exit(0); }},
+      {"exec", [](Value program) { execlp(program.c_str(), program.c_str(), nullptr); }},
+      {"touch", [](Value path) { std::ofstream(path).put('\n'); }},
+      {"green",
+       [](Value sms) {
+         CUstream stream = TheApp().NewStream();
+         LimitSms(stream, std::stoi(sms));
+         TheApp().Launch("scale", {.stream = stream});
+       }},
+      {"take-trace", [](Value) { TakeTrace(); }},
+      {"fatal", [](Value result) { FailFatally(std::stoi(result)); }},
+      {"enables", [](Value) { std::printf("enables %lu\n", Calls("cuptiPCSamplingEnable")); }},
       {"exit-from-thread", [](Value) { std::thread([] { std::exit(0); }).join(); }},
       {"exit-in-launch", [](Value) { ExitFromSignalInLaunch(); }},
       {"signal", [](Value number) { std::raise(std::stoi(number)); }},

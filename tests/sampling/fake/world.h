@@ -113,6 +113,7 @@ struct CUstream_st {
   CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
   std::thread::id capturer;
   bool invalidated = false;
+  uint32_t green_sms = 0;  // 0 outside a green context.
 };
 
 struct CUctx_st {

@@ -54,6 +54,19 @@ TEST_F(TracerTest, GivesEachKernelItsExactTimeAndLeavesItsStreamAlone) {
   EXPECT_EQ(Calls("cuEventRecord"), 0);
 }
 
+TEST_F(TracerTest, PutsTheTimesOfCupti12OnTheHostsClock) {
+  BeginAnew({.cupti_version = 26});
+  fake_cuda::Define("scale", {.duration = std::chrono::nanoseconds(123'456)});
+  const App app;
+  StartTracing();
+  app.Launch("scale");
+  StopTracing();
+  const Activity kernel = Only(Kind::kKernel, "scale");
+  EXPECT_EQ(kernel.end_ns - kernel.start_ns, 123'456);
+  EXPECT_LE(traced_.process().info.start_ns, kernel.start_ns);
+  EXPECT_LE(kernel.start_ns, traced_.process().info.end_ns);
+}
+
 TEST_F(TracerTest, KnowsTheCubinOfAFirstLaunchWhoseRecordComesBeforeItReturns) {
   fake_cuda::Define("scale", {.duration = std::chrono::nanoseconds(1)});
   const App app;

@@ -69,8 +69,17 @@ absl::Status Trace::Enable(const Control& /*control*/) {
   }
   WARPLINE_RETURN_IF_ERROR(
       WARPLINE_CALL(api_, cuptiSetThreadIdType, CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM));
-  // CUPTI's own clock is the time of day, which can step.
-  WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api_, cuptiActivityRegisterTimestampCallback, &NowNs));
+  // CUPTI's own clock is the time of day, which can step. But with any other, CUPTI 12 gives
+  // kernels no times.
+  if (api_.cupti_version >= cuda::kCuptiOfCuda13) {
+    WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api_, cuptiActivityRegisterTimestampCallback, &NowNs));
+  } else {
+    uint64_t cupti_ns = 0;
+    WARPLINE_RETURN_IF_ERROR(
+        WARPLINE_CALL(api_, cuptiGetTimestamp, &cupti_ns));  // This is slow once.
+    WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api_, cuptiGetTimestamp, &cupti_ns));
+    reader_.SetClockOffset(NowNs() - cupti_ns);
+  }
   WARPLINE_RETURN_IF_ERROR(
       WARPLINE_CALL(api_, cuptiActivityRegisterCallbacks, &OnBufferWanted, &OnBufferFull));
   for (const CUpti_ActivityKind kind : kTracedKinds) {
@@ -104,7 +113,9 @@ void Trace::BeforeStop() { notes_.EndStretchOnHost(); }
 void Trace::Stop(const Control& control, const Exclusive* /*exclusive*/, Deadline /*deadline*/) {
   notes_.EndStretchOnHost();  // In case another thread has begun one since BeforeStop.
   notes_.EndStretchOnGpu();
-  Flush(control, !environment_.supervisor.IsLive());
+  const bool is_end = !environment_.supervisor.IsLive();
+  Flush(control, is_end);
+  flushed_at_end_ = is_end && enabled_;
 }
 
 void Trace::Release(const Exclusive& exclusive) {
@@ -113,6 +124,27 @@ void Trace::Release(const Exclusive& exclusive) {
   Disable(exclusive);
   Flush(exclusive, true);
   enabled_ = false;
+}
+
+// CUPTI has one receiver of records, and says nothing when the program registers its own.
+void Trace::Publish(Publication& publication) {
+  if (publication.occasion != Publication::Occasion::kLast || !flushed_at_end_) return;
+  const uint64_t launches = wanted_launches_;
+  const uint64_t accounted = reader_.kernel_records() + dropped_records_;
+  // After a fault, or beside a kernel that never ends, records are missing for another reason.
+  const bool lost_tail =
+      publication.recording.losses.contains(std::string(recording::loss::kTail.code));
+  if (accounted >= launches || lost_tail) return;
+  publication.recording.problems.insert({recording::kTraceTaken,
+                                         "The trace lacks launches that the program made. That "
+                                         "happens when the program, or a tool in it "
+                                         "such as torch.profiler, takes CUPTI's trace for itself. "
+                                         "`--collect lines` works beside it."});
+}
+
+void Trace::AfterLaunch(ProgramCall& call) {
+  if (call.succeeded && call.launch.traced)
+    wanted_launches_.fetch_add(1, std::memory_order_relaxed);
 }
 
 void Trace::Drain(const Control& control) { Flush(control, false); }
@@ -136,6 +168,7 @@ void Trace::Flush(const Control& /*control*/, bool all) {
         absl::StrCat("It is unknown whether timeline records were dropped. ", status.message())));
   }
   recorder.AddLoss(recording::loss::kDroppedActivities, dropped);
+  dropped_records_ += dropped;
 }
 
 void Trace::NoteContext(const Context& context) {

@@ -27,9 +27,11 @@ class Trace final : public Source {
   void Stop(const Control& control, const Exclusive* exclusive, Deadline deadline) override;
   void Release(const Exclusive& exclusive) override;
   void Drain(const Control& control) override;
+  void Publish(Publication& publication) override;
   bool WantsLaunch(const DirectLaunch& /*launch*/, const Tally& /*tally*/) override { return true; }
   void BeforeLaunch(ProgramCall& call) override;
   void OnCubin(const ProgramCall& call, std::string_view cubin) override;
+  void AfterLaunch(ProgramCall& call) override;
   void BeforeCall(ProgramCall& call) override;
 
  private:
@@ -51,6 +53,10 @@ class Trace final : public Source {
   TraceNotes notes_;
   TraceReader reader_;
   std::atomic<bool> enabled_ = false;
+  // These tell whether every direct launch has had its record.
+  std::atomic<uint64_t> wanted_launches_ = 0;
+  std::atomic<uint64_t> dropped_records_ = 0;
+  std::atomic<bool> flushed_at_end_ = false;
 };
 
 }  // namespace warpline::sampling

@@ -77,7 +77,9 @@ void TraceReader::ReadBuffer(uint8_t* buffer, size_t used) {
   }
 }
 
-bool TraceReader::AddGpuWork(const Activity& activity, std::string_view name) {
+bool TraceReader::AddGpuWork(Activity activity, std::string_view name) {
+  activity.start_ns = Time(activity.start_ns);
+  activity.end_ns = Time(activity.end_ns);
   if (activity.start_ns == 0 || activity.end_ns < activity.start_ns) {
     recorder_.AddLoss(recording::loss::kUnfinishedActivities);
     return false;
@@ -87,7 +89,9 @@ bool TraceReader::AddGpuWork(const Activity& activity, std::string_view name) {
   return true;
 }
 
-void TraceReader::AddHostWork(const Activity& activity, std::string_view name) {
+void TraceReader::AddHostWork(Activity activity, std::string_view name) {
+  activity.start_ns = Time(activity.start_ns);
+  activity.end_ns = Time(activity.end_ns);
   if (activity.start_ns <= activity.end_ns && notes_.IsInHostStretch(activity)) {
     recorder_.AddActivity(activity, name);
   }
@@ -135,6 +139,7 @@ void TraceReader::Read(const CUpti_Activity& record) {
 }
 
 void TraceReader::ReadKernel(const CUpti_ActivityKernel9& record) {
+  ++kernel_records_;
   TraceNotes::Launch noted = notes_.FindLaunch(record.correlationId);
   const std::string_view mangled = record.name != nullptr ? record.name : "";
   Activity activity = GpuWork(Activity::Kind::kKernel, record);
@@ -163,7 +168,7 @@ void TraceReader::ReadCall(const CUpti_ActivityAPI& record) {
   std::string_view name = versioned != nullptr ? versioned : "";
   name = name.substr(0, name.find('_', 2));  // Such as cudaMemcpy_ptds_v7000.
   if (IsQuickQuery(name, record.end - record.start)) return;
-  if (own_work_.WasOwnCall(record.start, record.end, record.threadId)) return;
+  if (WasOwnCall(record.start, record.end, record.threadId)) return;
   AddHostWork({.kind = Activity::Kind::kCall,
                .start_ns = record.start,
                .end_ns = record.end,
@@ -182,7 +187,7 @@ void TraceReader::ReadSync(const CUpti_ActivitySynchronization2& record) {
                     .event = static_cast<uint32_t>(record.cudaEventSyncId)};
   switch (record.type) {
     case CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE:
-      if (own_work_.WasOwnCall(record.start, record.end, std::nullopt)) return;
+      if (WasOwnCall(record.start, record.end, std::nullopt)) return;
       activity.kind = Activity::Kind::kSyncEvent;
       break;
     case CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_WAIT_EVENT:
