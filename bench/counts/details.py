@@ -57,7 +57,9 @@ def print_instructions(kernel: Kernel, line: Line) -> None:
             for name, label in COLUMNS.items()
             if mine[name] or other[name]
         ]
-        rows.append((not accesses, key[1], f"    {key[1]:#06x} {key[2] or '?':<8} {', '.join(cells)}"))
+        rows.append(
+            (not accesses, key[1], f"    {key[1]:#06x} {key[2] or '?':<8} {', '.join(cells)}")
+        )
     for _, _, row in sorted(rows)[:MOST_INSTRUCTIONS]:
         print(row)
     if len(rows) > MOST_INSTRUCTIONS:

@@ -85,6 +85,7 @@ def make_rows(programs: Path) -> dict[str, Row]:
         workload("six_kernels"),
         workload("busy", "1000"),
     )
+    modules = workload("modules", "200")
     step = [sys.executable, str(Path(__file__).resolve().with_name("train_step.py"))]
     steady = [ratio(f"{name}_ns", "1.01x") for name in ("copy", "fma", "streams", "graph")]
     return {
@@ -114,7 +115,12 @@ def make_rows(programs: Path) -> dict[str, Row]:
                 Variant("floor_on", sampling_floor + six, 3),
                 Variant("ncu", [*ncu, ":::1", *six], 1),
             ],
-            [added("wall_s", "1/6 of ncu's")],
+            [added("wall_s", "1/12 of ncu's")],
+        ),
+        "first_launch": Row(modes(workload("first_launch"), 3, 1), [ratio("first_ns", "1.1x")]),
+        "modules": Row(
+            [*modes(modules, 3, 1), Variant("floor_on", sampling_floor + modules, 3)],
+            [added("module_ms", "0.3")],
         ),
         "footprint": Row(
             [

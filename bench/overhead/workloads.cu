@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <fstream>
+#include <string>
 #include <vector>
 
 #include "support.h"
@@ -168,6 +169,36 @@ SCENARIO(six_kernels) {
     for (int i = 0; i < 10; ++i) stage<<<FullGrid(), kBlock>>>(data, kStepsPerMillisecond / 5);
   }
   Finish();
+}
+
+// The host's clock times the program's first launch, which takes about 30 ms.
+SCENARIO(first_launch) {
+  uint32_t* data = Allocate();
+  const int grid = FullGrid();
+  Say("first_ns",
+      WallNanoseconds(1, [&] { Work<<<grid, kBlock>>>(data, 30 * kStepsPerMillisecond); }));
+}
+
+// Loads and unloads a small module `number` times, while sampling is on.
+SCENARIO(modules) {
+  std::string ptx =
+      ".version 8.0\n.target sm_75\n.address_size 64\n.visible .entry Empty() { ret; }\n";
+  SpinMilliseconds(4);
+  CUlinkState link = nullptr;
+  void* cubin = nullptr;
+  size_t size = 0;
+  CHECK(DRIVER(cuLinkCreate)(0, nullptr, nullptr, &link));
+  CHECK(DRIVER(cuLinkAddData)(link, CU_JIT_INPUT_PTX, ptx.data(), ptx.size() + 1, "", 0, nullptr,
+                              nullptr));
+  CHECK(DRIVER(cuLinkComplete)(link, &cubin, &size));
+  const auto load = DRIVER(cuModuleLoadData);
+  const auto unload = DRIVER(cuModuleUnload);
+  const double ns = WallNanoseconds(number, [&] {
+    CUmodule module = nullptr;
+    CHECK(load(&module, cubin));
+    CHECK(unload(module));
+  });
+  Say("module_ms", ns / number / 1e6);
 }
 
 // Keeps the GPU busy for about `number` milliseconds, while the program itself sleeps.

@@ -1,0 +1,1 @@
+warpline_cuda_program(short_kernels SOURCES short_kernels.cu)
