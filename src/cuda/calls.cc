@@ -15,6 +15,7 @@ constexpr std::pair<std::string_view, CallKind> kCallPrefixes[] = {
     {"cuLaunch", CallKind::kGated},
     {"cuGraphLaunch", CallKind::kGraphLaunch},
     {"cuGraphInstantiate", CallKind::kGraphInstantiate},
+    {"cuGraphConditionalHandleCreate", CallKind::kConditionalHandle},
     {"cuGraphExecGet", CallKind::kIgnored},
     {"cuGraphExec", CallKind::kGraphEdit},
     {"cuGraphNodeSetEnabled", CallKind::kGraphEdit},

@@ -19,7 +19,8 @@ enum class CallKind : uint8_t {
   kLaunchEx,
   kGraphLaunch,
   kGraphInstantiate,
-  kGraphEdit,  // Changes or destroys an executable graph.
+  kGraphEdit,          // Changes or destroys an executable graph.
+  kConditionalHandle,  // Makes the handle that a graph's conditional node needs.
   kBeginCapture,
   kEndCapture,
   kStreamDestroy,

@@ -69,6 +69,7 @@ absl::Status Subscription::Subscribe(Listener& listener) {
                  [] { pthread_atfork(nullptr, nullptr, [] { current_subscription = nullptr; }); });
   const MutexLock lock(mutex_);
   WARPLINE_RETURN_IF_ERROR(SubscribeByName(api_, handle_, &OnCallback));
+  fatal_error_ = CUPTI_SUCCESS;
   types_.resize(kCallbackIds);
   for (CUpti_CallbackId id = 1; id < kCallbackIds; ++id) {
     const char* name = nullptr;
@@ -76,16 +77,19 @@ absl::Status Subscription::Subscribe(Listener& listener) {
     if (named == CUPTI_ERROR_INVALID_PARAMETER) continue;  // There is no such call.
     WARPLINE_RETURN_IF_ERROR(Explain(api_, named, "cuptiGetCallbackName"));
     if (name != nullptr) types_[id] = ClassifyCall(name);
-    if (types_[id].kind != CallKind::kIgnored || id == kEcho) {
-      WARPLINE_RETURN_IF_ERROR(Watch(CUPTI_CB_DOMAIN_DRIVER_API, id));
-    }
+    if (types_[id].kind == CallKind::kIgnored && id != kEcho) continue;
+    const CUptiResult watched =
+        api_.cuptiEnableCallback(1, handle_, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    // CUPTI refuses a call that is newer than the driver, and so cannot be made.
+    if (watched == CUPTI_ERROR_INVALID_PARAMETER && id > CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx)
+      continue;
+    WARPLINE_RETURN_IF_ERROR(Explain(api_, watched, "cuptiEnableCallback"));
   }
   WARPLINE_RETURN_IF_ERROR(Watch(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED));
   WARPLINE_RETURN_IF_ERROR(
       Watch(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING));
   // Where CUPTI does not know this notice, the echo in IsAlive still finds out.
   Watch(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR).IgnoreError();
-  fatal_error_ = CUPTI_SUCCESS;
   listener_ = &listener;
   serial_ = thread_in_call.subscribed = ++subscription_serial;
   heard_other_threads = false;

@@ -45,7 +45,8 @@ inline constexpr LossInfo kForeignSamples{
 inline constexpr LossInfo kUnknownGraph{
     "graph_launches_unknown", Severity::kLoss, false,
     "launches were of graphs whose kernels could not all be listed, so launch counts are too low",
-    "Start profiling before the graph is instantiated, or use `--collect timeline`."};
+    "That is so for a conditional node, and for a graph that was instantiated before profiling "
+    "began. `--collect timeline` counts them."};
 inline constexpr LossInfo kDroppedActivities{"activities_dropped", Severity::kLoss, false,
                                              "timeline records were dropped by CUPTI",
                                              "Profile a shorter stretch, with --launches."};

@@ -115,7 +115,9 @@ void Session::BeginUnlessWaiting(ThreadLocks& locks) {
 }
 
 void Session::NoteCallInContext(ThreadLocks& locks) {
-  if (traces() && phase() != Phase::kCollecting && WantsFacts() && !selector_.waits_for_launch()) {
+  // The runtime makes its context current before it creates it.
+  if (traces() && phase() != Phase::kCollecting && WantsFacts() && !selector_.waits_for_launch() &&
+      cuda::LiveCurrentContext(api_) != nullptr) {
     BeginCollecting(locks);
   }
 }
@@ -154,6 +156,13 @@ void Session::BeforeImage(ThreadLocks& locks, const void* image) {
     samples.ExpectCallees(locks);
 }
 
+// CUPTI does not learn of the kernels in a conditional node's body as they are launched, just as it
+// does not learn of separately compiled functions.
+void Session::BeforeConditionalGraph(ThreadLocks& locks, CUcontext handle) {
+  if (IsLive() && !mode_.samples().expects_callees()) mode_.samples().ExpectCallees(locks);
+  BeforeLoadingCode(locks, handle);
+}
+
 // Separately compiled functions are named only if their module is loaded after sampling is enabled.
 // So where the first launch would start sampling anyway, the call that loads its code does.
 void Session::BeforeLoadingCode(ThreadLocks& locks, CUcontext handle) {
@@ -172,7 +181,7 @@ void Session::AfterContextCreation(ThreadLocks& locks, Context& context) {
     const cuda::OwnCalls own(api_, context.handle);  // Prepare goes by the current context.
     BeginCollecting(locks);
   }
-  if (IsPrepared()) mode_.samples().EnableAhead(locks, context);
+  if (IsPrepared()) mode_.samples().StartAhead(locks, context);
 }
 
 void Session::OnContextDestroyed(const Control* control, CUcontext handle) {

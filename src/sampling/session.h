@@ -87,6 +87,8 @@ class Session final : public Supervisor {
   // These precede a call that hands the driver an image of code, and one that may load such code.
   void BeforeImage(ThreadLocks& locks, const void* image);
   void BeforeLoadingCode(ThreadLocks& locks, CUcontext handle);
+  // This precedes the making of a conditional node, and so the loading of its kernels.
+  void BeforeConditionalGraph(ThreadLocks& locks, CUcontext handle);
   // Where any launch would start sampling, this does the slow part of that now.
   void AfterContextCreation(ThreadLocks& locks, Context& context);
   // From inside the driver. `control` is null unless this thread has it.

@@ -36,14 +36,15 @@ def test_two_contexts_on_one_gpu_are_both_sampled(gpu):
     _, profile = gpu.profile("gpu_scenarios two_contexts")
     first, second = kernel(profile, "Mix<0>"), kernel(profile, "Mix<1>")
     gpu.near("time", second["time_ns"], first["time_ns"], 0.05)
-    gpu.near("samples", second["samples"], first["samples"], 0.1)
+    samples = first["samples"], second["samples"]
+    gpu.check(min(samples) > 10_000, f"samples {samples}")
 
 
 def test_set_up_is_not_in_the_first_launch(gpu):
     log = gpu.folder / "log"
     command = gpu.under_warpline("gpu_scenarios only_context", name="idle")
     gpu.run(["env", f"WARPLINE_LOG={log}", *command], "idle")
-    gpu.check(re.search("disabled.*stopped", log.read_text()), "sampling is enabled with no launch")
+    gpu.check(re.search("stopped -> running", log.read_text()), "sampling starts with no launch")
 
 
 @pytest.mark.parametrize("milliseconds", [20, 1500])

@@ -63,12 +63,13 @@ def test_function_in_its_own_section_has_lines_however_it_is_loaded(gpu, command
     gpu.check("callees_unnamed" not in warnings(profile), "no samples are said to be missing")
 
 
-def test_function_in_its_own_section_has_lines_in_each_recording(gpu):
+def test_function_in_its_own_section_has_lines_if_it_is_loaded_after_start(gpu):
     process = gpu.run("gpu_rdc within_api")
     first, second = (gpu.report(name, after=process) for name in ("first", "second"))
     gpu.check("samples_outside_user_code" not in warnings(first), "all samples are named")
     check_callee(gpu, first)
-    check_callee(gpu, second)
+    why = kernel(second, "Caller")["why_no_lines"] or ""
+    gpu.check("-rdc" in why, f"loaded before Start: {why[:60]}")
 
 
 @pytest.mark.parametrize("mode", ["lines", "timeline"])

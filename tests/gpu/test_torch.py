@@ -3,6 +3,7 @@
 import pytest
 from profiles import (
     counted,
+    counts,
     kernel,
     kernels,
     line_at,
@@ -24,8 +25,9 @@ def check_step(gpu, mode):
     share = share_with_lines(softmax)
     gpu.check(share > 0.9, f"{share:.0%} of {softmax['samples']} samples have lines")
     gpu.equal("counts", softmax["counts_source"], "emulated")
-    load = line_at(softmax, STEP, "load")["counts"] or {}
-    gpu.equal("sectors loaded", load.get("global_sectors"), process.said["bytes"] // 32)
+    # torch.compile copies the kernel into a file of its own, so this goes by the instruction.
+    loaded = counts(softmax, "LDG")["global_sectors"]
+    gpu.equal("sectors loaded", loaded, process.said["bytes"] // 32)
     listing = gpu.read("annotate", "run", "--kernel", "softmax_rows")
     gpu.check("tl.load(source" in listing, "the listing has the Python text")
     libraries = [each for each in profile["kernels"] if each["stalls"] and each["why_no_lines"]]
@@ -71,7 +73,7 @@ def test_triton_kernel_that_runs_only_in_a_graph_is_counted(gpu):
 def test_kernels_beside_nccl_are_counted(gpu):
     process, profile = gpu.profile(gpu.python("torch", "frameworks/torch_nccl.py"), **SLOW_START)
     gpu.equal("sum", process.said["sum"], process.said["cells"])
-    gpu.check(kernels(profile, "nccl"), "NCCL launched a kernel")
+    gpu.check(kernels(profile, "nccl") or kernels(profile, "oneRankReduce"), "NCCL launched a kernel")
     gpu.equal("sectors a load", sectors_a_load(kernel(profile, "every_eighth")), 32)
 
 

@@ -305,6 +305,36 @@ TEST_F(CollectorTest, LosesNothingWhenAContextIsDestroyed) {
   EXPECT_THAT(collected.losses, IsEmpty());
 }
 
+TEST_F(CollectorTest, SamplingMovesBetweenTwoContextsOfOneGpuButNotAtEveryTurn) {
+  const App app;
+  Start();
+  app.Launch("scale");
+  app.Synchronize();
+  CUcontext context = nullptr;
+  CUmodule module = nullptr;
+  CUfunction function = nullptr;
+  Must(cuCtxCreate_v4(&context, nullptr, 0, 0));
+  Must(cuModuleLoadData(&module, fake_cuda::CubinWithLines().data()));
+  Must(cuModuleGetFunction(&function, module, "shift"));
+  constexpr int kTurns = 20;
+  for (int turn = 0; turn < kTurns; ++turn) {
+    Must(cuCtxSetCurrent(context));
+    Must(cuLaunchKernel(function, 1, 1, 1, 128, 1, 1, 0, nullptr, nullptr, nullptr));
+    Must(cuCtxSynchronize());
+    app.Launch("scale");
+    app.Synchronize();
+  }
+  const Collected collected = Stop();
+  EXPECT_LT(fake_cuda::Calls("cuptiPCSamplingEnable"), kTurns);
+  EXPECT_THAT(collected.ProblemCodes(), ElementsAre("sampling_delayed"));
+  for (const char* kernel : {"scale", "shift"}) {
+    const recording::Launches launches = collected.LaunchesOf(kernel);
+    EXPECT_GT(collected.SamplesOf(kernel), 0) << kernel;
+    EXPECT_EQ(collected.SamplesOf(kernel),
+              (launches.count - launches.unsampled) * kSamplesPerLaunch);
+  }
+}
+
 TEST_F(CollectorTest, ReadsMoreInstructionsThanOneReadHolds) {
   constexpr uint32_t kInstructions = 5000;
   fake_cuda::Behaviour wide{.samples = {}};

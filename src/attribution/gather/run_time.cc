@@ -114,7 +114,8 @@ class TimeModel {
     RunTime time = Total();
     if (time.traced_ns == 0 && SamplesRefute(time)) {
       // The launches that were timed were not typical, or a graph ran others unseen.
-      return Scaled(run_.sm_cycles / time.grid_cycles, kOtherShapeError);
+      const double factor = run_.sm_cycles / time.grid_cycles;
+      return Scaled(factor, std::min(factor - 1, kOtherShapeError));
     }
     if (!run_.several_streams || time.events_ns + time.traced_ns == 0) return time;
     return WithoutWaiting(time);
@@ -158,7 +159,9 @@ class TimeModel {
   std::optional<double> OwnShare(const Readings& own, const TimedShape& shape,
                                  const RunTime& time) const {
     const double most = (own.mean - kEventBiasNs) / shape.each_ns;
-    const double least = (own.mean - kIdleBiasNs) / shape.each_ns;
+    // A launch that was behind an untimed one reads long, and widens the spread.
+    const double spread_ns = 2 * std::sqrt(own.variance.value_or(0) / std::max(1.0, own.count));
+    const double least = (own.mean - kIdleBiasNs - spread_ns) / shape.each_ns;
     const double by_samples = run_.sm_cycles / time.grid_cycles;
     if (own.count == 0 || most >= kAgreement || !run_.samples_complete ||
         run_.samples < kEnoughSamples || by_samples < kAgreement * least ||
@@ -269,8 +272,9 @@ class TimeModel {
   bool SamplesRefute(const RunTime& time) const {
     const double headroom = std::max(1.0, run_.gpu->device.clock_khz / 1e6 / cycles_per_ns_);
     const double noise = 2 * sm_count_ * cycles_per_sample_;
-    return run_.samples >= kEnoughSamples && time.grid_cycles > 0 &&
-           run_.sm_cycles > 1.25 * headroom * time.grid_cycles + noise;
+    if (run_.samples < kEnoughSamples || time.grid_cycles <= 0) return false;
+    const double margin = kEstimateError + 3 / std::sqrt(run_.samples);
+    return run_.sm_cycles > (1 + margin) * headroom * time.grid_cycles + noise;
   }
 
   static void SetEstimate(TimedShape& shape, double each_ns, double error) {

@@ -25,6 +25,7 @@
 #include "cli/run/run_again.h"
 #include "cli/run/run_files.h"
 #include "recording/file.h"
+#include "recording/loss.h"
 #include "recording/merge.h"
 #include "sampling/launch_ledger.h"
 
@@ -191,7 +192,8 @@ class Session {
         if (activity.kind < recording::Activity::Kind::kCall) return true;
       }
     }
-    return !recording.samples.empty();
+    return !recording.samples.empty() ||
+           recording.losses.contains(std::string(recording::loss::kUnknownGraph.code));
   }
 
   recording::Problem NoWork(const recording::Recording& recorded) const {

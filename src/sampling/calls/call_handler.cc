@@ -55,6 +55,8 @@ void CallHandler::Enter(CallState& call) {
       kind == CallKind::kGraphInstantiate) {
     session_.BeforeLoadingCode(call.locks, call.data->context);
   }
+  if (kind == CallKind::kConditionalHandle)
+    session_.BeforeConditionalGraph(call.locks, call.data->context);
   if (kind == CallKind::kGraphLaunch) launches_.AdmitGraph(call);
   if (kind == CallKind::kProfilerStop) session_.Pause(call.locks);
   if (call.type.tears_down()) EnterTeardown(call);

@@ -79,9 +79,7 @@ void PcSamples::EnableNow(const Exclusive& exclusive, Context& context) {
   if (counters_forbidden_) {
     return Fail(exclusive, context, cuda::Explain(api_, CUPTI_ERROR_INSUFFICIENT_PRIVILEGES, ""));
   }
-  // CUPTI samples one context of a GPU at a time.
-  if (const Context* ahead = enabled_ahead_; ahead != nullptr && ahead->gpu == context.gpu)
-    UndoEnableAhead(exclusive);
+  if (!MakeRoomFor(exclusive, context)) return;
   if (!ClaimGpu(exclusive, context, kClaimWait)) {
     return Fail(exclusive, context, cuda::Explain(api_, CUPTI_ERROR_HARDWARE_BUSY, ""));
   }
@@ -116,47 +114,74 @@ void PcSamples::Enable(ThreadLocks& locks, Context& context) {
   recorder_.AddSetupTime(setup, "enabling sampling");
 }
 
-void PcSamples::EnableAhead(ThreadLocks& locks, Context& context) {
+void PcSamples::StartAhead(ThreadLocks& locks, Context& context) {
   if (counters_forbidden_ || tried_ahead_.exchange(true)) return;
   const Recorder::SetupStart setup = Recorder::BeginSetup();
   if (const auto exclusive = locks.TryExclusive(After(kStartWait));
       exclusive && environment_.supervisor.WantsFacts() &&
       context.sampling() == Sampling::kDisabled && !context.may_have_work &&
       ClaimGpu(*exclusive, context, {})) {
-    // Sampling that is only enabled takes the counters as a module is loaded. If they are busy
-    // then, CUPTI detaches in the middle of the program's call, and without an error.
-    CheckCounters(*exclusive, context);
     EnableNow(*exclusive, context);
-    if (context.sampling() == Sampling::kStopped) {
-      enabled_ahead_ = &context;
-    } else {
-      DropClaim(context);
-    }
+    StartOnIdleDevice(*exclusive, context);
+    if (context.sampling() == Sampling::kRunning) started_ahead_ = &context;
   }
   recorder_.AddSetupTime(setup, "enabling sampling");
 }
 
-void PcSamples::UndoEnableAhead(const Exclusive& exclusive) {
-  Context* const context = enabled_ahead_.exchange(nullptr);
-  if (context == nullptr || context->sampling() != Sampling::kStopped) return;
-  const cuda::OwnCalls own(api_, context->handle);
-  if (const absl::Status status = Disable(exclusive, *context); !status.ok()) {
-    return Fail(exclusive, *context, status);
+bool PcSamples::GiveUp(const Exclusive& exclusive, Context& context, Deadline deadline) {
+  // Stopping and disabling wait for the device, which would invalidate a capture.
+  if (environment_.registry.captures.any() || !StopIn(exclusive, context, deadline) ||
+      context.sampling() != Sampling::kStopped) {
+    return false;
   }
-  context->Move<Sampling::kStopped, Sampling::kDisabled>(exclusive);
-  DropClaim(*context);
+  const cuda::OwnCalls own(api_, context.handle);
+  if (const absl::Status status = Disable(exclusive, context); !status.ok()) {
+    Fail(exclusive, context, status);
+    return false;
+  }
+  context.Move<Sampling::kStopped, Sampling::kDisabled>(exclusive);
+  DropClaim(context);
+  return true;
 }
 
 void PcSamples::GiveWayIfWanted(ThreadLocks& locks, Deadline deadline) {
+  Context* const context = started_ahead_;
+  if (context == nullptr || context->may_have_work) return;
   {
     const MutexLock lock(mutex_);
-    const auto claim = claims_.find(enabled_ahead_);
+    const auto claim = claims_.find(context);
     if (claim == claims_.end() || !claim->second->IsWanted()) return;
   }
   const auto exclusive = locks.TryExclusive(deadline);
-  // Disabling may wait for the device, which no thread may do while a stream is captured.
-  if (exclusive && environment_.supervisor.IsLive() && !environment_.registry.captures.any())
-    UndoEnableAhead(*exclusive);
+  if (exclusive && environment_.supervisor.IsLive() && !context->may_have_work) {
+    GiveUp(*exclusive, *context, After(kGlance));
+  }
+}
+
+// CUPTI samples one context of a GPU at a time. Asked for a second, it finds the counters busy and
+// detaches.
+bool PcSamples::MakeRoomFor(const Exclusive& exclusive, const Context& context) {
+  for (Context* other : contexts_.All()) {
+    if (other == &context || other->gpu != context.gpu ||
+        SamplerOf(exclusive, *other).cupti == nullptr)
+      continue;
+    // A change of contexts takes 0.1 s, and all such changes take a tenth of the run at most.
+    constexpr uint64_t kLeastNsBetweenChanges = 1'000'000'000;
+    const bool was_used = other->may_have_work;
+    if (NowNs() >= next_change_ns_ && !environment_.config.counts_only &&
+        GiveUp(exclusive, *other, After(kGlance))) {
+      if (was_used) next_change_ns_ = NowNs() + kLeastNsBetweenChanges;
+      continue;
+    }
+    constexpr uint64_t kRetryNs = 100'000'000;
+    slot_.Of(context).next_wait_ns = std::max<uint64_t>(next_change_ns_, NowNs() + kRetryNs);
+    recorder_.AddProblem(cuda::Error("sampling_delayed",
+                                     "Some launches were not sampled: the program uses several "
+                                     "contexts on one GPU, and only one at "
+                                     "a time can be sampled."));
+    return false;
+  }
+  return true;
 }
 
 // Asking for function records makes CUPTI learn all of a module's functions as it is loaded. If
@@ -190,24 +215,19 @@ absl::Status PcSamples::Disable(const Control& control, const Context& context) 
   return absl::OkStatus();
 }
 
-void PcSamples::CheckCounters(const Exclusive& exclusive, Context& context) {
-  if (std::exchange(SamplerOf(exclusive, context).tried_counters, true)) return;
-  const cuda::OwnCalls own(api_, context.handle);
-  const absl::Status status = cuda::CheckCountersAreFree(api_, context.handle);
-  if (!status.ok()) Fail(exclusive, context, status);
-  environment_.supervisor.KeepExitHandlerFirst();
-}
-
 void PcSamples::TryCounters(ThreadLocks& locks, Context& context) {
   if (counters_forbidden_) return;
   const Recorder::SetupStart setup = Recorder::BeginSetup();
   const Deadline deadline = After(kStartWait);
   if (const auto exclusive = locks.TryExclusive(deadline);
       exclusive && environment_.supervisor.IsLive() && context.sampling() == Sampling::kDisabled &&
-      !SamplerOf(*exclusive, context).tried_counters &&
+      !std::exchange(SamplerOf(*exclusive, context).tried_counters, true) &&
       contexts_.WaitForIdle(*exclusive, context, deadline) == cuda::Idleness::kIdle &&
       ClaimGpu(*exclusive, context, kClaimWait)) {
-    CheckCounters(*exclusive, context);
+    const cuda::OwnCalls own(api_, context.handle);
+    const absl::Status status = cuda::CheckCountersAreFree(api_, context.handle);
+    if (!status.ok()) Fail(*exclusive, context, status);
+    environment_.supervisor.KeepExitHandlerFirst();
     DropClaim(context);  // The process may never launch a kernel here.
   }
   recorder_.AddSetupTime(setup, "starting warpline");
@@ -219,7 +239,6 @@ void PcSamples::StartOnIdleDevice(const Exclusive& exclusive, Context& context) 
   const absl::Status status = SamplerOf(exclusive, context).cupti->Start();
   if (!status.ok()) return Fail(exclusive, context, status);
   context.Move<Sampling::kStopped, Sampling::kRunning>(exclusive);
-  if (enabled_ahead_ == &context) enabled_ahead_ = nullptr;
 }
 
 void PcSamples::RecoverFromOverflow(const Exclusive& exclusive, Context& context) {

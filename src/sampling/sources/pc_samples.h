@@ -34,9 +34,9 @@ class PcSamples final : public Source {
   // These give up at a deadline, which leaves the context as it was.
   void Enable(ThreadLocks& locks, Context& context);
   void StartIn(ThreadLocks& locks, Context& context);
-  // Enables sampling in a new context, if the GPU is free, so that the 0.1 s which that takes are
+  // Starts sampling in a new context, if the GPU is free, so that the 0.1 s which that takes are
   // not in the first launch, where the program may have a timer running.
-  void EnableAhead(ThreadLocks& locks, Context& context);
+  void StartAhead(ThreadLocks& locks, Context& context);
   // Undoes that if the context has had no launch, and another process waits for the GPU.
   void GiveWayIfWanted(ThreadLocks& locks, Deadline deadline);
   // Asks whether another tool has the counters, in which case CUPTI detaches. It takes 0.1 s.
@@ -97,9 +97,10 @@ class PcSamples final : public Source {
     return slot_.Of(context).sampler.Get(control);
   }
   bool ClaimGpu(const Control& control, const Context& context, Duration patience);
-  // The caller has the claim to the GPU. Only the first call for a context does anything.
-  void CheckCounters(const Exclusive& exclusive, Context& context);
-  void UndoEnableAhead(const Exclusive& exclusive);
+  // Stops and disables sampling, if the context falls idle. Returns whether it did.
+  bool GiveUp(const Exclusive& exclusive, Context& context, Deadline deadline);
+  // Returns false if sampling stays with another context of the same GPU.
+  bool MakeRoomFor(const Exclusive& exclusive, const Context& context);
   void DropClaim(const Context& context);
   void EnableNow(const Exclusive& exclusive, Context& context);
   void StartWhenIdle(const Exclusive& exclusive, Context& context, Deadline deadline);
@@ -118,8 +119,8 @@ class PcSamples final : public Source {
   const ContextSlot<InContext> slot_;
   std::atomic<bool> expects_callees_ = false;
   std::atomic<bool> tried_ahead_ = false;
-  // The context in which sampling was enabled ahead, until it starts there. Written with control.
-  std::atomic<Context*> enabled_ahead_ = nullptr;
+  std::atomic<Context*> started_ahead_ = nullptr;
+  std::atomic<uint64_t> next_change_ns_ = 0;  // Of the context that is sampled on a GPU.
   EarlyLoad early_load_;
   std::atomic<const ProgramCall*> call_that_loads_early_ = nullptr;
   std::atomic<bool> early_load_begun_ = false;

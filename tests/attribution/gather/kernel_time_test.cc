@@ -129,6 +129,14 @@ TEST_F(QueuedKernelTime, LeavesOutTheWaitBehindAKernelThatFilledTheGpu) {
   EXPECT_TRUE(kernel.shared_gpu);
 }
 
+TEST_F(QueuedKernelTime, IsNotLengthenedByOneReadingBehindAnUntimedLaunch) {
+  Sample("Right", 0, 7'000'000 * 100 / 1024);
+  std::vector<uint64_t> readings(9, 103'500);
+  readings.push_back(303'500);
+  launches_.timed_in_front = DurationsOf(readings);
+  EXPECT_EQ(Left().cost.time_ns, 1'024'000);
+}
+
 TEST_F(QueuedKernelTime, KeepsTheReadingsOfAStragglerThatEndsSoonAfterAnother) {
   Sample("Right", 0, 1'000'000 * 100 / 1024);
   EXPECT_EQ(Left().cost.time_ns, 8'000'000);
@@ -341,6 +349,12 @@ TEST_F(KernelTime, SamplesOverruleReadingsThatCannotExplainThem) {
   Busy(10'240'000, 100);
   EXPECT_EQ(Only().cost.time_ns, 10'240'000);
   EXPECT_EQ(Only().time_source, TimeSource::kEstimate);
+}
+
+TEST_F(KernelTime, SamplesShowThatTheOneUntimedLaunchWasLonger) {
+  Launch("Left", 10).timed = DurationsOf(std::vector<uint64_t>(9, 5'003'500));
+  Busy(55'000'000, 100);
+  EXPECT_NEAR(Only().cost.time_ns, 55'000'000, 100);
 }
 
 TEST_F(KernelTime, KernelNeverSeenLaunchedIsEstimatedWithAWarning) {

@@ -134,8 +134,13 @@ void OverflowSampleBuffers() {
 extern "C" {
 
 CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* p) {
-  return ContextCall(__func__, p->ctx, Effect::kChange, [](ContextTools& tools) {
+  return ContextCall(__func__, p->ctx, Effect::kChange, [&](ContextTools& tools) {
     if (tools.sampler) return CUPTI_ERROR_INVALID_OPERATION;
+    for (CUcontext other : TheWorld().contexts) {
+      if (other->gpu == p->ctx->gpu && other->tools.sampler) {
+        Violate(Rule::kWrongOrder, "sampling was enabled in two contexts of one GPU");
+      }
+    }
     tools.sampler.emplace();
     tools.ever_enabled = TheWorld().trace.refused = true;
     return CUPTI_SUCCESS;

@@ -13,18 +13,24 @@ namespace {
 
 constexpr size_t kTraceBufferBytes = size_t{1} << 20;
 
-constexpr std::array kTracedKinds{
-    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-    CUPTI_ACTIVITY_KIND_MEMCPY,
-    CUPTI_ACTIVITY_KIND_MEMCPY2,
-    CUPTI_ACTIVITY_KIND_MEMSET,
-    CUPTI_ACTIVITY_KIND_RUNTIME,
-    CUPTI_ACTIVITY_KIND_DRIVER,
-    CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
-    CUPTI_ACTIVITY_KIND_CUDA_EVENT,
-    CUPTI_ACTIVITY_KIND_MARKER,
-    CUPTI_ACTIVITY_KIND_OVERHEAD,
+struct TracedKind {
+  CUpti_ActivityKind kind;
+  const char* what;
 };
+
+// The trace is of use without any but the first.
+constexpr std::array<TracedKind, 10> kTracedKinds{{
+    {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels"},
+    {CUPTI_ACTIVITY_KIND_MEMCPY, "copies"},
+    {CUPTI_ACTIVITY_KIND_MEMCPY2, "copies between GPUs"},
+    {CUPTI_ACTIVITY_KIND_MEMSET, "memsets"},
+    {CUPTI_ACTIVITY_KIND_RUNTIME, "calls of the runtime"},
+    {CUPTI_ACTIVITY_KIND_DRIVER, "calls of the driver"},
+    {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, "what a wait is for"},
+    {CUPTI_ACTIVITY_KIND_CUDA_EVENT, "events, which tie one stream's wait to another's work"},
+    {CUPTI_ACTIVITY_KIND_MARKER, "NVTX ranges"},
+    {CUPTI_ACTIVITY_KIND_OVERHEAD, "its own work"},
+}};
 
 // CUPTI's buffer callbacks take no argument of ours, and may come after the source has gone.
 constinit Mutex trace_reader_mutex;
@@ -82,8 +88,15 @@ absl::Status Trace::Enable(const Control& /*control*/) {
   }
   WARPLINE_RETURN_IF_ERROR(
       WARPLINE_CALL(api_, cuptiActivityRegisterCallbacks, &OnBufferWanted, &OnBufferFull));
-  for (const CUpti_ActivityKind kind : kTracedKinds) {
-    WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api_, cuptiActivityEnable, kind));
+  for (const auto& [kind, what] : kTracedKinds) {
+    const CUptiResult result = api_.cuptiActivityEnable(kind);
+    if (result != CUPTI_ERROR_INVALID_KIND || kind == kTracedKinds.front().kind) {
+      WARPLINE_RETURN_IF_ERROR(cuda::Explain(api_, result, "cuptiActivityEnable"));
+      continue;
+    }
+    environment_.recorder.AddProblem(cuda::Error(
+        "trace_incomplete", absl::StrCat(api_.cupti_path, " cannot trace ", what,
+                                         ", so the timeline lacks that. A later CUPTI can.")));
   }
   // Reading resets the count, which may be left from an earlier trace.
   size_t dropped = 0;
@@ -92,7 +105,7 @@ absl::Status Trace::Enable(const Control& /*control*/) {
 }
 
 void Trace::Disable(const Control& /*control*/) {
-  for (const CUpti_ActivityKind kind : kTracedKinds) api_.cuptiActivityDisable(kind);
+  for (const TracedKind& each : kTracedKinds) api_.cuptiActivityDisable(each.kind);
 }
 
 void Trace::Prepare(const Control& control) {
