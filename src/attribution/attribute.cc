@@ -159,6 +159,7 @@ absl::StatusOr<model::Analysis> Attribute(const recording::Recording& recording,
       continue;
     }
     BreakDown(key, facts, inputs, kernel);
+    symbols.ForgetCode(key);
     kernel.why_uncounted = FindWhyUncounted(kernel, facts, collects_counts);
     kernel.why_no_lines = FindWhyNoLines(kernel, facts, sampling, symbols);
     kernel.better_period = FindBetterPeriod(kernel, facts, sampling);

@@ -90,30 +90,33 @@ CallType ClassifyCall(std::string_view name) {
   return {};
 }
 
-Launch DecodeLaunch(CallType type, const void* arguments) {
+void DecodeLaunch(CallType type, const void* arguments, Launch& launch) {
   if (type.kind != CallKind::kLaunchEx) {
     // The arguments of cuLaunchKernel begin as those of a cooperative launch.
     const auto& call = *static_cast<const cuLaunchCooperativeKernel_params*>(arguments);
     void** const extra = type.kind == CallKind::kLaunch
                              ? static_cast<const cuLaunchKernel_params*>(arguments)->extra
                              : nullptr;
-    return {call.f, ExplicitStream(type, call.hStream), ShapeOf(call), false, call.kernelParams,
-            extra};
+    launch = {call.f, ExplicitStream(type, call.hStream), ShapeOf(call), false, call.kernelParams,
+              extra};
+    return;
   }
   const auto& call = *static_cast<const cuLaunchKernelEx_params*>(arguments);
-  if (call.config == nullptr) return {};
-  Launch launch{call.f,
-                ExplicitStream(type, call.config->hStream),
-                ShapeOf(*call.config),
-                false,
-                call.kernelParams,
-                call.extra};
-  if (call.config->attrs == nullptr) return launch;
+  if (call.config == nullptr) {
+    launch = {};
+    return;
+  }
+  launch = {call.f,
+            ExplicitStream(type, call.config->hStream),
+            ShapeOf(*call.config),
+            false,
+            call.kernelParams,
+            call.extra};
+  if (call.config->attrs == nullptr) return;
   for (const CUlaunchAttribute& attribute : std::span(call.config->attrs, call.config->numAttrs)) {
     launch.programmatic |= attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
                            attribute.value.programmaticStreamSerializationAllowed != 0;
   }
-  return launch;
 }
 
 }  // namespace warpline::cuda

@@ -69,7 +69,8 @@ struct Launch {
   void** extra = nullptr;
 };
 
-Launch DecodeLaunch(CallType type, const void* arguments);
+// Fills `launch` in place, since copying a result would cost each launch a tenth of its callbacks.
+void DecodeLaunch(CallType type, const void* arguments, Launch& launch);
 
 // The handle that names `stream` in our own calls, where 0 always means the legacy default stream.
 inline CUstream ExplicitStream(CallType type, CUstream stream) {

@@ -105,6 +105,8 @@ class Source {
   // Whether the source must see a launch that would otherwise be routine. It is asked for most
   // launches of a long program, so it takes no lock and allocates nothing.
   virtual bool WantsLaunch(const DirectLaunch&, const Tally&) { return false; }
+  // Before each routine launch, but only in a mode that traces. `call.launch` has its kernel.
+  virtual void BeforeRoutineLaunch(const ProgramCall&) {}
   // Before each direct launch that is not routine, whether it is wanted or not.
   virtual void BeforeLaunch(ProgramCall&) {}
   // Inside a wanted first launch, once `launch.kernel` is known. The driver must not be called.

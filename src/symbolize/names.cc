@@ -53,7 +53,7 @@ std::string Collapse(std::string_view name, size_t levels) {
   std::string out;
   size_t depth = 0;
   for (size_t i = 0; i < name.size();) {
-    const size_t length = std::max<size_t>(1, OperatorLength(name.substr(i)));
+    const size_t length = name[i] == 'o' ? std::max<size_t>(1, OperatorLength(name.substr(i))) : 1;
     const char c = name[i];
     if ((c == '>' || c == ')') && depth > 0) --depth;
     if (depth <= levels) {

@@ -1,6 +1,15 @@
 #include "attribution/breakdown/call_tree.h"
 
 namespace warpline::attribution {
+namespace {
+
+// Names are compared by their address, since they can be very long.
+bool IsSame(const symbolize::Frame& a, const symbolize::Frame& b) {
+  return a.line == b.line && a.file == b.file && a.function.data() == b.function.data() &&
+         a.function.size() == b.function.size();
+}
+
+}  // namespace
 
 uint32_t CallTree::Add(std::optional<uint32_t> caller, const Section& section,
                        const Routine& routine, uint32_t pc) {
@@ -11,19 +20,25 @@ uint32_t CallTree::Add(std::optional<uint32_t> caller, const Section& section,
   }
   if (frames.empty()) return AddFunction(caller, routine.name, routine.is_helper);
 
-  uint32_t innermost = 0;
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    const bool own_body = frame == frames.rbegin();
-    Node node{.parent = caller,
-              .function = &symbols_.ShortName(own_body ? routine.name : frame->function)};
-    if (frame->line != 0) {
-      const uint32_t file = files_.Add(section.key->cubin, symbol.cubin->files()[frame->file]);
-      node.location = Location{file, frame->line};
+  // Neighbouring instructions share most of their chain, so only the rest of it is looked up.
+  if (last_caller_ != caller || last_routine_ != &routine) last_chain_.clear();
+  last_caller_ = caller;
+  last_routine_ = &routine;
+  size_t depth = 0;
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame, ++depth) {
+    if (depth >= last_chain_.size() || !IsSame(last_chain_[depth].frame, *frame)) {
+      Node node{.parent = caller,
+                .function = &symbols_.ShortName(depth == 0 ? routine.name : frame->function)};
+      if (frame->line != 0) {
+        const uint32_t file = files_.Add(section.key->cubin, symbol.cubin->files()[frame->file]);
+        node.location = Location{file, frame->line};
+      }
+      last_chain_.resize(depth);
+      last_chain_.push_back({*frame, Intern(node, false)});
     }
-    innermost = Intern(node, false);
-    caller = innermost;
+    caller = last_chain_[depth].node;
   }
-  return innermost;
+  return last_chain_[depth - 1].node;
 }
 
 uint32_t CallTree::AddFunction(std::optional<uint32_t> caller, std::string_view name,

@@ -42,6 +42,11 @@ class CallTree {
   const std::vector<Node>& nodes() const { return nodes_; }
 
  private:
+  struct Link {
+    symbolize::Frame frame;
+    uint32_t node = 0;
+  };
+
   uint32_t Intern(Node node, bool is_helper);
 
   Symbols& symbols_;
@@ -50,6 +55,10 @@ class CallTree {
   // By parent, function, file and line.
   absl::flat_hash_map<std::tuple<uint32_t, const std::string*, uint32_t, uint32_t>, uint32_t>
       index_;
+  // The arguments of the last call of Add, and the chain that it found, outermost first.
+  std::optional<uint32_t> last_caller_;
+  const Routine* last_routine_ = nullptr;
+  std::vector<Link> last_chain_;
 };
 
 }  // namespace warpline::attribution

@@ -37,9 +37,15 @@ const symbolize::Code* Symbols::Decode(const Symbol& symbol) {
   return entry->second.get();
 }
 
+void Symbols::ForgetCode(const recording::FunctionKey& key) { code_.erase(Find(key).function); }
+
 const std::string& Symbols::ShortName(std::string_view mangled) {
   const std::string*& name = short_name_of_[{mangled.data(), mangled.size()}];
-  if (name == nullptr) name = &names_.Intern(symbolize::ShortName(mangled));
+  if (name != nullptr) return *name;
+  const std::string*& by_text =
+      short_name_by_text_[absl::string_view(mangled.data(), mangled.size())];
+  if (by_text == nullptr) by_text = &names_.Intern(symbolize::ShortName(mangled));
+  name = by_text;
   return *name;
 }
 

@@ -33,6 +33,8 @@ class Symbols {
   Symbol Find(const recording::FunctionKey& key);
   // Null if the instructions cannot be read.
   const symbolize::Code* Decode(const Symbol& symbol);
+  // Frees what Decode gave for this function.
+  void ForgetCode(const recording::FunctionKey& key);
   // A copy of `key` that lives as long as this.
   const recording::FunctionKey& Keep(const recording::FunctionKey& key) {
     return *keys_.insert(key).first;
@@ -55,6 +57,8 @@ class Symbols {
   // The key is the mangled name's address and size. Hashing its text would be slow, since names run
   // to thousands of characters and every frame has one.
   absl::flat_hash_map<std::pair<const void*, size_t>, const std::string*> short_name_of_;
+  // The same by text, since the cubins of one program inline the same functions.
+  absl::flat_hash_map<absl::string_view, const std::string*> short_name_by_text_;
   std::set<recording::FunctionKey> keys_;
   std::map<recording::CubinId, std::string> errors_;
   std::set<uint32_t> unknown_architectures_;

@@ -9,7 +9,7 @@ namespace warpline::sampling {
 
 bool LaunchHandler::EnterIfRoutine(CallState& call) {
   DirectLaunch& launch = call.launch;
-  launch.details = cuda::DecodeLaunch(call.type, call.data->functionParams);
+  cuda::DecodeLaunch(call.type, call.data->functionParams, launch.details);
   if (!session_.IsSteady()) return false;
   launch.kernel = registry_.kernels.FindRecent(call.data->context, launch.details.function);
   if (launch.kernel == nullptr || !launch.kernel->familiar()) return false;
@@ -24,6 +24,11 @@ bool LaunchHandler::EnterIfRoutine(CallState& call) {
   }
   registry_.contexts.NoteStream(*context, launch.details.stream);
   call.routine_tally = tally;
+  if (session_.traces()) {
+    call.correlation = call.data->correlationId;
+    launch.passed_over = false;
+    for (Source* source : session_.sources()) source->BeforeRoutineLaunch(call);
+  }
   return true;
 }
 

@@ -184,11 +184,22 @@ KernelTable::Tallied KernelTable::AddLaunch(Kernel& kernel, const recording::Sha
   const MutexLock lock(mutex_);
   Kernel::ShapeTotals& totals = kernel.TotalsOf(shape);
   ++totals.tally.totalled_;
+  totals.tally.traced_ = traced;
   if (!traced) {
     kernel.AddToPending(shape, totals, 1, false);
     totals.pending.unsampled += sampled ? 0 : 1;
   }
   return {kernel.LatestTally(shape), totals.tally.AddSampledLaunch()};
+}
+
+uint64_t KernelTable::TracedLaunches() {
+  uint64_t launches = 0;
+  const MutexLock lock(mutex_);
+  for (const auto& [key, kernel] : kernels_) {
+    for (const auto& [shape, totals] : kernel.shapes_)
+      launches += totals.tally.traced() ? totals.tally.launches() : 0;
+  }
+  return launches;
 }
 
 void KernelTable::NoteAvailableSms(Kernel& kernel, const recording::Shape& shape, uint32_t sms) {
@@ -221,7 +232,7 @@ std::vector<const Kernel*> KernelTable::Take(recording::Process& process) {
     for (auto& [shape, totals] : kernel.shapes_) {
       const uint64_t launches = totals.tally.launches();
       const uint64_t added = launches - std::exchange(totals.tally.totalled_, launches);
-      if (added != 0) kernel.AddToPending(shape, totals, added, false);
+      if (added != 0 && !totals.tally.traced()) kernel.AddToPending(shape, totals, added, false);
     }
     if (!std::exchange(kernel.changed_, false)) continue;
     auto& launches = process.gpus[kernel.gpu].launches[kernel.key];

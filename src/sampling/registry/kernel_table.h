@@ -39,6 +39,8 @@ class Tally {
     lasting_.store(counter, std::memory_order_release);
   }
   uint64_t launches() const { return launches_.load(std::memory_order_relaxed); }
+  // Whether the trace totals these launches, so that the tally must not.
+  bool traced() const { return traced_.load(std::memory_order_relaxed); }
 
   // Whether emulation wants the arguments of the launch with this number.
   bool Wants(uint64_t number) const {
@@ -51,6 +53,7 @@ class Tally {
   std::atomic<uint64_t> launches_ = 0;
   std::atomic<std::atomic<uint64_t>*> lasting_ = nullptr;
   std::atomic<uint64_t> wanted_from_ = 0;
+  std::atomic<bool> traced_ = false;
   uint64_t totalled_ = 0;  // How many of `launches_` are in the table's totals, under its mutex.
   std::atomic<double> timing_probability_ = 0;  // 0 until there is a reading.
 };
@@ -178,6 +181,8 @@ class KernelTable {
   };
   // A `traced` launch is left out of the totals, to which the trace adds it later.
   Tallied AddLaunch(Kernel& kernel, const recording::Shape& shape, bool sampled, bool traced);
+  // The direct launches so far that were left to the trace.
+  uint64_t TracedLaunches();
   // A launch of this shape was allowed so many SMs.
   void NoteAvailableSms(Kernel& kernel, const recording::Shape& shape, uint32_t sms);
   void AddReading(const Reading& reading);

@@ -67,6 +67,16 @@ TEST_F(TracerTest, PutsTheTimesOfCupti12OnTheHostsClock) {
   EXPECT_LE(kernel.start_ns, traced_.process().info.end_ns);
 }
 
+TEST_F(TracerTest, TotalsRoutineLaunchesOnceAndUnderTheirCubin) {
+  const App app;
+  StartTracing();
+  app.Launch("scale", {.times = 500});
+  StopTracing();
+  EXPECT_EQ(traced_.LaunchesOf("scale").count, 500);
+  EXPECT_EQ(traced_.LaunchesOf("scale").traced.count, 500);
+  EXPECT_THAT(traced_.process().gpus.at(0).launches, ElementsAre(testing::Key(KeyOf("scale"))));
+}
+
 TEST_F(TracerTest, KnowsTheCubinOfAFirstLaunchWhoseRecordComesBeforeItReturns) {
   fake_cuda::Define("scale", {.duration = std::chrono::nanoseconds(1)});
   const App app;

@@ -142,7 +142,7 @@ void Trace::Release(const Exclusive& exclusive) {
 // CUPTI has one receiver of records, and says nothing when the program registers its own.
 void Trace::Publish(Publication& publication) {
   if (publication.occasion != Publication::Occasion::kLast || !flushed_at_end_) return;
-  const uint64_t launches = wanted_launches_;
+  const uint64_t launches = environment_.registry.kernels.TracedLaunches();
   const uint64_t accounted = reader_.kernel_records() + dropped_records_;
   // After a fault, or beside a kernel that never ends, records are missing for another reason.
   const bool lost_tail =
@@ -153,11 +153,6 @@ void Trace::Publish(Publication& publication) {
                                          "happens when the program, or a tool in it "
                                          "such as torch.profiler, takes CUPTI's trace for itself. "
                                          "`--collect lines` works beside it."});
-}
-
-void Trace::AfterLaunch(ProgramCall& call) {
-  if (call.succeeded && call.launch.traced)
-    wanted_launches_.fetch_add(1, std::memory_order_relaxed);
 }
 
 void Trace::Drain(const Control& control) { Flush(control, false); }

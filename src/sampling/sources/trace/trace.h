@@ -28,10 +28,13 @@ class Trace final : public Source {
   void Release(const Exclusive& exclusive) override;
   void Drain(const Control& control) override;
   void Publish(Publication& publication) override;
-  bool WantsLaunch(const DirectLaunch& /*launch*/, const Tally& /*tally*/) override { return true; }
+  // A tally must know that the trace totals its launches before any of them is routine.
+  bool WantsLaunch(const DirectLaunch& /*launch*/, const Tally& tally) override {
+    return !tally.traced();
+  }
+  void BeforeRoutineLaunch(const ProgramCall& call) override { NoteDirectLaunch(call); }
   void BeforeLaunch(ProgramCall& call) override;
   void OnCubin(const ProgramCall& call, std::string_view cubin) override;
-  void AfterLaunch(ProgramCall& call) override;
   void BeforeCall(ProgramCall& call) override;
 
  private:
@@ -54,7 +57,6 @@ class Trace final : public Source {
   TraceReader reader_;
   std::atomic<bool> enabled_ = false;
   // These tell whether every direct launch has had its record.
-  std::atomic<uint64_t> wanted_launches_ = 0;
   std::atomic<uint64_t> dropped_records_ = 0;
   std::atomic<bool> flushed_at_end_ = false;
 };
