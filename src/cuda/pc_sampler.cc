@@ -39,6 +39,8 @@ absl::Status CheckCountersAreFree(const Api& api, CUcontext context) {
   std::vector<uint8_t> answer(ask.counterAvailabilityImageSize);
   ask.pCounterAvailabilityImage = answer.data();
   WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api, cuptiProfilerGetCounterAvailability, &ask));
+  // CUPTI 12 would also detach, without notice, and no callback would arrive again.
+  if (api.cupti_version < kCuptiOfCuda13) return absl::OkStatus();
   CUpti_Profiler_DeInitialize_Params end{.structSize =
                                              CUpti_Profiler_DeInitialize_Params_STRUCT_SIZE};
   return WARPLINE_CALL(api, cuptiProfilerDeInitialize, &end);

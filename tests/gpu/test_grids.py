@@ -52,7 +52,9 @@ def test_quick_exit_keeps_all_launches_and_most_samples(gpu, milliseconds):
     _, profile = gpu.profile(f"gpu_scenarios quick_exit {milliseconds}")
     spin, device = kernel(profile, "Spin"), profile["devices"][0]
     gpu.equal("launches", spin["launches"], milliseconds)
-    sampled_ns = 1e9 * spin["samples"] * 2**16 / device["sm_count"] / device["clock_hz"]
+    # A process that leaves at once has recorded its launches, but nothing about its GPU.
+    cycles = spin["samples"] * 2**16
+    sampled_ns = cycles and 1e9 * cycles / device["sm_count"] / device["clock_hz"]
     missing_ms = milliseconds - sampled_ns / MILLISECOND
     gpu.check(missing_ms <= 600, f"{missing_ms:.0f} ms of samples are missing")
 

@@ -62,9 +62,10 @@ def test_synchronous_loop_shows_no_overlap_and_skew_is_flagged(gpu):
     def largest(errors):
         return max((size for _, _, size in errors), default=0)
 
-    # Over a minute the clocks drift apart by some microseconds, which is rightly reported.
+    # On some machines the clocks drift apart by 20 µs a second, which is rightly reported.
     overlap, errors = overlap_and_errors("run")
-    gpu.check(overlap == 0 and largest(errors) < 20 * MICROSECOND, f"overlap {overlap}, {errors}")
+    drift = 30 * MICROSECOND * seconds
+    gpu.check(overlap == 0 and largest(errors) < drift, f"overlap {overlap}, {errors}")
 
     skewed = shutil.copy(gpu.folder / "run.wlp", gpu.folder / "skewed.wlp")
     with contextlib.closing(sqlite3.connect(skewed)) as recording, recording:

@@ -77,7 +77,10 @@ CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params* /*p*/) {
 }
 
 CUptiResult cuptiProfilerDeInitialize(CUpti_Profiler_DeInitialize_Params* /*p*/) {
-  return CuptiCall(__func__, [] { return CUPTI_SUCCESS; });
+  return CuptiCall(__func__, [] {
+    if (TheWorld().machine.cupti_version < 130000) Detach();
+    return CUPTI_SUCCESS;
+  });
 }
 
 CUptiResult cuptiProfilerGetCounterAvailability(CUpti_Profiler_GetCounterAvailability_Params* p) {
