@@ -73,7 +73,9 @@ def test_triton_kernel_that_runs_only_in_a_graph_is_counted(gpu):
 def test_kernels_beside_nccl_are_counted(gpu):
     process, profile = gpu.profile(gpu.python("torch", "frameworks/torch_nccl.py"), **SLOW_START)
     gpu.equal("sum", process.said["sum"], process.said["cells"])
-    gpu.check(kernels(profile, "nccl") or kernels(profile, "oneRankReduce"), "NCCL launched a kernel")
+    gpu.check(
+        kernels(profile, "nccl") or kernels(profile, "oneRankReduce"), "NCCL launched a kernel"
+    )
     gpu.equal("sectors a load", sectors_a_load(kernel(profile, "every_eighth")), 32)
 
 

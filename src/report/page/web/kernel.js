@@ -29,7 +29,11 @@ function kernelHeading(kernel) {
     ),
     figures([
       ["Time", timeText(kernel, kernel.time), HELP.time],
-      ["Share", kernel.time ? percent(fraction(kernel.time, profile.unfilteredTime)) : UNKNOWN, HELP.share],
+      [
+        "Share",
+        kernel.time ? percent(fraction(kernel.time, profile.unfilteredTime)) : UNKNOWN,
+        HELP.share,
+      ],
       ["Launches", grouped(kernel.launches), HELP.launches],
       kernel.launches > 1 && [
         "Each",
