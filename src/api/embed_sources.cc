@@ -129,8 +129,9 @@ void EmbedSources(const CubinsWithLines& cubins, const FinishOptions& options,
       options.sources == Sources::kEmbed || options.sources == Sources::kEmbedForStranger;
   const auto embed = [&](const NamedFile& named, const recording::SourceKey& key) {
     std::optional<recording::Source> source = FromDisk(named, options, recording.sources);
-    if (source) recording.sources[key] = *std::move(source);
-    return source.has_value();
+    if (!source) return false;
+    recording.sources[key] = *std::move(source);
+    return true;
   };
   std::vector<std::pair<NamedFile, recording::SourceKey>> refused;
   for (const auto& [id, cubin] : cubins) {

@@ -41,7 +41,7 @@ inline constexpr LossInfo kForeignSamples{
     "samples_outside_user_code", Severity::kNote, true,
     "samples belong to no kernel, because CUPTI did not say which code they fell in",
     "It names neither the driver's copies and memsets nor the code that tracing adds, and it can "
-    "miss a kernel of the program's. `--collect timeline` lists what ran."};
+    "miss a kernel of the program's. A run with `--collect timeline` misses no kernel's time."};
 inline constexpr LossInfo kUnknownGraph{
     "graph_launches_unknown", Severity::kLoss, false,
     "launches were of graphs whose kernels could not all be listed, so launch counts are too low",

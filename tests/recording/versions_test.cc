@@ -25,12 +25,12 @@ uint64_t TotalSamples(const Recording& recording) {
   return total;
 }
 
-uint64_t TotalCounts(const Recording& recording) {
+uint64_t TotalCounts(const Recording& recording, CountSource source = CountSource::kHardware) {
   uint64_t total = 0;
   for (const auto& [key, launch] : recording.counts) {
-    EXPECT_EQ(key.source, CountSource::kHardware);
+    EXPECT_EQ(key.source, source);
     EXPECT_EQ(key.shape, launch.shape);
-    EXPECT_EQ(launch.launches, 1);
+    EXPECT_TRUE(source != CountSource::kHardware || launch.launches == 1);
     for (const auto& [function, by_metric] : launch.functions) {
       for (const auto& [metric, by_pc] : by_metric) {
         for (const auto& [pc, value] : by_pc) total += value;
@@ -106,6 +106,26 @@ TEST(Version2, ItsSamplesGetThePeriodThatTheirCyclesImply) {
 
 TEST(Version2, HasItsTimeline) {
   ExpectTimeline("2-timeline.wlp", {.samples = 91'533, .activities = 759, .names = 22});
+}
+
+TEST(Version3, HasItsSamplesEmulatedCountsAndPatterns) {
+  const Recording recording = Released("3-lines.wlp");
+  EXPECT_EQ(TotalSamples(recording), 85'720);
+  EXPECT_EQ(TotalCounts(recording, CountSource::kEmulated), 2'144'896'121);
+  EXPECT_EQ(recording.counts.size(), 5);
+  size_t patterns = 0;
+  for (const auto& [key, launch] : recording.counts) {
+    for (const auto& [function, by_pc] : launch.patterns) patterns += by_pc.size();
+  }
+  EXPECT_EQ(patterns, 2);
+  ASSERT_EQ(recording.processes.size(), 1);
+  EXPECT_EQ(TotalLaunches(recording.processes.begin()->second), 227);
+  EXPECT_EQ(recording.cubins.size(), 1);
+  EXPECT_EQ(recording.sources.size(), 1);
+}
+
+TEST(Version3, HasItsTimeline) {
+  ExpectTimeline("3-timeline.wlp", {.samples = 84'292, .activities = 756, .names = 21});
 }
 
 }  // namespace

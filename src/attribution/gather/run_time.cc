@@ -18,6 +18,8 @@ constexpr double kEventFloorNs = 10'000;
 // On an idle GPU the reading includes the launch, which takes up to this long.
 constexpr double kIdleBiasNs = 20'000;
 constexpr double kShortestTimedNs = 30'000;
+// From here on, that is a small part of the reading.
+constexpr double kShortestSureNs = 400'000;
 // A rough reading is typically off by this much, and at worst by about the second.
 constexpr double kRoughErrorNs = 30'000;
 constexpr double kWorstRoughErrorNs = 1'000'000;
@@ -32,6 +34,8 @@ constexpr double kHandOutNsPerBlock = 0.2;
 constexpr double kFirstBlocksPerSm = 8;
 constexpr double kTailShare = 0.05;
 constexpr double kLongestTailNs = 1'500;
+// An SM runs this many threads in about the time of one, since each mostly waits.
+constexpr double kThreadsAtOnce = 1024;
 // What is left of the error after that: a share of the time, and an amount for each launch.
 constexpr double kEstimateError = 0.04;
 constexpr double kEstimateErrorNs = 100;
@@ -72,6 +76,8 @@ struct TimedShape {
   // Readings that are too short or too rough to use still bound the time of one launch.
   std::optional<double> at_most_ns;
   double at_least_ns = kShortestKernelNs;
+  // The shape runs mostly in graphs. Its readings are of a warm-up, which often finds the GPU idle.
+  bool warm_up_read = false;
 
   std::optional<TimeSource> source;  // Empty until there is a time.
   double each_ns = 0;
@@ -235,8 +241,10 @@ class TimeModel {
         untimed -= rough.count;
       }
       const double mean = (total + untimed * typical) / count;
-      TakeReading(shape, mean, kShortestTimedNs);
-      if (mean > 2 * kEventFloorNs) shape.at_least_ns = mean - kEventFloorNs;
+      shape.warm_up_read = 2 * launches.in_graphs > launches.count && HasEnoughSamples();
+      TakeReading(shape, mean, shape.warm_up_read ? kShortestSureNs : kShortestTimedNs);
+      const double most_bias_ns = shape.warm_up_read ? kIdleBiasNs : kEventFloorNs;
+      if (mean > 2 * most_bias_ns) shape.at_least_ns = mean - most_bias_ns;
       const double variance = timed.variance.value_or(Squared(kSameShapeError * mean));
       shape.variance = Squared(shape.count) * (variance / timed.count + Squared(kEventBiasErrorNs));
     } else if (rough.count > 0) {
@@ -250,6 +258,8 @@ class TimeModel {
                        (rough.variance.value_or(0) / rough.count + Squared(kRoughErrorNs));
     }
   }
+
+  bool HasEnoughSamples() const { return run_.samples >= kEnoughSamples && run_.samples_complete; }
 
   static void TakeReading(TimedShape& shape, double reading_ns, double shortest_ns) {
     const double ns = std::max(kShortestKernelNs, reading_ns - kEventBiasNs);
@@ -308,10 +318,12 @@ class TimeModel {
     // A run without samples still took some time, so it is given half a sample.
     double cycles = run_.samples > 0 ? run_.sm_cycles : cycles_per_sample_ / 2;
     // Readings that are too short to use still rank shapes better than their threads do.
-    const bool all_read = std::ranges::all_of(
-        shapes_, [](const TimedShape& shape) { return shape.source || shape.at_most_ns; });
+    const bool all_read = std::ranges::all_of(shapes_, [](const TimedShape& shape) {
+      return shape.source || (shape.at_most_ns && !shape.warm_up_read);
+    });
     const auto work_of = [&](const TimedShape& shape) {
-      return all_read ? 1 + BusyNs(shape, shape.at_most_ns.value_or(0)) : shape.work;
+      return all_read ? 1 + BusyNs(shape, shape.at_most_ns.value_or(0))
+                      : std::max(shape.work, kThreadsAtOnce);
     };
     double sampled_work = 0;
     bool alone = true;
@@ -324,7 +336,7 @@ class TimeModel {
       }
     }
     const bool blind = sampled_work == 0 || (run_.samples == 0 && !run_.samples_complete);
-    const bool trusted = alone && run_.samples >= kEnoughSamples && run_.samples_complete;
+    const bool trusted = alone && HasEnoughSamples();
     for (TimedShape& shape : shapes_) {
       if (shape.source) continue;
       if (blind) {
@@ -333,7 +345,8 @@ class TimeModel {
         continue;
       }
       const double busy_ns = std::max(0.0, cycles) / sampled_work * work_of(shape) / cycles_per_ns_;
-      double each_ns = std::max(LaunchNs(shape, busy_ns), trusted ? 0 : shape.at_least_ns);
+      double each_ns = std::max(LaunchNs(shape, busy_ns),
+                                trusted && !shape.warm_up_read ? 0 : shape.at_least_ns);
       each_ns = std::min(each_ns, shape.at_most_ns.value_or(each_ns));
       SetEstimate(shape, each_ns, EstimateError(shape, busy_ns, each_ns));
     }

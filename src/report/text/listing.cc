@@ -121,13 +121,18 @@ class KernelListing {
   }
 
   void WriteFile(uint32_t file, const NumberedLines& lines) {
+    const auto stretches = HotStretches(lines, view_.sources().LineCount(file));
+    const auto has_time = [&](const auto& entry) {
+      const Cost& cost = kernel_.lines[entry.second].cost;
+      return cost.time_ns + cost.caused_ns > 0;
+    };
+    if (stretches.empty() && std::ranges::none_of(lines, has_time)) return;
     const SourceFile& source = results_.files[file];
     WriteTitles(source.path + (source.state == SourceFile::Text::kEdited
                                    ? " (edited since the build: lines may be off)"
                                : source.state == SourceFile::Text::kMissing
                                    ? " (text not found: see --source-map)"
                                    : ""));
-    const auto stretches = HotStretches(lines, view_.sources().LineCount(file));
     digits_ = stretches.empty() ? 1 : absl::StrCat(stretches.back().second).size();
     auto next = lines.begin();
     for (const auto& [first, last] : stretches) {

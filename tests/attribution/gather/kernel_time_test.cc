@@ -337,6 +337,36 @@ TEST_F(KernelTime, GraphLaunchesTakeTheTimeOfLikeLaunchesAsAnEstimate) {
   EXPECT_EQ(Only().time_source, TimeSource::kEstimate);
 }
 
+// The figures of these two are those of a graphed decode step on an H200.
+TEST_F(KernelTime, OfAGraphNodeIsNotThatOfItsWarmUpOnAnIdleGpu) {
+  gpu().device.sm_count = 132;
+  gpu().device.clock_khz = 1'980'000;
+  gpu().period = 16;
+  recording::Launches& launches = Launch("Left", 608, {{8, 1, 1}, {512, 1, 1}});
+  launches.in_graphs = 605;
+  launches.timed = DurationsOf({57'536, 58'368});
+  Sample("Left", 0, 6154);
+  EXPECT_NEAR(Only().cost.time_ns, 608 * 43'282, 608 * 2'000);
+}
+
+TEST_F(KernelTime, OfShortGraphNodesDoesNotGrowWithThreadsThatAnSmRunsAtOnce) {
+  gpu().device.sm_count = 132;
+  gpu().device.clock_khz = 1'980'000;
+  gpu().period = 16;
+  Launch("Left", 5472, {{32, 1, 1}, {128, 1, 1}}).in_graphs = 5472;
+  Launch("Left", 608, {{500, 1, 1}, {128, 1, 1}}).in_graphs = 608;
+  Sample("Left", 0, 13'650);
+  EXPECT_NEAR(Only().cost.time_ns, 5472 * 2784 + 608 * 2816, 6080 * 280);
+}
+
+TEST_F(KernelTime, StragglerInAGraphKeepsMostOfItsWarmUpsTime) {
+  recording::Launches& launches = Launch("Left", 100);
+  launches.in_graphs = 98;
+  launches.timed = DurationsOf({303'500});
+  Busy(100 * 300'000, 1);
+  EXPECT_NEAR(Only().cost.time_ns, 100 * 300'000, 100 * 17'000);
+}
+
 TEST_F(KernelTime, ShapeWithoutReadingsIsScaledFromTheNearest) {
   Launch("Left", 10).timed = DurationsOf({103'500});
   Launch("Left", 1, {{100'000, 1, 1}, {256, 1, 1}}).timed = DurationsOf({5'003'500});

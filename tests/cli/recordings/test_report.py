@@ -72,7 +72,7 @@ def test_exports_agree_on_each_kernels_time(recording):
 
     in_csv = Counter()
     for row in csv.DictReader(io.StringIO(output("report", recording, "--format", "csv"))):
-        in_csv[row["kernel"]] += int(row["time_ns"])
+        in_csv[row["kernel"]] += int(row["time_ns"] or 0)  # An unknown time is empty.
     assert in_csv == times
 
     folded = Counter()

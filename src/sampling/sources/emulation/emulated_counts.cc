@@ -259,7 +259,8 @@ void EmulatedCounts::AfterGraphLaunch(const ProgramCall& call, Pending pending) 
     end = access.reader().MarkStream(call.graph_launch.stream);
   }
   if (end == nullptr) return;
-  for (auto& [subject, input] : pending.inputs) {
+  auto inputs = std::move(pending.inputs);
+  for (auto& [subject, input] : inputs) {
     input.copy->SetLaunchEnd(end);
     Submit(*subject, std::move(input));
   }
