@@ -146,6 +146,12 @@ absl::Status Collector::Running::Begin() {
   RegisterForExit();
   ThreadLocks locks = session_.NewThreadLocks();
   WARPLINE_RETURN_IF_ERROR(session_.Begin(locks));
+  if (session_.config().ledger != nullptr) {
+    // The ledger counts only for a process that the sink has heard of, and this one may end at
+    // once.
+    publishing_thread_.Add([this] { Publish(Publication::Occasion::kPeriodic); });
+    publishing_thread_.WaitUntilIdle(After(2 * kDrainInterval));
+  }
   drain_thread_.Start(kDrainInterval, [this] { Drain(); });
   return absl::OkStatus();
 }
