@@ -31,6 +31,11 @@ TEST(TimesInFront, RoundingMakesNoOverlap) {
   EXPECT_THAT(TimesInFront(launches), ElementsAre(nullopt, nullopt));
 }
 
+TEST(TimesInFront, ALaunchThatStillRunsHasNoneAndOverlapsOthers) {
+  const std::vector<Interval> launches{{-50'000, INT64_MAX}, {0, 20'000}};
+  EXPECT_THAT(TimesInFront(launches), ElementsAre(nullopt, 20'000));
+}
+
 TEST(TimesInFront, StreamsThatTakeTurnsGiveEachLaunchItsTurn) {
   // Three streams whose kernels take 10, 20 and 30, twice over.
   EXPECT_THAT(InFront({{0, 10}, {1, 30}, {2, 60}, {10, 70}, {30, 90}, {60, 120}}),

@@ -29,7 +29,8 @@ std::vector<std::optional<int64_t>> TimesInFront(std::span<const Interval> launc
       in_front_from_ns = other.end_ns;
       break;
     }
-    if (overlapped) times[*place] = launch.end_ns - in_front_from_ns;
+    const bool still_runs = launch.end_ns == std::numeric_limits<int64_t>::max();
+    if (overlapped && !still_runs) times[*place] = launch.end_ns - in_front_from_ns;
     first_start_of_later_ns = std::min(first_start_of_later_ns, launch.start_ns);
   }
   return times;
