@@ -7,6 +7,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "recording/recording.h"
+
 namespace warpline::advice {
 namespace {
 
@@ -31,10 +33,6 @@ AllocationUnits AllocationUnitsOf(const Device& device) {
   return units;
 }
 
-double Volume(const std::array<uint32_t, 3>& size) {
-  return static_cast<double>(size[0]) * size[1] * size[2];
-}
-
 double RoundUpTo(double value, double unit) { return std::ceil(value / unit) * unit; }
 
 }  // namespace
@@ -42,7 +40,8 @@ double RoundUpTo(double value, double unit) { return std::ceil(value / unit) * u
 std::optional<Occupancy> OccupancyOf(const LaunchShape& shape,
                                      const std::optional<Resources>& resources,
                                      const Device& device) {
-  Occupancy result{.blocks = Volume(shape.grid), .threads_per_block = Volume(shape.block)};
+  Occupancy result{.blocks = static_cast<double>(recording::Volume(shape.grid)),
+                   .threads_per_block = static_cast<double>(recording::Volume(shape.block))};
   if (result.blocks == 0 || result.threads_per_block == 0 || device.sm_count == 0) {
     return std::nullopt;
   }

@@ -29,12 +29,11 @@ class OwnCollection {
       return cuda::Error("forked", "This profiler belongs to the parent process.");
     }
     if (!sampling::Collector::Detach(std::move(collector_))) {
-      facts_->problems.insert({recording::kStillAttached,
-                               "CUPTI stays attached, since detaching is not safe beside other "
-                               "threads that use CUDA, on a "
-                               "busy GPU, or after the hardware has counted. Launches cost about a "
-                               "tenth more, and another "
-                               "profiler may be unable to trace."});
+      facts_->problems.insert(
+          {recording::kStillAttached,
+           "CUPTI stays attached, since detaching is not safe beside other threads that use CUDA, "
+           "on a busy GPU, or after the hardware has counted. Launches cost about a tenth more, "
+           "and another profiler may be unable to trace."});
     }
     return std::move(*facts_);
   }

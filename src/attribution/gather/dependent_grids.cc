@@ -1,13 +1,13 @@
 #include "attribution/gather/dependent_grids.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <set>
 #include <string_view>
 #include <tuple>
 
 #include "absl/strings/match.h"
+#include "attribution/gather/sample_weights.h"
 
 namespace warpline::attribution {
 namespace {
@@ -34,7 +34,7 @@ double RemoveWaitingSamples(const recording::FunctionKey& key, Symbols& symbols,
   double all_cycles = 0;
   double waiting_cycles = 0;
   for (SampleSet& set : facts.samples) {
-    const double cycles_per_sample = std::exp2(std::min(set.period, 31U));
+    const double cycles_per_sample = CyclesIn(set.period);
     all_cycles += cycles_per_sample * CountSamples({&set, 1});
     const auto waits = set.samples->find(kGridWaitReason);
     if (waits == set.samples->end()) continue;

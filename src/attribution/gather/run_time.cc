@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "attribution/gather/sample_weights.h"
 #include "warpline/results.h"
 
 namespace warpline::attribution {
@@ -18,7 +19,7 @@ constexpr double kEventFloorNs = 10'000;
 // On an idle GPU the reading includes the launch, which takes up to this long.
 constexpr double kIdleBiasNs = 20'000;
 constexpr double kShortestTimedNs = 30'000;
-// From here on, that is a small part of the reading.
+// From this length on, the bias of an idle GPU is a small part of a reading.
 constexpr double kShortestSureNs = 400'000;
 // A rough reading is typically off by this much, and at worst by about the second.
 constexpr double kRoughErrorNs = 30'000;
@@ -169,9 +170,8 @@ class TimeModel {
     const double spread_ns = 2 * std::sqrt(own.variance.value_or(0) / std::max(1.0, own.count));
     const double least = (own.mean - kIdleBiasNs - spread_ns) / shape.each_ns;
     const double by_samples = run_.sm_cycles / time.grid_cycles;
-    if (own.count == 0 || most >= kAgreement || !run_.samples_complete ||
-        run_.samples < kEnoughSamples || by_samples < kAgreement * least ||
-        kAgreement * by_samples > most) {
+    if (own.count == 0 || most >= kAgreement || !HasEnoughSamples() ||
+        by_samples < kAgreement * least || kAgreement * by_samples > most) {
       return std::nullopt;
     }
     return std::max(least, by_samples);
@@ -414,7 +414,7 @@ double ClockHz(const recording::Gpu& gpu) {
 }
 
 double Run::CyclesPerSample() const {
-  return samples > 0 && sm_cycles > 0 ? sm_cycles / samples : std::exp2(std::min(gpu->period, 31U));
+  return samples > 0 && sm_cycles > 0 ? sm_cycles / samples : CyclesIn(gpu->period);
 }
 
 uint32_t AvailableSms(const recording::Launches& launches, const recording::Gpu& gpu) {

@@ -12,9 +12,9 @@ namespace {
 // their sums would overflow.
 constexpr uint64_t kMaxSamplesAtPc = uint64_t{1} << 46;
 
-double CyclesIn(uint32_t period) { return std::exp2(std::min(period, 31U)); }
-
 }  // namespace
+
+double CyclesIn(uint32_t period) { return std::exp2(std::min(period, 31U)); }
 
 double CountSamples(std::span<const SampleSet> sets) {
   double total = 0;

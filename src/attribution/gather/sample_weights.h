@@ -18,6 +18,9 @@ struct SampleSet {
   const recording::FunctionSamples* samples = nullptr;
 };
 
+// The SM cycles that one sample stands for.
+double CyclesIn(uint32_t period);
+
 // The number of samples in all of `sets`, whatever their periods.
 double CountSamples(std::span<const SampleSet> sets);
 

@@ -96,12 +96,11 @@ std::optional<recording::Problem> RunToCount(Supervisor& supervisor, const Progr
     return stuck ? Supervisor::Verdict::kKill : Supervisor::Verdict::kGoOn;
   });
   if (stuck) {
-    return recording::Problem{"rerun_stuck",
-                              "The counting run was ended, because a counted launch outlasted the "
-                              "time budget: the kernel "
-                              "is too long, or waits for a later one. Times and earlier counts are "
-                              "kept. Leave the kernel "
-                              "out with --kernel, or raise --count-budget."};
+    return recording::Problem{
+        "rerun_stuck",
+        "The counting run was ended, because a counted launch outlasted the time budget: the "
+        "kernel is too long, or waits for a later one. Times and earlier counts are kept. Leave "
+        "the kernel out with --kernel, or raise --count-budget."};
   }
   if (ending.ok() && *ending == first) return std::nullopt;
   return recording::Problem{

@@ -79,6 +79,11 @@ class KernelListing {
     view_.Explain(absl::StrCat(kZero, " ", kUnknown), "none, and unknown");
   }
 
+  bool HasTime(uint32_t index) const {
+    const Cost& cost = kernel_.lines[index].cost;
+    return cost.time_ns + cost.caused_ns > 0;
+  }
+
   bool IsHot(uint32_t index) const {
     const Cost& cost = kernel_.lines[index].cost;
     // Without samples, counts are all that there is to show.
@@ -122,10 +127,7 @@ class KernelListing {
 
   void WriteFile(uint32_t file, const NumberedLines& lines) {
     const auto stretches = HotStretches(lines, view_.sources().LineCount(file));
-    const auto has_time = [&](const auto& entry) {
-      const Cost& cost = kernel_.lines[entry.second].cost;
-      return cost.time_ns + cost.caused_ns > 0;
-    };
+    const auto has_time = [&](const auto& entry) { return HasTime(entry.second); };
     if (stretches.empty() && std::ranges::none_of(lines, has_time)) return;
     const SourceFile& source = results_.files[file];
     WriteTitles(source.path + (source.state == SourceFile::Text::kEdited
@@ -172,7 +174,7 @@ class KernelListing {
       const Cost& cost = kernel_.lines[from->second].cost;
       sum.time_ns += cost.time_ns;
       sum.caused_ns += cost.caused_ns;
-      count += cost.time_ns + cost.caused_ns > 0 ? 1 : 0;
+      count += HasTime(from->second) ? 1 : 0;
     }
     if (count == 0 && !between_stretches) return;
     const std::string margin =
