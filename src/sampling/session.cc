@@ -227,9 +227,16 @@ void Session::End(ThreadLocks& locks, Duration patience) {
   if (const auto control = locks.TryControl(After(patience))) CheckCupti(*control);
   if (!phase_.MoveTo(Phase::kEnding)) return;
   StopSources(locks, patience);
-  recorder_.MarkEnd();
+  MarkEnd();
   ForEachSource([](Source& source) { source.AfterEnd(); });
   phase_.Move<Phase::kEnding, Phase::kEnded>();
+}
+
+// The first publication that sees the end is the last, and it may already have looked at the
+// graphs.
+void Session::MarkEnd() {
+  registry_.graphs.PassOnLaunches();
+  recorder_.MarkEnd();
 }
 
 void Session::EndAbruptly() {
@@ -331,7 +338,7 @@ void Session::AbandonIfDetached(const Control& control) {
                                                 error ? absl::StrCat("its fatal error ", *error)
                                                       : "an error, such as busy counters",
                                                 ", so nothing later was recorded.")));
-  recorder_.MarkEnd();
+  MarkEnd();
 }
 
 }  // namespace warpline::sampling

@@ -120,6 +120,7 @@ class Session final : public Supervisor {
   absl::Status BeginInCurrentContext(ThreadLocks& locks);
   void BeginCollecting(ThreadLocks& locks);
   void CollectIn(ThreadLocks& locks, Context& context);
+  void MarkEnd();
   void StopSources(ThreadLocks& locks, Duration patience);
   bool ReleaseContext(const Exclusive& exclusive, Context& context, Deadline deadline);
   void CheckCupti(const Control& control);
