@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "emulate/count/result.h"
 #include "emulate/run/survey.h"
+#include "emulate/study/conclusions.h"
 #include "symbolize/elf_file.h"
 #include "symbolize/opcodes.h"
 
@@ -153,6 +154,18 @@ absl::StatusOr<recording::CountedLaunch> Emulate(const KernelImage& image, recor
       ToCountedLaunch(image, cubin, program, plain->tally, with_data ? &with_data->tally : nullptr);
   counts.shape = shape;
   counts.used_device_data &= with_data && with_data->read_device_data;
+
+  const std::vector<const Launch*>& studied = with_data && has_memory ? with_memory : all;
+  Plan plan(program, structure, pointers,
+            FindSlice(image, program, pointers,
+                      {.follows_data = with_data.has_value(),
+                       .for_study = true,
+                       .aliases = FindAliases(pointers, studied)}));
+  if (const std::optional<Study> study =
+          RunStudy(image, shape, *std::ranges::max(studied, {}, &Launch::weight), plan,
+                   static_cast<uint64_t>(limits.effort * kWork) + 1, limits.should_stop)) {
+    AddConclusions(*study, image, cubin, program, counts);
+  }
   return counts;
 }
 

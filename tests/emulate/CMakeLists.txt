@@ -1,6 +1,6 @@
 warpline_test(emulate
   SOURCES access_cost_test.cc control_test.cc counting_test.cc data_test.cc decode_test.cc disassembly.cc
-    hardware_test.cc harness.cc operations_test.cc ../symbolize/cubins.cc
+    hardware_test.cc harness.cc operations_test.cc study_test.cc ../symbolize/cubins.cc
   USES warpline_emulate warpline_recording warpline_symbolize absl::str_format)
 target_compile_definitions(emulate_test PRIVATE WARPLINE_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 # The host must round each operation as the expressions say, and let integers wrap as the GPU does.

@@ -150,7 +150,17 @@ class Slicer {
     }
     needed.set(last.guard.slot);
     NeedSources(last, needed);
+    NeedMbarrier(last, needed);
     return Slice::kComputes;
+  }
+
+  bool FindsMbarrierOf(const Instruction& instruction) const {
+    return options_.for_study && instruction.mbarrier_use != MbarrierUse::kNone;
+  }
+
+  void NeedMbarrier(const Instruction& instruction, SlotSet& needed) const {
+    if (!FindsMbarrierOf(instruction)) return;
+    ForEachSlot(instruction.mbarrier, [&](Slot slot) { needed.set(slot); });
   }
 
   uint8_t StepBack(uint32_t index, SlotSet& needed) {
@@ -158,6 +168,7 @@ class Slicer {
     bool computes = Supplies(instruction, needed);
     uint8_t work = instruction.guard.always() ? 0 : Slice::kCountsGuard;
     needed.set(instruction.guard.slot);
+    NeedMbarrier(instruction, needed);
     const auto need = [&](Slot slot) { needed.set(slot); };
     if (instruction.accesses_memory()) {
       if (computes && instruction.op != Op::kAtomic) NoteLoad(index);
@@ -166,7 +177,10 @@ class Slicer {
         if (instruction.op == Op::kAsyncCopy) NoteLoad(index);
       }
       if (!computes && !options_.counts_accesses) return work;
-      ForEachSlot(instruction.address, need);
+      // A bulk copy costs the same at any address, so only a study needs that.
+      if (instruction.op != Op::kBulkCopy || options_.for_study) {
+        ForEachSlot(instruction.address, need);
+      }
       ForEachSlot(instruction.shared_address, need);
       NeedPredicates(instruction, needed);
       if (instruction.op == Op::kBulkCopy) NeedSources(instruction, needed);
@@ -310,7 +324,7 @@ class Slicer {
       for (uint32_t i = segment.begin; runs_[index] && i < segment.end; ++i) {
         const Instruction& each = program_.instructions[i];
         const bool acts = (each.accesses_memory() && options_.counts_accesses) ||
-                          each.op == Op::kFence || each.op == Op::kUnknown;
+                          each.op == Op::kFence || each.op == Op::kUnknown || FindsMbarrierOf(each);
         if (!each.is_control() && (acts || slice_.work[i] != 0)) slice_.steps[index].push_back(i);
       }
     }
@@ -376,6 +390,11 @@ bool MayAccess(Space space, const Instruction& instruction, Pointers::Set pointe
 bool Writes(const Instruction& instruction) {
   return instruction.accesses_memory() && instruction.op != Op::kLoad &&
          instruction.op != Op::kMatrixLoad;
+}
+
+bool WritesGlobal(const Instruction& instruction) {
+  const bool copies = instruction.op == Op::kBulkCopy || instruction.op == Op::kTensorCopy;
+  return copies ? !instruction.read_only : Writes(instruction) && instruction.op != Op::kAsyncCopy;
 }
 
 Slice FindSlice(const symbolize::KernelImage& image, const Program& program,

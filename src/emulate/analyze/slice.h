@@ -21,6 +21,7 @@ struct SliceOptions {
   bool follows_data = false;
   // If false, only executions and threads are counted, which is far quicker.
   bool counts_accesses = true;
+  bool for_study = false;  // The addresses of mbarriers and bulk copies are computed too.
   // Sets of pointers that are one and the same in this launch.
   std::vector<Pointers::Set> aliases;
 };
@@ -60,6 +61,8 @@ SlotSet SourcesOf(const Instruction& instruction);
 // Whether the instruction may access that space.
 bool MayAccess(Space space, const Instruction& instruction, Pointers::Set pointers);
 bool Writes(const Instruction& instruction);
+// For an instruction that accesses global memory, whether it writes there.
+bool WritesGlobal(const Instruction& instruction);
 
 }  // namespace warpline::emulate
 

@@ -7,7 +7,6 @@
 namespace warpline::emulate {
 namespace {
 
-constexpr uint32_t kSectorBytes = 32;
 constexpr uint32_t kBanks = 32;
 constexpr uint32_t kBankBytes = 4;
 constexpr uint32_t kLineBytes = kBanks * kBankBytes;

@@ -13,6 +13,8 @@
 
 namespace warpline::emulate {
 
+inline constexpr uint32_t kSectorBytes = 32;
+
 struct Access {
   const Lanes<uint64_t>& addresses;
   Mask lanes = 0;      // Not empty.

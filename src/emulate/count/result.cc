@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
+
+#include "recording/studied.h"
 
 namespace warpline::emulate {
 namespace {
@@ -113,6 +116,7 @@ recording::CountedLaunch ToCountedLaunch(const symbolize::KernelImage& image,
   std::vector<recording::FunctionCounts> counts(image.functions.size());
   std::vector<std::map<uint32_t, UnknownCounts>> unknown(counts.size());
   std::vector<std::map<uint32_t, recording::AccessPattern>> patterns(counts.size());
+  std::vector<uint32_t> last_warps(counts.size());
   for (size_t segment = 0; segment < program.segments.size(); ++segment) {
     for (uint32_t i = program.segments[segment].begin; i < program.segments[segment].end; ++i) {
       Row row(plain, segment, i);
@@ -139,6 +143,9 @@ recording::CountedLaunch ToCountedLaunch(const symbolize::KernelImage& image,
       }
       if (row.segment->unknown || row.segment->executions <= 0) continue;
       AddCounts(row, pc, counts[function]);
+      if (std::exchange(last_warps[function], row.segment->warps) != row.segment->warps) {
+        counts[function][recording::studied::kWarps][pc] = row.segment->warps;
+      }
       if ((row.unknown_parts & UnknownCounts::kAccesses) != 0) continue;
       if (product_rows != 0) AddProductCounts(row, product_rows, pc, counts[function]);
       if (const auto pattern = UsualPattern(*row.tally, i)) patterns[function][pc] = *pattern;

@@ -10,6 +10,7 @@ void Tally::Mix(const Tally& other, double share) {
   for (size_t i = 0; i < segments.size(); ++i) {
     mix(segments[i].executions, other.segments[i].executions);
     mix(segments[i].threads, other.segments[i].threads);
+    segments[i].warps |= other.segments[i].warps;
     if (!segments[i].unknown) segments[i].unknown = other.segments[i].unknown;
   }
   for (size_t i = 0; i < instructions.size(); ++i) {

@@ -34,6 +34,7 @@ struct Tally {
   struct OfSegment {
     double executions = 0;
     double threads = 0;
+    uint32_t warps = 0;             // A bit for each warp of a block that ran it.
     std::optional<Origin> unknown;  // It may have run in code that was passed over.
   };
   struct OfInstruction {

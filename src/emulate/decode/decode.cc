@@ -227,6 +227,7 @@ Instruction Decode(uint32_t sm_version, std::string_view code, size_t index) {
     out.result.words = std::min<uint32_t>(out.result.words, kZero - out.result.slot);
   }
   if (!known || !SlotsAreValid(out)) out = Unknown(f);
+  DecodeMbarrier(f, out);
   out.guard = f.PredicateAt(12);
   return out;
 }

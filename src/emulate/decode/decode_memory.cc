@@ -153,6 +153,28 @@ void DecodeConstantLoad(const Fields& f, uint32_t opcode, Instruction& out) {
 
 }  // namespace
 
+void DecodeMbarrier(const Fields& f, Instruction& out) {
+  const auto set = [&](MbarrierUse use, Address address) {
+    out.mbarrier_use = use;
+    out.mbarrier = address;
+  };
+  switch (f.opcode()) {
+    case 0x1a7:  // SYNCS
+      return set(f.form() == 2 ? MbarrierUse::kAwaits : MbarrierUse::kSignals,
+                 ShortAddress(f, 64, false));
+    case 0x1b0:  // ARRIVES, which signals when the thread's `cp.async` copies have ended
+      return set(MbarrierUse::kSignals, ShortAddress(f, 64, false));
+    case 0x1b4:  // UTMALDG and UBLKCP name it in the register after their destination
+    case 0x1ba:
+      if (out.read_only && f.UniformSlot(32) != kZero) {
+        set(MbarrierUse::kSignals, {.uniform = static_cast<Slot>(f.UniformSlot(32) + 1)});
+      }
+      return;
+    default:
+      return;
+  }
+}
+
 bool DecodeMemory(const Fields& f, uint32_t opcode, Instruction& out) {
   switch (opcode) {
     case 0x180:  // LD
@@ -203,6 +225,10 @@ bool DecodeMemory(const Fields& f, uint32_t opcode, Instruction& out) {
       out.op = Op::kBulkCopy;
       out.sources[0] = f.Register(64);
       out.read_only = opcode == 0x1ba && f.Bit(73);  // It copies to shared memory.
+      if (!f.Bit(73) || !f.Bit(74)) {
+        out.space = Space::kGlobal;
+        out.address = {.uniform = f.UniformSlot(f.Bit(73) ? 24 : 32), .uniform_words = 2};
+      }
       break;
     case 0x1b4:  // UTMALDG, UTMASTG and UTMAREDG
     case 0x1b5:

@@ -114,6 +114,9 @@ bool DecodeMemory(const Fields& f, uint32_t opcode, Instruction& out);
 bool DecodeControl(const Fields& f, uint32_t opcode, Instruction& out);
 bool DecodeAcrossLanes(const Fields& f, uint32_t opcode, Instruction& out);
 
+// Fills in the mbarrier of any instruction that has one.
+void DecodeMbarrier(const Fields& f, Instruction& out);
+
 }  // namespace warpline::emulate
 
 #endif  // WARPLINE_EMULATE_DECODE_FIELDS_H_

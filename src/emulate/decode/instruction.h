@@ -114,7 +114,7 @@ enum class Op : uint8_t {
   kMatrixLoad,  // `mode` matrices of 8 rows, from shared memory.
   kMatrixStore,
   kAsyncCopy,   // From `address` to `shared_address`. Zeros are stored unless p.
-  kBulkCopy,    // Of 16 * a bytes.
+  kBulkCopy,    // Of 16 * a bytes, from or to `address` if `space` is global.
   kTensorCopy,  // With the tensor map at `address`.
   kQuerySpace,  // Whether `address` lies in `space`.
   kFence,
@@ -196,6 +196,8 @@ enum AtomicKind : uint8_t {
   kCompareAndSwap,  // Each turn takes two passes.
 };
 
+enum class MbarrierUse : uint8_t { kNone, kAwaits, kSignals };
+
 inline constexpr uint16_t kUnknownRows = UINT16_MAX;
 
 struct Instruction {
@@ -229,6 +231,8 @@ struct Instruction {
   std::array<Predicate, 3> predicates;
   Address address;
   Address shared_address;
+  MbarrierUse mbarrier_use = MbarrierUse::kNone;
+  Address mbarrier;
   int64_t target = 0;  // In bytes, from the next instruction.
 
   bool is_control() const { return op >= Op::kBranch; }

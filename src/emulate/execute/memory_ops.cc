@@ -3,7 +3,7 @@
 #include <bit>
 #include <optional>
 
-#include "emulate/address_map.h"
+#include "emulate/execute/tensor_map.h"
 
 namespace warpline::emulate {
 namespace {
@@ -23,6 +23,7 @@ class AccessCounter {
       Add(kRequests, 1);
       const Access access = to(targets.global);
       AddCost(access, costs_.Of(access, false), kSectors, kIdealSectors);
+      Observe(access, in.op != Op::kLoad);
     }
     if (targets.shared != 0) {
       const Access access = to(targets.shared);
@@ -38,6 +39,7 @@ class AccessCounter {
     const CopyCost cost = costs_.OfCopy(source, destination, in.bypasses_cache);
     Add(kRequests, 1);
     AddCost(source, cost.global, kSectors, kIdealSectors);
+    if (source.lanes != 0) Observe(source, false);
     // The source can be what makes the conflict, so the destination's pattern would explain none.
     Add(kWavefronts, cost.shared.actual);
     Add(kIdealWavefronts, cost.shared.ideal);
@@ -56,6 +58,12 @@ class AccessCounter {
   uint32_t total() const { return total_; }
 
  private:
+  void Observe(const Access& access, bool writes) const {
+    if (step_.observer == nullptr) return;
+    step_.observer->OnAccess({step_.index, step_.first_thread / kLanes, step_.weight}, access,
+                             writes);
+  }
+
   void AddCost(const Access& access, AccessCost cost, Metric actual, Metric ideal) {
     Add(actual, cost.actual);
     Add(ideal, cost.ideal);
@@ -72,45 +80,27 @@ class AccessCounter {
   uint32_t total_ = 0;
 };
 
-// The bytes of a tensor map's box. CUDA's headers leave the map opaque, and docs/emulation.md gives
-// the fields that are read here.
-std::optional<uint32_t> BoxBytes(const Constants& constants, uint64_t map) {
-  const auto word = [&](uint32_t offset) {
-    return WindowOf(map) == kArgumentsWindow ? constants.ReadArguments(map + offset, 4)
-                                             : constants.ReadDevice(map + offset, 4);
-  };
-  const auto format = word(0x8), strides = word(0x34), outer_sides = word(0x38);
-  if (!format || !strides || !outer_sides) return std::nullopt;
-  constexpr std::array<uint32_t, 11> kElementBytes{1, 2, 4, 4, 8, 8, 2, 4, 4, 8, 2};
-  constexpr uint32_t kMostDimensions = 5;
-  const uint32_t dimensions = (*format >> 4 & 7) + 1;
-  const uint32_t type = *format >> 7 & 15;
-  const bool interleaved = (*format >> 11 & 3) != 0;
-  if (dimensions > kMostDimensions || type >= kElementBytes.size() || interleaved ||
-      (*strides & ((1U << 3 * dimensions) - 1)) != 0) {
-    return std::nullopt;
-  }
-  uint64_t bytes = uint64_t{kElementBytes[type]} * ((*strides >> 24) + 1);
-  // The driver makes no map whose rows are otherwise, or whose box outgrows shared memory.
-  constexpr uint64_t kRowUnit = 16, kLargestBox = 256 << 10;
-  if (bytes % kRowUnit != 0) return std::nullopt;
-  for (uint32_t i = 0; i + 1 < dimensions; ++i) bytes *= (*outer_sides >> 8 * i & 0xff) + 1;
-  return bytes <= kLargestBox ? std::optional<uint32_t>(bytes) : std::nullopt;
-}
-
 void RunBulkCopy(Operands& io, const MemoryStep& step, const Constants& constants,
                  AccessCounter& counter) {
   const Instruction& in = io.instruction();
   io.Limit(~step.unknown_guards, io.origin());
-  std::optional<uint32_t> bytes;
-  if (in.op == Op::kBulkCopy) {
-    constexpr uint32_t kUnitBytes = 16;
-    bytes = kUnitBytes * io.ReadNarrow(in.sources[0], 0, 2)[0];
-  } else if (in.mode == 0) {
-    bytes = BoxBytes(constants, io.Read(in.address)[0]);
-  }
+  constexpr uint32_t kUnitBytes = 16;
+  const uint32_t bytes =
+      in.op == Op::kBulkCopy ? kUnitBytes * io.ReadNarrow(in.sources[0], 0, 2)[0] : 0;
+  const bool needs_address = in.op == Op::kTensorCopy || step.observer != nullptr;
+  const uint64_t address = needs_address ? io.Read(in.address)[0] : 0;
   if ((io.lanes() & ~io.known()) != 0) return counter.AddUnknown(io.origin());
-  bytes ? counter.Add(kBulkBytes, *bytes) : counter.AddUnknown(io.Here(Cause::kDeviceData));
+  if (in.op == Op::kBulkCopy) {
+    if (step.observer != nullptr && in.space == Space::kGlobal) {
+      step.observer->OnBulkCopy(step.index, address, bytes);
+    }
+    return counter.Add(kBulkBytes, bytes);
+  }
+  const std::optional<TensorMap> map =
+      in.mode == 0 ? ReadTensorMap(constants, address) : std::nullopt;
+  if (!map) return counter.AddUnknown(io.Here(Cause::kDeviceData));
+  if (step.observer != nullptr) step.observer->OnTensorCopy(step.index, map->address, map->bytes);
+  counter.Add(kBulkBytes, map->box_bytes);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "emulate/count/tally.h"
 #include "emulate/execute/block_memory.h"
 #include "emulate/execute/operands.h"
+#include "emulate/study/observer.h"
 
 namespace warpline::emulate {
 
@@ -17,6 +18,7 @@ struct MemoryStep {
   bool computes = false;      // Its values are needed, and not only its addresses.
   Mask unknown_guards = 0;    // Lanes that may or may not run it.
   uint32_t first_thread = 0;  // Of the warp.
+  Observer* observer = nullptr;
 };
 
 // Counts the access, and moves its values if they are needed. Gives its sectors and wavefronts.

@@ -88,7 +88,9 @@ void LoopWatch::OnComparison(uint32_t index, Operands io) {
 
 bool LoopWatch::OnIteration(const Arrival& arrival) {
   if (skip_) return Continue(arrival, *skip_);
-  if (iterations_++ < watch_from_ || plan_.trust == LoopPlan::Trust::kNone) return true;
+  if (iterations_++ < std::max(watch_from_, arrival.unwatched) ||
+      plan_.trust == LoopPlan::Trust::kNone)
+    return true;
   if (std::exchange(lanes_, arrival.lanes) != arrival.lanes) used_ = 0;
   if (history_.size() < used_ + 2) history_.resize(used_ + 2);
   Record(arrival, history_[used_++]);

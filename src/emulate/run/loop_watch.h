@@ -41,6 +41,7 @@ class LoopWatch {
     uint64_t allowance;  // The work that the warp may take in all.
     Origin origin;       // For values that are lost by skipping.
     std::mt19937_64& random;
+    uint64_t unwatched;  // The first iterations, which are run before any is watched.
   };
 
   LoopWatch(Plan& whole, uint32_t loop) : whole_(whole), loop_(loop), plan_(whole.LoopAt(loop)) {}

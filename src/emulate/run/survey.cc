@@ -4,8 +4,8 @@
 #include <cmath>
 #include <vector>
 
+#include "emulate/run/block_runner.h"
 #include "emulate/run/block_sample.h"
-#include "emulate/run/warp.h"
 
 namespace warpline::emulate {
 namespace {
@@ -14,7 +14,6 @@ namespace {
 constexpr double kAgreement = 0.004;
 constexpr uint32_t kGrowth = 4;
 constexpr uint32_t kLeastBlocks = 8;
-constexpr uint64_t kWorkBetweenStops = 20'000;
 
 class Surveyor {
  public:
@@ -23,7 +22,7 @@ class Surveyor {
       : plan_(plan),
         limits_(limits),
         sample_(shape.grid, WeightsOf(launches)),
-        warps_in_block_((recording::Volume(shape.block) + kLanes - 1) / kLanes) {
+        runner_(plan, shape, limits.should_stop) {
     for (const Launch* launch : launches) {
       constants_.emplace_back(image, shape, *launch,
                               plan.slice.follows_data ? launch->memory : nullptr);
@@ -37,7 +36,8 @@ class Surveyor {
     for (uint32_t count = fair; !exact_; count = blocks_ == fair ? fair : kGrowth * blocks_) {
       const bool has_fair = blocks_ > 1;
       const uint64_t budget = (has_fair ? 1 : 2) * limits_.work;
-      const double affordable = static_cast<double>(budget - std::min(budget, work_)) / block_work_;
+      const double affordable =
+          static_cast<double>(budget - std::min(budget, runner_.work())) / block_work_;
       // Running all blocks is exact, and so worth a little more.
       if (sample_.population() <= std::min(1.25 * affordable, 1.0 * kGrowth * count)) {
         count = static_cast<uint32_t>(sample_.population());
@@ -45,17 +45,18 @@ class Surveyor {
         count = static_cast<uint32_t>(std::min<double>(count, affordable));
       }
       if (has_fair)
-        count = std::min(count, limits_.warps / (plan_.runs_blocks_whole() ? 1 : warps_in_block_));
+        count = std::min(
+            count, limits_.warps / (plan_.runs_blocks_whole() ? 1 : runner_.warps_in_block()));
       if (count < std::max(1U, blocks_ / 2) ||
           (has_fair && count < sample_.strata() && with_edges_))
         break;
       if (!RunRound(count, (has_fair ? 2 : 8) * limits_.work)) {
-        if (!has_fair && stopped_) return std::nullopt;
+        if (!has_fair && runner_.stopped()) return std::nullopt;
         break;
       }
       // A little more work than agreement needs finds more of the code that few blocks run.
-      if (agreed_ && work_ > limits_.work / 64) break;
-      if (blocks_ * uint64_t{warps_in_block_} >= limits_.warps) break;
+      if (agreed_ && runner_.work() > limits_.work / 64) break;
+      if (blocks_ * uint64_t{runner_.warps_in_block()} >= limits_.warps) break;
     }
     survey_->read_device_data = std::ranges::any_of(constants_, &Constants::read_device_data);
     survey_->blocks = blocks_;
@@ -73,15 +74,15 @@ class Surveyor {
   // False if it was cut short, and so left out.
   bool RunRound(uint32_t count, uint64_t most_work) {
     while (true) {
-      const uint64_t work_before = work_;
-      Round round(plan_, 3 * limits_.work / std::max(4U, warps_in_block_), random_);
+      const uint64_t work_before = runner_.work();
+      Round round(plan_, runner_.Allowance(limits_.work), random_);
       round.endless_loops = endless_loops_;
-      warps_ = std::vector<Warp>(plan_.runs_blocks_whole() ? warps_in_block_ : 1);
+      runner_.BeginRound();
       const size_t drawn = RunBlocks(round, count, most_work);
       if (drawn == 0) return false;
       endless_loops_ = round.endless_loops;
       if (round.spoilt) continue;  // Some loop is now trusted less.
-      block_work_ = static_cast<double>(work_ - work_before) / static_cast<double>(drawn);
+      block_work_ = static_cast<double>(runner_.work() - work_before) / static_cast<double>(drawn);
       Accept(round, count);
       return true;
     }
@@ -92,42 +93,20 @@ class Surveyor {
     std::vector<DrawnBlock> blocks;
     // Warps that need not run together are each drawn from other blocks, which shows more of the
     // grid for the same work.
-    for (uint32_t first = 0; first < warps_in_block_ && !round.spoilt; first += warps_.size()) {
+    for (uint32_t first = 0; first < runner_.warps_in_block() && !round.spoilt;
+         first += runner_.warps_at_once()) {
       blocks = sample_.Draw(count, random_);
       for (const DrawnBlock& block : blocks) {
         const uint64_t late_reads = constants_[block.launch].late_reads();
-        if (!RunWarps(round, block, first) || work_ > most_work) return 0;
+        if (!runner_.Run(round, constants_[block.launch], block, first) ||
+            runner_.work() > most_work)
+          return 0;
         // What this round no longer can read would be unknown, though earlier rounds knew it.
         if (blocks_ > 1 && constants_[block.launch].late_reads() > late_reads) return 0;
         if (round.spoilt) break;
       }
     }
     return blocks.size();
-  }
-
-  bool RunWarps(Round& round, const DrawnBlock& block, uint32_t first) {
-    const Constants& constants = constants_[block.launch];
-    round.memory.Reset(constants);
-    std::vector<Warp*> running;
-    for (Warp& warp : warps_) {
-      warp.Begin(round, constants, {block.index, kLanes * first++}, block.weight);
-      running.push_back(&warp);
-    }
-    while (!running.empty() && !stopped_) {
-      std::erase_if(running, [&](Warp* warp) {
-        const uint64_t before = warp->work();
-        const bool ended = stopped_ || warp->Run();
-        AddWork(warp->work() - before + 1);
-        return ended;
-      });
-    }
-    return !stopped_;
-  }
-
-  void AddWork(uint64_t work) {
-    const bool asks = (work_ + work) / kWorkBetweenStops != work_ / kWorkBetweenStops;
-    work_ += work;
-    stopped_ |= asks && limits_.should_stop && limits_.should_stop();
   }
 
   void Accept(Round& round, uint32_t count) {
@@ -151,9 +130,8 @@ class Surveyor {
   Plan& plan_;
   const SurveyLimits& limits_;
   BlockSample sample_;
-  uint32_t warps_in_block_;
+  BlockRunner runner_;
   std::vector<Constants> constants_;  // By launch.
-  std::vector<Warp> warps_;
   std::mt19937_64 random_;  // With the default seed, so that the same launch gives the same counts.
   std::set<uint32_t> endless_loops_;
 
@@ -162,9 +140,7 @@ class Surveyor {
   bool exact_ = false;
   bool with_edges_ = false;
   bool agreed_ = false;
-  uint64_t work_ = 0;
   double block_work_ = 1;
-  bool stopped_ = false;
 };
 
 }  // namespace

@@ -13,6 +13,9 @@ constexpr uint64_t kFloatWork = 4;
 constexpr uint64_t kAccessWork = 3;
 constexpr uint64_t kMovedWordWork = 8;
 
+// It takes this many iterations of a loop in a row to show which sectors it comes back to.
+constexpr uint64_t kReuseIterations = 14;
+
 // What a warp may still take after it has given up a loop, for the code that follows.
 constexpr uint64_t kGraceWork = 4000;
 
@@ -71,6 +74,7 @@ void Warp::RunFragment(Fragment fragment) {
     Tally::OfSegment& counts = round_->tally.segments[fragment.segment];
     counts.executions += fragment.weight;
     counts.threads += threads;
+    counts.warps |= 1U << place_.first_thread / kLanes;
     progress_.threads += threads;
     ++progress_.work;
     for (const uint32_t index : plan.slice.steps[fragment.segment]) RunStep(fragment, index);
@@ -93,9 +97,11 @@ bool Warp::ReachLoop(Fragment& fragment, uint32_t loop) {
     watch.Abandon(fragment.weight);
     PassOver(fragment, plan.RegionOfLoop(loop), origin);
   } else {
-    round_->spoilt |=
-        !watch.OnIteration({fragment.lanes, fragment.weight, registers_, round_->memory, progress_,
-                            allowance_, origin, round_->random});
+    const bool shows_reuse = round_->observer != nullptr && round_->observer->follows_reuse() &&
+                             progress_.work < allowance_ / 16;
+    round_->spoilt |= !watch.OnIteration({fragment.lanes, fragment.weight, registers_,
+                                          round_->memory, progress_, allowance_, origin,
+                                          round_->random, shows_reuse ? kReuseIterations : 0});
   }
   // In a callee, the loops of its callers are still running.
   std::erase_if(recording_, [&](const Recording& each) {
@@ -142,8 +148,10 @@ void Warp::RunStep(const Fragment& fragment, uint32_t index) {
   Operands io(in, index, guard.value | unknown, registers_, *constants_);
   if (io.lanes() == 0) return;
   io.NoteUnknown(guard.known, guard_origin);
+  ObserveMbarrier(io, index, io.lanes());
   if (in.accesses_memory() && (computes || round_->plan.slice.counts_accesses)) {
-    const MemoryStep step{index, fragment.weight, computes, unknown, place_.first_thread};
+    const MemoryStep step{index,   fragment.weight,     computes,
+                          unknown, place_.first_thread, round_->observer};
     progress_.traffic += fragment.weight * RunAccess(io, step, *constants_, round_->memory,
                                                      round_->costs, round_->tally);
     const bool moves = computes && (round_->plan.slice.follows_data || in.space == Space::kLocal);
@@ -166,6 +174,13 @@ void Warp::RunStep(const Fragment& fragment, uint32_t index) {
     if (lost != 0)
       ForEachResult(in, [&](Slot slot) { registers_.Forget(slot, lost, guard_origin); });
   }
+}
+
+void Warp::ObserveMbarrier(Operands io, uint32_t index, Mask lanes) {
+  if (round_->observer == nullptr || io.instruction().mbarrier_use == MbarrierUse::kNone) return;
+  const Targets targets = FindTargets(io, io.instruction().mbarrier, Space::kShared, lanes);
+  ForEachLane(targets.shared,
+              [&](uint32_t lane) { round_->observer->OnBarrier(index, targets.addresses[lane]); });
 }
 
 void Warp::Compute(Operands& io, uint32_t index) {

@@ -23,6 +23,7 @@
 #include "emulate/execute/operands.h"
 #include "emulate/run/loop_watch.h"
 #include "emulate/run/plan.h"
+#include "emulate/study/observer.h"
 
 namespace warpline::emulate {
 
@@ -40,6 +41,7 @@ struct Round {
   absl::flat_hash_set<const Region*> passed_over;
   std::set<uint32_t> endless_loops;  // Those that some warp gave up on.
   bool spoilt = false;               // A loop was skipped wrongly, so the tally is of no use.
+  Observer* observer = nullptr;      // Set in a study.
 };
 
 class Warp {
@@ -83,6 +85,7 @@ class Warp {
   bool ReachLoop(Fragment& fragment, uint32_t loop);
   void RunStep(const Fragment& fragment, uint32_t index);
   void Compute(Operands& io, uint32_t index);
+  void ObserveMbarrier(Operands io, uint32_t index, Mask lanes);
   Truth CountGuard(const Fragment& fragment, uint32_t index, Operands& io);
   void PassOver(Fragment& fragment, const Region& region, Origin why);
   void MarkUnknown(const Region& region, Origin why);

@@ -60,6 +60,7 @@ void Warp::RunControl(Fragment& fragment) {
       for (Mask& awaited : registers_.values(in.sources[0].slot)) awaited &= ~runs.holds();
       return GoTo(fragment, segment.next);
     case Op::kPartialBarrier:
+      ObserveMbarrier(io, index, fragment.lanes & (runs.value | ~runs.known));
       io.ForgetResults(io.Here(Cause::kWait));
       // The order that it gives the warps is not kept, so neither is that of their writes.
       round_->memory.NoteUnorderedWait(io.Here(Cause::kOtherThreads));

@@ -100,6 +100,69 @@ KERNEL TensorCopy(const __grid_constant__ TensorMap map, int x) {
 }
 #endif
 
+// These are for the study of whole blocks.
+KERNEL Smooth(const float* in, float* out, int width) {
+  const int at =
+      (blockIdx.y * blockDim.y + threadIdx.y + 1) * width + blockIdx.x * blockDim.x + threadIdx.x;
+  out[at] = in[at - width] + in[at] + in[at + width];  // @smooth
+}
+
+KERNEL Product(const float* a, const float* b, float* c, int n) {
+  const int x = blockIdx.x * blockDim.x + threadIdx.x;
+  const int y = blockIdx.y * blockDim.y + threadIdx.y;
+  float sum = 0;
+  for (int k = 0; k < n; ++k) {
+    const float left = a[y * n + k];  // @left
+    sum += left * b[k * n + x];       // @right
+  }
+  c[y * n + x] = sum;
+}
+
+KERNEL TwoPasses(const float* in, float* out, int columns) {
+  const float* const row = in + size_t{blockIdx.x} * columns;
+  float sum = 0;
+  for (int i = threadIdx.x; i < columns; i += blockDim.x) sum += row[i];  // @first_pass
+  float spread = 0;
+  for (int i = threadIdx.x; i < columns; i += blockDim.x)
+    spread += fabsf(row[i] - sum);  // @second_pass
+  out[Thread()] = spread;
+}
+
+#if __CUDA_ARCH__ >= 900
+__device__ __forceinline__ void Await(unsigned barrier, int parity) {
+  for (unsigned done = 0; done == 0;) {
+    asm volatile(
+        "{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+        : "=r"(done)
+        : "r"(barrier), "r"(parity));
+  }
+}
+
+// The last warp fills three stages, and the others empty them.
+KERNEL Stages(const char* in, int tiles) {
+  extern __shared__ char stages[];
+  const unsigned full = __cvta_generic_to_shared(stages);
+  const unsigned empty = full + 64;
+  if (threadIdx.x == blockDim.x - 32) {
+#pragma unroll 1
+    for (int i = 0; i < tiles; ++i) {
+      Await(empty + i % 3 * 8, i / 3 % 2);  // @await_empty
+      asm volatile(
+          "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], 1024, "
+          "[%2];" ::"r"(full + 1024),
+          "l"(in + (blockIdx.x * tiles + i) * 1024), "r"(full + i % 3 * 8));
+    }
+  } else if (threadIdx.x < blockDim.x - 32) {
+#pragma unroll 1
+    for (int i = 0; i < tiles; ++i) {
+      Await(full + i % 3 * 8, i / 3 % 2);  // @await_full
+      const unsigned done = empty + i % 3 * 8;
+      asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(done));  // @release
+    }
+  }
+}
+#endif
+
 KERNEL SeldomEnabled(int* out) {
   int* const anywhere = out + clock();
   asm volatile("{ .reg .pred p; setp.eq.u32 p, %1, 0; @p st.global.u32 [%0], 1; }" ::"l"(anywhere),
