@@ -48,6 +48,7 @@
   X(cuModuleGetGlobal)                 \
   X(cuStreamGetGreenCtx)               \
   X(cuGreenCtxGetDevResource)          \
+  X(cuCtxGetDevResource)               \
   X(cuStreamIsCapturing)               \
   X(cuThreadExchangeStreamCaptureMode) \
   X(cuKernelGetFunction)               \

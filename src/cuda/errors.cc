@@ -35,8 +35,8 @@ absl::Status Explain(const Api& api, CUptiResult result, const char* call) {
       return Error(
           "no_permission",
           "The GPU's performance counters are restricted to administrators, so it was not sampled. "
-          "Load the "
-          "nvidia kernel module with NVreg_RestrictProfilingToAdminUsers=0, or run as root "
+          "Load the nvidia kernel module with NVreg_RestrictProfilingToAdminUsers=0, or run as "
+          "root "
           "(in a container, with --cap-add SYS_ADMIN).");
     case CUPTI_ERROR_HARDWARE_BUSY:
       return Error("counters_busy",

@@ -12,7 +12,8 @@ warpline_part(sampling
     sources/emulation/input_buffers.cc sources/emulation/input_copier.cc
     sources/emulation/input_copy.cc sources/emulation/kernel_codes.cc
     sources/emulation/launch_sample.cc sources/emulation/pinned_buffer.cc
-    sources/times/launch_timer.cc sources/times/launch_times.cc sources/times/overlap.cc
+    sources/times/host_delay.cc sources/times/launch_timer.cc sources/times/launch_times.cc
+    sources/times/overlap.cc
     sources/trace/trace.cc sources/trace/trace_notes.cc sources/trace/trace_reader.cc
   USES warpline_base warpline_cuda warpline_emulate warpline_kernel_image warpline_recording
     absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::node_hash_map

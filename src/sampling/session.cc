@@ -174,9 +174,9 @@ void Session::BeforeLoadingCode(ThreadLocks& locks, CUcontext handle) {
 }
 
 void Session::AfterContextCreation(ThreadLocks& locks, Context& context) {
-  if (!config_.inside_driver_init || mode_.Has(kHardwareCounts) || !WantsFacts() ||
-      selector_.waits_for_launch())
-    return;
+  // A caller of the API has chosen when to start, so it waits for a launch unless that is too late.
+  const bool early = config_.inside_driver_init || mode_.samples().expects_callees();
+  if (!early || mode_.Has(kHardwareCounts) || !WantsFacts() || selector_.waits_for_launch()) return;
   {
     const cuda::OwnCalls own(api_, context.handle);  // Prepare goes by the current context.
     BeginCollecting(locks);

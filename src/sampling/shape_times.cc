@@ -10,11 +10,11 @@ using recording::Shape;
 // No launch is shorter.
 constexpr double kLeastLaunchNs = 1000;
 
-double Volume(const std::array<uint32_t, 3>& sizes) {
-  return static_cast<double>(sizes[0]) * sizes[1] * sizes[2];
-}
+double BlocksOf(const Shape& shape) { return static_cast<double>(recording::Volume(shape.grid)); }
 
-double ThreadsOf(const Shape& shape) { return Volume(shape.grid) * Volume(shape.block); }
+double ThreadsOf(const Shape& shape) {
+  return BlocksOf(shape) * static_cast<double>(recording::Volume(shape.block));
+}
 
 }  // namespace
 
@@ -73,8 +73,7 @@ std::vector<Shape> ShapeTimes::Leaders(const std::vector<Shape>& shapes) const {
     // The trace tells of a launch later than its arguments are seen.
     const Totals totals = known != totals_.end() ? known->second : Totals{.launches = 1};
     candidates.push_back({shape, TimeNs(shape, totals, ns_per_thread),
-                          totals.launches * ThreadsOf(shape),
-                          totals.launches * Volume(shape.grid)});
+                          totals.launches * ThreadsOf(shape), totals.launches * BlocksOf(shape)});
   }
   if (candidates.empty()) return {};
   std::stable_sort(candidates.begin(), candidates.end(),

@@ -128,6 +128,10 @@ TEST_P(CountingTest, ATensorCopyHasTheBytesOfItsBox) {
   EXPECT_EQ(At("box", "UTMASTG").of.at(recording::metric::kBulkCopyBytes), 10 * 2048);
   EXPECT_TRUE(At("columns", "UTMASTG").unknown);
 
+  Run("CopyByMapInMemory", Linear(10, 32), device_.Upload(std::vector(map.begin(), map.end())), 0);
+  EXPECT_EQ(FindDataNeeds(image_)->read_pointers, std::vector<uint32_t>{0});
+  EXPECT_EQ(At("", "UTMASTG").of.at(recording::metric::kBulkCopyBytes), 10 * 2048);
+
   map[13] |= 1 << 3;  // It takes every second row.
   Run("TensorCopy", Linear(10, 32), map, 0);
   EXPECT_TRUE(At("box", "UTMASTG").unknown);

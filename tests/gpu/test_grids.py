@@ -18,8 +18,9 @@ def test_waiting_for_another_grid_is_no_work(gpu, mode, as_graph):
     gpu.equal("findings", early["findings"], [])
 
 
-def test_kernel_in_a_green_context_is_judged_against_its_sms(gpu):
-    process, profile = gpu.profile("gpu_scenarios green_context")
+@pytest.mark.parametrize("as_graph", [0, 1])
+def test_kernel_in_a_green_context_is_judged_against_its_sms(gpu, as_graph):
+    process, profile = gpu.profile(f"gpu_scenarios green_context {as_graph}")
     found = kernel(profile, "Mix")
     gpu.equal("SMs", found["available_sms"], process.said["sms"])
     gpu.near("utilization", found["sm_utilization"], 1, 0.1)

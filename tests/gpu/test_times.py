@@ -29,6 +29,13 @@ def test_kernels_that_queue_for_the_sms_are_no_stragglers(gpu, mode):
             gpu.near(f"{name} ({found['time_source']})", found["time_ns"], native["alone_ns"], 0.05)
 
 
+def test_launches_that_find_the_gpu_idle_take_their_traced_time(gpu):
+    _, traced = gpu.profile("gpu_scenarios paced_launches", "--collect", "timeline")
+    _, profile = gpu.profile("gpu_scenarios paced_launches")
+    found = kernel(profile, "EverySm")
+    gpu.near(found["time_source"], found["time_ns"], kernel(traced, "EverySm")["time_ns"], 0.05)
+
+
 def test_stragglers_in_two_streams_keep_their_time(gpu):
     native = gpu.run("gpu_scenarios straggling_streams 1").said
     _, profile = gpu.profile("gpu_scenarios straggling_streams")

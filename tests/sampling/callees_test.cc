@@ -46,6 +46,14 @@ TEST_P(CalleesTest, AreNamedInAModuleThatComesLater) {
   EXPECT_EQ(Stop().SamplesOf("square"), kSamplesPerLaunch);
 }
 
+TEST_P(CalleesTest, KernelsThatRunOnlyInAGraphAreNamedByCupti12) {
+  BeginAnew({.cupti_version = 26});
+  Start({.collect = GetParam()});
+  const App app;
+  app.Launch(app.Instantiate(app.Capture({"scale", "shift"})));
+  EXPECT_EQ(Stop().SamplesOf("shift"), kSamplesPerLaunch);
+}
+
 TEST_P(CalleesTest, AreNamedWhenAQueryLoadsThem) {
   Start({.collect = GetParam()});
   const App app;

@@ -44,6 +44,7 @@ recording::Launches Collected::LaunchesOf(const std::string& kernel) const {
         total.in_graphs += launches.in_graphs;
         total.unsampled += launches.unsampled;
         total.blocks += launches.blocks;
+        total.sms = std::max(total.sms, launches.sms);
         AddDurations(total.traced, launches.traced);
         AddDurations(total.timed, launches.timed);
         AddDurations(total.timed_roughly, launches.timed_roughly);

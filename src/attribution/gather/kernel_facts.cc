@@ -50,6 +50,7 @@ class Gatherer {
     ChooseCountedLaunches();
     ShareCallees(std::move(callees_), symbols_, kernels_);
     AllowForUnnamedCallees(ForeignSamples(), symbols_, kernels_);
+    AllowForUnnamedGraphNodes(sampling_, kernels_);
     ChooseCountedLaunches();  // The callees' samples may have changed the times of the shapes.
     return std::move(kernels_);
   }

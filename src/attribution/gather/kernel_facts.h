@@ -31,6 +31,7 @@ struct KernelFacts {
   // The largest share of its samples that may have fallen in such functions without being named. It
   // is 0 if they would change its lines little.
   double unnamed_share = 0;
+  bool may_be_unnamed = false;  // It has no samples, and those that have no name may be its own.
   std::vector<const recording::CountedLaunch*> candidates;  // Each of its launches with counts.
   const recording::CountedLaunch* counted = nullptr;  // The one that gives the kernel's counts.
   // The one that gives its access patterns. It has the shape of `counted`, and may be the same.

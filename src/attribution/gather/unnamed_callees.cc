@@ -53,7 +53,27 @@ void AllowForUnnamedCallees(double foreign_samples, Symbols& symbols, KernelsByK
     if (withheld) facts.samples.clear();
     for (auto& [place, run] : facts.runs) {
       if (share > kMostMissing) run.samples_complete = false;
+      if (!spare && !withheld) run.inferred_cycles_error += run.sm_cycles * missing / named / 2;
       if (withheld) run.samples = run.sm_cycles = 0;
+    }
+  }
+}
+
+void AllowForUnnamedGraphNodes(const SamplingOutcome& sampling, KernelsByKey& kernels) {
+  constexpr uint64_t kFewSamples = 20;
+  constexpr double kSmallShare = 0.02;
+  if (sampling.foreign_samples() <= kFewSamples || sampling.foreign_share() <= kSmallShare) return;
+  const auto only_untraced_nodes = [](const ShapeLaunches& shape) {
+    return shape.launches.in_graphs == shape.launches.count && shape.launches.traced.count == 0;
+  };
+  for (auto& [key, facts] : kernels) {
+    for (auto& [place, run] : facts.runs) {
+      if (run.samples > 0 || !run.samples_complete ||
+          !std::ranges::all_of(run.shapes, only_untraced_nodes)) {
+        continue;
+      }
+      run.samples_complete = false;
+      facts.may_be_unnamed = true;
     }
   }
 }

@@ -13,6 +13,10 @@ namespace warpline::attribution {
 // ShareCallees.
 void AllowForUnnamedCallees(double foreign_samples, Symbols& symbols, KernelsByKey& kernels);
 
+// CUPTI 12 names no kernel that runs only in graphs, if its code was loaded before sampling began.
+// So where many samples are unnamed, such a kernel's lack of samples says nothing about its time.
+void AllowForUnnamedGraphNodes(const SamplingOutcome& sampling, KernelsByKey& kernels);
+
 }  // namespace warpline::attribution
 
 #endif  // WARPLINE_ATTRIBUTION_GATHER_UNNAMED_CALLEES_H_

@@ -52,6 +52,7 @@ std::optional<model::WhyNoLines> FindWhyNoLines(const model::Kernel& kernel,
     return symbols.errors().contains(id) ? WhyNoLines::kDamagedCubin : WhyNoLines::kNoLineTable;
   }
   if (facts.unnamed_share > 0) return WhyNoLines::kUnnamedCallees;
+  if (facts.may_be_unnamed) return WhyNoLines::kSamplesUnattributed;
   for (const auto& [place, run] : facts.runs) {
     if (CouldNotBeSampled(run)) return WhyNoLines::kSamplingFailed;
   }

@@ -69,8 +69,7 @@ std::string Explain(model::WhyNoLines why, std::optional<uint32_t> better_period
     case kSamplingFailed:
       return "It has no samples: sampling failed or lost some, and a warning says why.";
     case kSamplesUnattributed:
-      return "It ran long enough for samples, but CUPTI gave it none. They may be among those that "
-             "belong to no kernel.";
+      return "CUPTI gave it no samples. They may be among those that belong to no kernel.";
     case kTooShort:
     case kTooShortAndNoLineTable:
       break;

@@ -177,6 +177,10 @@ class Slicer {
         if (instruction.op == Op::kAsyncCopy) NoteLoad(index);
       }
       if (!computes && !options_.counts_accesses) return work;
+      // A tensor map may lie in device memory.
+      if (instruction.op == Op::kTensorCopy && options_.follows_data) {
+        slice_.read_pointers |= pointers_.accessed[index];
+      }
       // A bulk copy costs the same at any address, so only a study needs that.
       if (instruction.op != Op::kBulkCopy || options_.for_study) {
         ForEachSlot(instruction.address, need);

@@ -87,11 +87,8 @@ void LaunchHandler::NoteEarlyLaunch(const DirectLaunch& launch) {
     const LaunchLedger::Row row{kernel.gpu, kernel.key, shape};
     launch.tallied.tally->AlsoCountIn(session_.recorder().AddLastingCounter({&row, 1}));
   }
-  const std::optional<uint32_t> limit =
-      cuda::GreenContextSms(session_.api(), launch.details.stream);
-  if (limit) saw_green_context_ = true;
-  if (saw_green_context_)
-    registry_.kernels.NoteAvailableSms(kernel, shape, limit.value_or(UINT32_MAX));
+  registry_.kernels.NoteAvailableSms(kernel, shape,
+                                     cuda::GreenContextSms(session_.api(), launch.details.stream));
 }
 
 void LaunchHandler::Exit(CallState& call) {

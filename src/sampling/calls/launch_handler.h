@@ -39,7 +39,6 @@ class LaunchHandler {
 
   Session& session_;
   Registry& registry_;
-  std::atomic<bool> saw_green_context_ = false;
   std::atomic<bool> graphs_were_launched_ = false;
 };
 

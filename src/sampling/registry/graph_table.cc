@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "cuda/calls.h"
+#include "cuda/device.h"
 #include "cuda/own_calls.h"
 
 namespace warpline::sampling {
@@ -80,7 +81,12 @@ void GraphTable::List(CUgraph source, const Context& context, Graph& graph) cons
          api_.cuGraphChildGraphNodeGetGraph(handle, &child) != CUDA_SUCCESS)) {
       graph.complete = false;
     } else if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
-      graph.nodes.push_back(Describe(handle, launch, launch.kern, context));
+      const Graph::KernelNode& node =
+          graph.nodes.emplace_back(Describe(handle, launch, launch.kern, context));
+      if (node.kernel == nullptr) continue;
+      const bool elsewhere = launch.ctx != nullptr && launch.ctx != context.handle;
+      kernels_.NoteAvailableSms(*node.kernel, node.shape,
+                                elsewhere ? cuda::ContextSms(api_, launch.ctx) : std::nullopt);
     } else if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
       List(child, context, graph);
     } else if (listener_ != nullptr) {

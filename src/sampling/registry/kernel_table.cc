@@ -202,10 +202,14 @@ uint64_t KernelTable::TracedLaunches() {
   return launches;
 }
 
-void KernelTable::NoteAvailableSms(Kernel& kernel, const recording::Shape& shape, uint32_t sms) {
+void KernelTable::NoteAvailableSms(Kernel& kernel, const recording::Shape& shape,
+                                   std::optional<uint32_t> limit) {
   const MutexLock lock(mutex_);
-  recording::Launches& pending = kernel.TotalsOf(shape).pending;
-  pending.sms = std::max(pending.sms, sms);
+  Kernel::ShapeTotals& totals = kernel.TotalsOf(shape);
+  (limit ? totals.ran_on_some_sms : totals.ran_on_all_sms) = true;
+  if (!totals.ran_on_some_sms) return;
+  totals.pending.sms =
+      std::max(totals.pending.sms, totals.ran_on_all_sms ? UINT32_MAX : limit.value_or(0));
 }
 
 void KernelTable::AddReading(const Reading& reading) {

@@ -100,6 +100,8 @@ class Kernel {
     recording::Launches pending;
     uint64_t readings = 0;
     uint64_t readings_ns = 0;
+    bool ran_on_some_sms = false;
+    bool ran_on_all_sms = false;
   };
   using Shapes = std::map<recording::Shape, ShapeTotals>;
 
@@ -183,8 +185,9 @@ class KernelTable {
   Tallied AddLaunch(Kernel& kernel, const recording::Shape& shape, bool sampled, bool traced);
   // The direct launches so far that were left to the trace.
   uint64_t TracedLaunches();
-  // A launch of this shape was allowed so many SMs.
-  void NoteAvailableSms(Kernel& kernel, const recording::Shape& shape, uint32_t sms);
+  // A launch of this shape was kept to `limit` SMs, or could use all.
+  void NoteAvailableSms(Kernel& kernel, const recording::Shape& shape,
+                        std::optional<uint32_t> limit);
   void AddReading(const Reading& reading);
 
   // Moves the totals since the last call into `process`, and returns the kernels that had any.

@@ -41,6 +41,8 @@ PcSamples::PcSamples(const SourceEnvironment& environment, bool counters_forbidd
       recorder_(environment.recorder),
       counters_forbidden_(counters_forbidden),
       slot_(contexts_.AddSlot<InContext>()),
+      // CUPTI 12 names the kernels that run only in a graph no more than it does such functions.
+      expects_callees_(api_.cupti_version < cuda::kCuptiOfCuda13),
       clock_(api_) {}
 
 void PcSamples::Fail(const Control& control, Context& context, const absl::Status& error) {
@@ -175,10 +177,10 @@ bool PcSamples::MakeRoomFor(const Exclusive& exclusive, const Context& context) 
     }
     constexpr uint64_t kRetryNs = 100'000'000;
     slot_.Of(context).next_wait_ns = std::max<uint64_t>(next_change_ns_, NowNs() + kRetryNs);
-    recorder_.AddProblem(cuda::Error("sampling_delayed",
-                                     "Some launches were not sampled: the program uses several "
-                                     "contexts on one GPU, and only one at "
-                                     "a time can be sampled."));
+    recorder_.AddProblem(
+        cuda::Error("sampling_delayed",
+                    "Some launches were not sampled: the program uses several contexts on one GPU, "
+                    "and only one at a time can be sampled."));
     return false;
   }
   return true;
@@ -392,6 +394,9 @@ void PcSamples::Abandon(const Control& control) {
 
 void PcSamples::Forget(const Control* control, Context& context) {
   const std::optional<Sampling> before = context.MarkGone();
+  if (Context* ahead = &context; started_ahead_.compare_exchange_strong(ahead, nullptr)) {
+    tried_ahead_ = false;  // The context that follows a reset is a first one again.
+  }
   if (before == Sampling::kRunning) recorder_.AddLoss(recording::loss::kTail);
   DropClaim(context);
   if (control == nullptr || before != Sampling::kStopped) return;

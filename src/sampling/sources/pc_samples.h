@@ -117,7 +117,7 @@ class PcSamples final : public Source {
   Recorder& recorder_;
   const bool counters_forbidden_;
   const ContextSlot<InContext> slot_;
-  std::atomic<bool> expects_callees_ = false;
+  std::atomic<bool> expects_callees_;
   std::atomic<bool> tried_ahead_ = false;
   std::atomic<Context*> started_ahead_ = nullptr;
   std::atomic<uint64_t> next_change_ns_ = 0;  // Of the context that is sampled on a GPU.

@@ -296,6 +296,17 @@ TEST_F(KernelTime, KernelThatRanLongWithoutSamplesIsNotCalledTooShort) {
   EXPECT_NE(results.kernels.at(0).why_no_lines.find("belong to no kernel"), std::string::npos);
 }
 
+TEST_F(KernelTime, OfAGraphNodeWithoutSamplesIsUnknownIfManyAreUnnamed) {
+  Launch("Left", 100).in_graphs = 100;
+  Sample("Right", 0, 1000);
+  EXPECT_GT(KernelNamed(Analyze(), "Left").cost.time_ns, 0);
+  recording.losses[std::string(recording::loss::kForeignSamples.code)] = 4000;
+  const Kernel kernel = KernelNamed(Analyze(), "Left");
+  EXPECT_EQ(kernel.cost.time_ns, 0);
+  EXPECT_EQ(kernel.verdict.kind, "unknown");
+  EXPECT_NE(kernel.why_no_lines.find("belong to no kernel"), std::string::npos);
+}
+
 TEST_F(KernelTime, ShorterPeriodIsNamedOnlyIfAllSamplesWouldFitTheBuffer) {
   gpu().period = 16;
   Trace("Left", 1, 3'000);

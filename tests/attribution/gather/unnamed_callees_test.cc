@@ -38,6 +38,12 @@ TEST_F(UnnamedCallees, LeaveNoEstimateFromTheFewOtherSamples) {
   EXPECT_EQ(scene_.Analyze().kernels.at(0).cost.time_ns, 0);
 }
 
+TEST_F(UnnamedCallees, WidenTheErrorOfAnEstimateUntilItCoversThem) {
+  scene_.Launch("Left", 1);
+  SampleLeft(10, 5000, 5000);
+  EXPECT_GT(scene_.Analyze().kernels.at(0).time_error.value(), 0.45);
+}
+
 TEST_F(UnnamedCallees, AreWarnedOfIfTheyHoldLess) {
   scene_.Trace("Left", 1, kTenThousandSamplesNs);
   SampleLeft(8000, 0, 5000);

@@ -87,6 +87,14 @@ struct alignas(64) TensorMap {
   unsigned words[32];
 };
 
+KERNEL CopyByMapInMemory(const TensorMap* map, int x) {
+  if (threadIdx.x != 0) return;
+  asm volatile(
+      "cp.async.bulk.tensor.3d.global.shared::cta.tile.bulk_group"
+      " [%0, {%1, %1, %1}], [%1];" ::"l"(map),
+      "r"(x));
+}
+
 KERNEL TensorCopy(const __grid_constant__ TensorMap map, int x) {
   if (threadIdx.x != 0) return;
   asm volatile(

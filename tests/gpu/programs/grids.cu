@@ -48,6 +48,7 @@ SCENARIO(dependent_launches) {
       }));
 }
 
+// With a number, the kernels are launched as a graph.
 SCENARIO(green_context) {
   uint32_t* data = Allocate();
   CUdevResource all{}, few{};
@@ -60,8 +61,16 @@ SCENARIO(green_context) {
   CHECK(DRIVER(cuDevResourceGenerateDesc)(&description, &few, 1));
   CHECK(DRIVER(cuGreenCtxCreate)(&context, description, 0, CU_GREEN_CTX_DEFAULT_STREAM));
   CHECK(DRIVER(cuGreenCtxStreamCreate)(&stream, context, CU_STREAM_NON_BLOCKING, 0));
+  if (number != 0) CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
   for (int i = 0; i < 50; ++i) {
     Mix<0><<<FullGrid(), kBlock, 0, stream>>>(data, kStepsPerMillisecond / 10);
+  }
+  if (number != 0) {
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t instance = nullptr;
+    CHECK(cudaStreamEndCapture(stream, &graph));
+    CHECK(cudaGraphInstantiate(&instance, graph));
+    CHECK(cudaGraphLaunch(instance, stream));
   }
   CHECK(cudaStreamSynchronize(stream));
   Say("sms", few.sm.smCount);

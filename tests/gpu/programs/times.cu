@@ -32,6 +32,16 @@ __global__ void LateBlock() {
   Pass(blockIdx.x == kId ? kMillisecond : kMillisecond / 10);
 }
 
+// Each launch of 40 microseconds finds the GPU idle.
+SCENARIO(paced_launches) {
+  uint32_t* data = Allocate();
+  SpinMilliseconds(50);
+  for (int i = 0; i < 2000; ++i) {
+    EverySm<<<FullGrid(), kBlock>>>(data, kStepsPerMillisecond / 25);
+    Finish();
+  }
+}
+
 // With a number of 1 it loads the kernels first, so that the times it says are the kernels' alone.
 SCENARIO(known_times) {
   constexpr int kVectors = 1 << 25;

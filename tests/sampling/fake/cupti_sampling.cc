@@ -115,6 +115,8 @@ void YieldSamples(CUcontext context, const Work& work) {
   } else if (!work.behaviour->callee.empty()) {
     named = tools.listed_cubins.contains(symbol.crc) || tools.counted.contains(symbol);
     symbol.name = Intern(work.behaviour->callee);
+  } else if (TheWorld().machine.cupti_version < 130000 && work.graph_id != 0 && !work.traced) {
+    named = tools.listed_cubins.contains(symbol.crc);
   }
   if (!named) {
     for (const Samples& samples : work.behaviour->samples) sampler->foreign += samples.count;

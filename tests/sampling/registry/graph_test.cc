@@ -24,6 +24,24 @@ CUgraphNode FirstNode(CUgraph graph) {
   return node;
 }
 
+TEST_F(GraphTest, KernelsOfAGreenContextHaveItsSmsUnlessTheyAlsoRanOnAll) {
+  Start();
+  const App app;
+  CUstream green = app.NewStream();
+  fake_cuda::LimitSms(green, 16);
+  app.Launch("shift");
+  Must(cuStreamBeginCapture(green, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  for (const char* kernel : {"scale", "shift"}) app.Launch(kernel, {.stream = green});
+  CUgraph graph = nullptr;
+  Must(cuStreamEndCapture(green, &graph));
+  app.Launch(app.Instantiate(graph));
+  app.Launch("waiter", {.stream = green});
+  const Collected collected = Stop();
+  EXPECT_EQ(collected.LaunchesOf("scale").sms, 16);
+  EXPECT_EQ(collected.LaunchesOf("waiter").sms, 16);
+  EXPECT_EQ(collected.LaunchesOf("shift").sms, UINT32_MAX);
+}
+
 TEST_F(GraphTest, TotalsEachNodeOfEachReplayAndNotTheCapture) {
   Start();
   const App app;

@@ -8,9 +8,6 @@
 namespace warpline::sampling {
 namespace {
 
-// A launch and an event take the host this long at most, unless something got in its way.
-constexpr uint64_t kUsualHostNs = 20'000;
-
 int64_t Nanoseconds(float ms) { return std::llround(static_cast<double>(ms) * 1e6); }
 
 }  // namespace
@@ -75,26 +72,11 @@ void LaunchTimer::End(const Ticket& ticket, const KernelTable::Reading& reading)
   }
   const uint64_t ended_ns = NowNs();
   Pending pending{ticket.events, reading, cuda::StreamId(ticket.stream), ticket.begin_ns};
-  if (ended_ns - ticket.begin_ns > kUsualHostNs &&
-      api_.cuEventQuery(ticket.events.start) == CUDA_SUCCESS) {
-    pending.launch_delay_ns = launched_ns - ticket.begin_ns;
-    pending.end_delay_ns = ended_ns - launched_ns;
+  if (api_.cuEventQuery(ticket.events.start) == CUDA_SUCCESS) {
+    pending.delay = {launched_ns - ticket.begin_ns, ended_ns - launched_ns};
   }
   const MutexLock lock(mutex_);
   pending_.push_back(pending);
-}
-
-// False if the reading says nothing about the kernel.
-bool LaunchTimer::Correct(const Pending& pending, KernelTable::Reading& reading) {
-  if (pending.launch_delay_ns == 0) return true;
-  // The kernel ended before the second event was recorded, or the launch itself waited for it.
-  if (reading.ns < pending.launch_delay_ns + pending.end_delay_ns + kUsualHostNs) return false;
-  // The GPU may have reached the first event late, or begun the kernel before the launch returned.
-  constexpr double kTolerance = 0.03;
-  reading.rough =
-      static_cast<double>(pending.launch_delay_ns) > kTolerance * static_cast<double>(reading.ns);
-  reading.ns -= pending.launch_delay_ns;
-  return true;
 }
 
 std::optional<int64_t> LaunchTimer::TimeOf(CUevent event) const {
@@ -117,8 +99,10 @@ std::vector<LaunchTimer::Ended> LaunchTimer::TakeEnded() {
     }
     Ended& launch = ended.emplace_back(Ended{pending.reading, pending.stream});
     const int64_t ns = Nanoseconds(ms);
-    launch.reading.ns = ns;
-    if (!Correct(pending, launch.reading)) launch.reading.kernel = nullptr;
+    const std::optional<CorrectedReading> corrected = WithoutHostDelay(ns, pending.delay);
+    launch.reading.ns = corrected ? corrected->ns : ns;
+    launch.reading.rough = corrected && corrected->rough;
+    if (!corrected) launch.reading.kernel = nullptr;
 
     const std::optional<int64_t> end_ns = anchor_ ? TimeOf(pending.events.end) : 0;
     if (end_ns) {

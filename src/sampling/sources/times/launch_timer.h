@@ -12,6 +12,7 @@
 #include "cuda/calls.h"
 #include "sampling/locks.h"
 #include "sampling/registry/kernel_table.h"
+#include "sampling/sources/times/host_delay.h"
 #include "sampling/sources/times/overlap.h"
 
 namespace warpline::sampling {
@@ -67,10 +68,7 @@ class LaunchTimer {
     KernelTable::Reading reading;
     const void* stream = nullptr;  // From cuda::StreamId.
     uint64_t begin_ns = 0;
-    // Set if the GPU reached the first event while the host was slow: how long the host took to
-    // launch, and then to record the second event.
-    uint64_t launch_delay_ns = 0;
-    uint64_t end_delay_ns = 0;
+    HostDelay delay;  // Zero if the GPU was still busy when the second event had been recorded.
   };
 
   // A launch that has ended. Its reading has no kernel if it says nothing about the kernel.
@@ -86,7 +84,6 @@ class LaunchTimer {
 
   std::optional<Events> TakeEvents();
   void Recycle(Events events);
-  static bool Correct(const Pending& pending, KernelTable::Reading& reading);
   // On the events' clock. Nothing if the GPU has not reached the event.
   std::optional<int64_t> TimeOf(CUevent event) const;
   std::vector<Ended> TakeEnded();

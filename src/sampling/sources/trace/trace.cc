@@ -148,11 +148,11 @@ void Trace::Publish(Publication& publication) {
   const bool lost_tail =
       publication.recording.losses.contains(std::string(recording::loss::kTail.code));
   if (accounted >= launches || lost_tail) return;
-  publication.recording.problems.insert({recording::kTraceTaken,
-                                         "The trace lacks launches that the program made. That "
-                                         "happens when the program, or a tool in it "
-                                         "such as torch.profiler, takes CUPTI's trace for itself. "
-                                         "`--collect lines` works beside it."});
+  publication.recording.problems.insert(
+      {recording::kTraceTaken,
+       "The trace lacks launches that the program made. That happens when the program, or a tool "
+       "in it such as torch.profiler, takes CUPTI's trace for itself. `--collect lines` works "
+       "beside it."});
 }
 
 void Trace::Drain(const Control& control) { Flush(control, false); }
