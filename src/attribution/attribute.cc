@@ -82,7 +82,8 @@ model::StallNames StallNamesIn(const recording::Recording& recording) {
 // Whether some process collected in a mode that has counts.
 bool CollectsCounts(const recording::Recording& recording) {
   return std::ranges::any_of(recording.processes, [](const auto& entry) {
-    return entry.second.info.collect != recording::Collect::kSamples;
+    const recording::Collect mode = entry.second.info.collect;
+    return mode != recording::Collect::kSamples && mode != recording::Collect::kCounters;
   });
 }
 
@@ -117,7 +118,7 @@ void RankKernels(model::Analysis& analysis) {
 std::vector<const recording::Process*> TimedProcesses(const recording::Recording& recording) {
   std::vector<const recording::Process*> processes;
   for (const auto& [id, process] : recording.processes) {
-    if (process.info.collect != recording::Collect::kCounts) processes.push_back(&process);
+    if (!recording::IsFurtherRun(process.info.collect)) processes.push_back(&process);
   }
   std::stable_sort(processes.begin(), processes.end(), [](const auto* a, const auto* b) {
     return std::tie(a->info.rank, a->info.host, a->info.pid) <

@@ -97,7 +97,7 @@ std::vector<Warning> CollectionWarnings(const recording::Recording& recording) {
   std::vector<std::string> ended_early;
   for (const auto& [id, process] : recording.processes) {
     const recording::ProcessInfo& info = process.info;
-    if (info.complete) continue;
+    if (info.complete || info.collect == recording::Collect::kCounters) continue;
     ended_early.push_back(info.rank ? absl::StrCat("rank ", *info.rank)
                                     : absl::StrCat(info.program, " (pid ", info.pid, ")"));
   }

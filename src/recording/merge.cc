@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <utility>
 
 namespace warpline::recording {
@@ -45,6 +46,20 @@ void Add(CountedLaunch& into, CountedLaunch& later) {
   if (later.launches >= into.launches) into = std::move(later);
 }
 
+void Add(std::optional<uint64_t>& into, const std::optional<uint64_t>& later) {
+  into = into && later ? std::optional(*into + *later) : std::nullopt;
+}
+
+void Add(KernelCounters& into, const KernelCounters& later) {
+  into.ns += later.ns;
+  into.samples += later.samples;
+  Add(into.dram_read_bytes, later.dram_read_bytes);
+  Add(into.dram_written_bytes, later.dram_written_bytes);
+  Add(into.l2_sectors, later.l2_sectors);
+  Add(into.l1_sectors, later.l1_sectors);
+  Add(into.tensor_busy_ns, later.tensor_busy_ns);
+}
+
 void Add(Gpu& into, Gpu& later);
 void Add(Process& into, Process& later);
 
@@ -82,6 +97,7 @@ void Merge(Recording& into, Recording later) {
   Add(into.samples, later.samples);
   Add(into.counts, later.counts);
   for (const auto& [kernel, reason] : later.uncounted) into.uncounted[kernel] = reason;
+  Add(into.counters, later.counters);
   into.sources.merge(later.sources);
   Add(into.losses, later.losses);
   into.problems.merge(later.problems);

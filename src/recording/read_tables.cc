@@ -27,6 +27,7 @@ class TableReader {
     ReadCountedLaunches();
     ReadCounts();
     ReadUnknownCountsAndPatterns();
+    ReadCounters();
     ReadCubins();
     ReadSources();
     ReadTroubles();
@@ -203,6 +204,14 @@ class TableReader {
     }
   }
 
+  void ReadCounters() {
+    Statement rows = Select(Table::kCounters);
+    int64_t kernel = 0;
+    for (KernelCounters counters; rows.Next(kernel, CounterColumns(counters));) {
+      recording_.counters[FunctionOf(kernel)] = counters;
+    }
+  }
+
   void ReadCubins() {
     Statement rows = Select(Table::kCubins);
     CubinId id = 0;
@@ -261,7 +270,7 @@ std::map<uint64_t, Process> ReadProcesses(Database& db, uint32_t version) {
   Statement rows(db, SelectSql(Table::kProcesses, version));
   uint64_t id = 0;
   for (Process process; rows.Next(id, ProcessColumns(process));) {
-    if (process.info.collect > Collect::kCounts) db.Damaged("an unknown mode of collection");
+    if (process.info.collect > Collect::kCounters) db.Damaged("an unknown mode of collection");
     processes.emplace(id, process);
   }
   return processes;

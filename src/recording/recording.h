@@ -180,6 +180,20 @@ enum class Uncounted : uint8_t {
   kNotEmulated = 13,  // Its code could not be read, or is past a limit.
 };
 
+// What the GPU's performance counters gave for one kernel, in the further run of `--counters`. It
+// covers only a part of the kernel's time, so each figure is of use as a rate: divide it by `ns`. A
+// figure is empty if the GPU lacks its counter, and a sum is empty if either part is.
+struct KernelCounters {
+  uint64_t ns = 0;       // The kernel time that the figures cover.
+  uint64_t samples = 0;  // The readings of the counters that they are the sum of.
+  std::optional<uint64_t> dram_read_bytes;
+  std::optional<uint64_t> dram_written_bytes;
+  std::optional<uint64_t> l2_sectors;      // Of 32 bytes, from any source.
+  std::optional<uint64_t> l1_sectors;      // Of 32 bytes, over all SMs.
+  std::optional<uint64_t> tensor_busy_ns;  // For which the tensor pipe of the mean SM was active.
+  bool operator==(const KernelCounters&) const = default;
+};
+
 struct Durations {
   uint64_t count = 0;
   uint64_t total_ns = 0;
@@ -296,7 +310,18 @@ struct Activity {
 };
 
 // Files store the numbers, so they never change.
-enum class Collect : uint8_t { kLines = 0, kTimeline = 1, kSamples = 2, kCounts = 3 };
+enum class Collect : uint8_t {
+  kLines = 0,
+  kTimeline = 1,
+  kSamples = 2,
+  kCounts = 3,    // The further run of --rerun, which brings counts alone.
+  kCounters = 4,  // The further run of --counters, which brings `Recording::counters` alone.
+};
+
+// Whether a process only repeats the work of another. It then adds no launches, samples or time.
+constexpr bool IsFurtherRun(Collect mode) {
+  return mode == Collect::kCounts || mode == Collect::kCounters;
+}
 
 // Who was profiled, and how. Merging keeps the later of two.
 struct ProcessInfo {
@@ -304,7 +329,6 @@ struct ProcessInfo {
   std::string host;
   uint32_t pid = 0;
   std::optional<uint32_t> rank;
-  // kCounts is the second run of a pair: it brings counts alone, and no launches or samples.
   Collect collect = Collect::kLines;
   uint32_t cupti_version = 0;
   uint32_t driver_version = 0;
@@ -357,6 +381,8 @@ inline constexpr char kUnreadablePart[] = "part_unreadable";
 inline constexpr char kRunUnfinished[] = "run_unfinished";
 inline constexpr char kCuptiDetached[] = "cupti_detached";
 inline constexpr char kTraceTaken[] = "trace_taken";
+// Whatever went wrong in the further run of --counters. It says nothing of the profiled run.
+inline constexpr char kCountersIncomplete[] = "counters_incomplete";
 // A note, and no fault: CUPTI could not be taken out of the process at the end.
 inline constexpr char kStillAttached[] = "still_attached";
 // No fault, but it travels with the problems: the user chose to keep source text out.
@@ -371,6 +397,9 @@ struct Recording {
   std::map<CountKey, CountedLaunch> counts;
   // By kernel. Reports ignore this reason if the kernel has counts. Merging keeps the later of two.
   std::map<FunctionKey, Uncounted> uncounted;
+  // By kernel, over all processes and GPUs. A kernel that could not be measured has no entry. As
+  // with launches, the cubin may be unknown, and one kernel can have an entry of each kind.
+  std::map<FunctionKey, KernelCounters> counters;
   std::map<SourceKey, Source> sources;
   std::map<std::string, uint64_t> losses;  // By LossInfo::code (see loss.h).
   std::set<Problem> problems;

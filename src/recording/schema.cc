@@ -102,6 +102,11 @@ Layout LayoutOf(Table table) {
           true, 3};
     case Table::kUncounted:
       return {"uncounted", {{"kernel", kKey}, {"reason", kLast}}};
+    case Table::kCounters:
+      return {"counters", {
+          {"kernel", kKey}, {"ns", kSum}, {"samples", kSum}, {"dram_read_bytes", kSum, "INTEGER"},
+          {"dram_written_bytes", kSum, "INTEGER"}, {"l2_sectors", kSum, "INTEGER"},
+          {"l1_sectors", kSum, "INTEGER"}, {"tensor_busy_ns", kSum, "INTEGER"}}, true, 3};
     case Table::kNames:
       return {"names", {{"process", kKey}, {"id", kKey}, {"name", kFirst, kText}}};
     case Table::kActivities:
@@ -161,8 +166,12 @@ std::string Joined(const Column& column) {
   return "";
 }
 
-// SQL's own sum turns into a float past 2^63.
+// SQL's own sum turns into a float past 2^63. Like that one, this is NULL if either part is.
 void UnsignedSum(sqlite3_context* context, int /*count*/, sqlite3_value** values) {
+  if (sqlite3_value_type(values[0]) == SQLITE_NULL ||
+      sqlite3_value_type(values[1]) == SQLITE_NULL) {
+    return sqlite3_result_null(context);
+  }
   const uint64_t sum = static_cast<uint64_t>(sqlite3_value_int64(values[0])) +
                        static_cast<uint64_t>(sqlite3_value_int64(values[1]));
   sqlite3_result_int64(context, static_cast<int64_t>(sum));

@@ -33,6 +33,7 @@ enum class Table : uint8_t {
   kUnknownCounts,
   kPatterns,
   kUncounted,
+  kCounters,
   kNames,
   kActivities,
   kCubins,
@@ -89,6 +90,11 @@ auto UnknownColumns(auto& unknown) {
 auto PatternColumns(auto& pattern) {
   return std::tie(pattern.access_bytes, pattern.stride, pattern.row_bytes,
                   pattern.padded_row_bytes);
+}
+
+auto CounterColumns(auto& c) {
+  return std::tie(c.ns, c.samples, c.dram_read_bytes, c.dram_written_bytes, c.l2_sectors,
+                  c.l1_sectors, c.tensor_busy_ns);
 }
 
 auto LaunchColumns(auto& l) {

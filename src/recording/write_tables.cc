@@ -37,6 +37,9 @@ absl::Status TableWriter::Append(const Recording& later) {
   for (const auto& [key, samples] : later.samples) WriteSamples(key, samples);
   for (const auto& [key, launch] : later.counts) WriteCounts(key, launch);
   for (const auto& [kernel, why] : later.uncounted) Into(Table::kUncounted).Run(IdOf(kernel), why);
+  for (const auto& [kernel, counters] : later.counters) {
+    Into(Table::kCounters).Run(IdOf(kernel), CounterColumns(counters));
+  }
   for (const auto& [id, image] : later.cubins) WriteCubin(id, image);
   for (const auto& [key, source] : later.sources) {
     Into(Table::kSources)

@@ -76,6 +76,8 @@ Mode::Mode(const SourceEnvironment& environment, bool counters_forbidden)
     case recording::Collect::kCounts:
       Use<HardwareCounts, PcSamples>(environment);
       break;
+    case recording::Collect::kCounters:
+      break;
   }
 }
 

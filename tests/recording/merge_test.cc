@@ -56,6 +56,14 @@ TEST(Merge, AddsTotalsAndKeepsTheLastInfo) {
   EXPECT_EQ(process.gpus[0].launches[kernel][Shape{}], (Launches{.count = 3, .traced = {3, 3, 1}}));
 }
 
+TEST(Merge, AddsCountersAndLeavesUnknownWhatEitherPartLacks) {
+  const FunctionKey kernel{1, "k"};
+  const Recording sum =
+      Merged({.counters = {{kernel, {.ns = 5, .dram_read_bytes = 7, .l1_sectors = 1}}}},
+             {.counters = {{kernel, {.ns = 6, .dram_read_bytes = 8, .l2_sectors = 2}}}});
+  EXPECT_EQ(sum.counters.at(kernel), (KernelCounters{.ns = 11, .dram_read_bytes = 15}));
+}
+
 TEST(Merge, KeepsWholeTheCountsOfMoreLaunchesForEachSourceAndShape) {
   const FunctionKey kernel{1, "k"};
   const Shape wide{.grid = {9, 1, 1}};

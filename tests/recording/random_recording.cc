@@ -24,6 +24,9 @@ class Generator {
       r.counts[{Function(), launch.source, launch.shape}] = launch;
     }
     for (int i = Some(); i > 0; --i) r.uncounted[Function()] = static_cast<Uncounted>(Below(14));
+    for (int i = 3 * Some(); i > 0; --i) {
+      r.counters[Function()] = {Large(), Large(), Maybe(), Maybe(), Maybe(), Maybe(), Maybe()};
+    }
     for (int i = Some(); i > 0; --i) r.sources[{Text(), Id(), 7, Id()}] = {Image(), Below(2) == 0};
     for (int i = Some(); i > 0; --i) r.losses[Text()] = Large();
     for (int i = Some(); i > 0; --i) r.problems.insert({Text(), Text()});
@@ -35,6 +38,7 @@ class Generator {
   int Some() { return static_cast<int>(Below(5)); }
   uint32_t Word() { return static_cast<uint32_t>(random_()); }
   uint64_t Large() { return random_(); }
+  std::optional<uint64_t> Maybe() { return Below(4) == 0 ? std::nullopt : std::optional(Large()); }
   double Real() { return Below(1 << 20) / 4.0; }  // Sums of these are exact.
   uint64_t Id() { return std::array<uint64_t, 3>{0, 5, ~uint64_t{1}}[Below(3)]; }
   uint32_t Pc() { return Below(2) == 0 ? 16 : 0xfffffff0; }
@@ -87,7 +91,7 @@ class Generator {
   }
 
   Process MakeProcess() {
-    Process process{{Text(), Text(), Word(), std::nullopt, static_cast<Collect>(Below(4)), Word(),
+    Process process{{Text(), Text(), Word(), std::nullopt, static_cast<Collect>(Below(5)), Word(),
                      Word(), Large(), Large(), Below(2) == 0},
                     Large(),
                     Large(),

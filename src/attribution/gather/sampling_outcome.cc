@@ -21,7 +21,7 @@ std::optional<uint64_t> LostWhileSampling(const recording::Recording& recording)
     if (LossCount(recording, of_unknown_size) > 0) return std::nullopt;
   }
   for (const auto& [id, process] : recording.processes) {
-    if (!process.info.complete && process.info.collect != recording::Collect::kCounts) {
+    if (!process.info.complete && !recording::IsFurtherRun(process.info.collect)) {
       return std::nullopt;
     }
   }
@@ -29,7 +29,8 @@ std::optional<uint64_t> LostWhileSampling(const recording::Recording& recording)
 }
 
 bool IsFault(const recording::Problem& problem) {
-  return problem.code != recording::kSourcesWithheld && problem.code != recording::kStillAttached;
+  return problem.code != recording::kSourcesWithheld && problem.code != recording::kStillAttached &&
+         problem.code != recording::kCountersIncomplete;
 }
 
 bool LeftLaunchesUnsampled(const recording::Problem& problem) {
