@@ -18,7 +18,7 @@ class DecodedCode final : public Code {
       : code_(function.code), graph_(sm_version, function, ReadIndirectJumps(detail.info)) {
     instructions_.reserve(code_.size() / kInstructionBytes);
     for (uint32_t pc = 0; pc < code_.size(); pc += kInstructionBytes) {
-      const Opcode opcode = LookUpOpcode(sm_version, Raw(pc / kInstructionBytes).opcode());
+      const Opcode opcode = LookUpOpcode(sm_version, Raw(pc / kInstructionBytes));
       DecodedInstruction& decoded =
           instructions_.emplace_back(DecodedInstruction{opcode.mnemonic, opcode.operation});
       if (opcode.operation != Operation::kCall) continue;

@@ -68,11 +68,11 @@ class RawInstruction {
   }
   uint32_t pending_allowed() const { return Field(38, 6); }
 
- private:
   uint64_t Field(uint32_t first, uint32_t width) const {
     return static_cast<uint64_t>(bits_ >> first) & ((uint64_t{1} << width) - 1);
   }
 
+ private:
   __uint128_t bits_ = 0;
 };
 

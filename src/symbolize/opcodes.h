@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "symbolize/instruction.h"
 #include "warpline/results.h"
 
 namespace warpline::symbolize {
@@ -18,8 +19,7 @@ constexpr bool IsKnownEncoding(uint32_t sm_version) {
   return sm_version >= 75 && sm_version <= 121;
 }
 
-// `bits` are the low 12 of an instruction.
-Opcode LookUpOpcode(uint32_t sm_version, uint32_t bits);
+Opcode LookUpOpcode(uint32_t sm_version, const RawInstruction& instruction);
 
 }  // namespace warpline::symbolize
 

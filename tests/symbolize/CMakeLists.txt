@@ -7,15 +7,18 @@ target_include_directories(libdwarf_rows SYSTEM PRIVATE ${WARPLINE_LIBDWARF_INCL
 target_link_libraries(libdwarf_rows PRIVATE ${WARPLINE_LIBDWARF})
 
 warpline_test(symbolize
-  SOURCES cubins.cc cupti_oracle_test.cc damaged_test.cc decode_test.cc functions_test.cc
-    libdwarf_oracle_test.cc lines_test.cc names_test.cc nvdisasm_oracle_test.cc trim_test.cc
-    unit_strings_test.cc
+  SOURCES cubins.cc cupti_oracle_test.cc damaged_test.cc decode_test.cc every_opcode.cc
+    functions_test.cc libdwarf_oracle_test.cc lines_test.cc names_test.cc nvdisasm_oracle_test.cc
+    opcodes_test.cc trim_test.cc unit_strings_test.cc
   USES warpline_symbolize warpline_cuda_headers CUDA::cupti CUDA::nvrtc)
 add_dependencies(symbolize_test libdwarf_rows)
 target_compile_definitions(symbolize_test PRIVATE WARPLINE_CUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR})
 
 foreach(sm 75 80 90 100 120)
   warpline_test_cubin(all_${sm} SOURCE kernels/all.cu ARCH ${sm} FOR symbolize_test)
+endforeach()
+foreach(sm 90a 100a 120a)
+  warpline_test_cubin(recent_${sm} SOURCE kernels/recent.cu ARCH ${sm} FOR symbolize_test)
 endforeach()
 foreach(sm 75 90)
   warpline_test_cubin(debug_${sm} SOURCE kernels/all.cu ARCH ${sm} FLAGS -G FOR symbolize_test)

@@ -47,7 +47,8 @@ class NvdisasmOracleTest : public EachCubin {
 };
 INSTANTIATE_TEST_SUITE_P(Builds, NvdisasmOracleTest,
                          testing::Values("all_75", "all_80", "all_90", "all_100", "all_120",
-                                         "debug_90", "cub"),
+                                         "recent_90a", "recent_100a", "recent_120a", "debug_90",
+                                         "cub"),
                          EachCubin::Name);
 
 TEST_P(NvdisasmOracleTest, OpcodesAndBranchTargetsAreThoseOfNvdisasm) {
