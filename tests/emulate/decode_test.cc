@@ -2,11 +2,12 @@
 
 #include "emulate/decode/decode.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 #include <re2/re2.h>
 
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <random>
 #include <set>
 #include <sstream>
@@ -17,6 +18,7 @@
 #include "symbolize/elf_file.h"
 #include "tests/emulate/disassembly.h"
 #include "tests/recording/scratch_folder.h"
+#include "tests/symbolize/every_opcode.h"
 
 namespace warpline::emulate {
 namespace {
@@ -86,6 +88,9 @@ class DecodeTest : public testing::TestWithParam<uint32_t> {
     std::istringstream lines(Output(
         absl::StrCat("nvdisasm --binary SM", GetParam(), GetParam() >= 90 ? "a" : "", " kinds")));
     const RE2 instruction(R"(\s*/\*([0-9a-f]+)\*/\s+(.*?)\s*;.*)");
+    // These are known, and deliberately not emulated.
+    const RE2 left_out(
+        R"(\b(UTC\w+|LDTM|STTM|UVIRTCOUNT|UMEMSETS|REDAS|TXQ|SURED|PMTRIG|LDGMC|USTGR|UREDGR)\b)");
     size_t compared = 0;
     size_t unknown = 0;
     std::set<int> reported;
@@ -96,7 +101,7 @@ class DecodeTest : public testing::TestWithParam<uint32_t> {
       const Instruction decoded = Decode(GetParam(), kinds_.code(), offset / kInstructionBytes);
       ++compared;
       if (decoded.op == Op::kUnknown || decoded.op == Op::kUnknownControl) {
-        ++unknown;
+        if (!RE2::PartialMatch(text, left_out)) ++unknown;
         std::cout << "Not emulated: " << text << "\n";
         continue;
       }
@@ -114,7 +119,7 @@ class DecodeTest : public testing::TestWithParam<uint32_t> {
   Kinds kinds_;
 };
 INSTANTIATE_TEST_SUITE_P(Architectures, DecodeTest,
-                         testing::Values(75, 80, 86, 89, 90, 100, 103, 120, 121),
+                         testing::Values(75, 80, 86, 89, 90, 100, 103, 110, 120, 121),
                          testing::PrintToStringParamName());
 
 // With the cubins of the toolkit's libraries, or those in WARPLINE_TEST_CUBINS if that is set.
@@ -133,6 +138,57 @@ TEST_P(DecodeTest, AgreesWithNvdisasmOnRealCubins) {
   if (kinds_.instructions() == 0)
     GTEST_SKIP() << "No cubin for it; cuobjdump on PATH would give some";
   ExpectAgreement();
+}
+
+using DecodeEveryOpcodeTest = symbolize::EveryOpcode;
+INSTANTIATE_TEST_SUITE_P(Architectures, DecodeEveryOpcodeTest,
+                         testing::Values(75, 90, 100, 110, 120), testing::PrintToStringParamName());
+
+TEST_P(DecodeEveryOpcodeTest, ReadsTheGuardFromTheRightDatapath) {
+  std::set<std::string> wrong;
+  for (const symbolize::Specimen& specimen : specimens_) {
+    if (specimen.guard.empty()) continue;
+    const Slot expected = specimen.guard == "UP0" ? kFirstUniformPredicate : kFirstPredicate;
+    if (Decode(GetParam(), specimen.code, 0).guard.slot != expected)
+      wrong.insert(specimen.mnemonic);
+  }
+  EXPECT_THAT(wrong, testing::IsEmpty());
+}
+
+// Most of these share their number with an instruction that is emulated.
+TEST_P(DecodeEveryOpcodeTest, DoesNotComputeOneInstructionAsAnother) {
+  const std::map<std::string, uint32_t> result_words{
+      {"FADD2", 2},  {"FMUL2", 2},  {"FFMA2", 2},  {"FHADD", 1}, {"FHFMA", 1},
+      {"UFHADD", 1}, {"UFHFMA", 1}, {"VHMNMX", 1}, {"OMMA", 4},  {"HSET2", 1}};
+  std::set<std::string> wrong;
+  for (const symbolize::Specimen& specimen : specimens_) {
+    const Instruction decoded = Decode(GetParam(), specimen.code, 0);
+    const auto words = result_words.find(specimen.mnemonic);
+    const bool has_xor = (specimen.mnemonic == "IADD" || specimen.mnemonic == "IMUL") &&
+                         specimen.text.find(".XOR") != std::string::npos;
+    if (words == result_words.end() && !has_xor) continue;
+    if (decoded.op != Op::kOpaque || (!has_xor && decoded.result.words != words->second)) {
+      wrong.insert(specimen.mnemonic);
+    }
+  }
+  EXPECT_THAT(wrong, testing::IsEmpty());
+}
+
+// The real cubins have neither of these.
+TEST_P(DecodeEveryOpcodeTest, ReadsRareUniformInstructionsAsTheirTwins) {
+  const std::map<std::string, Op> twins{{"UVIADD", Op::kAdd}, {"UIABS", Op::kAbsolute}};
+  std::set<std::string> present;
+  std::set<std::string> emulated;
+  for (const symbolize::Specimen& specimen : specimens_) {
+    const auto twin = twins.find(specimen.mnemonic);
+    if (twin == twins.end()) continue;
+    present.insert(specimen.mnemonic);
+    const Instruction decoded = Decode(GetParam(), specimen.code, 0);
+    if (decoded.op != twin->second) continue;
+    emulated.insert(specimen.mnemonic);
+    EXPECT_EQ(DifferenceFrom(specimen.text, decoded), "") << specimen.text;
+  }
+  EXPECT_EQ(emulated, present);
 }
 
 TEST(DecodeAnythingTest, NamesOnlySlotsThatExist) {

@@ -11,12 +11,16 @@ namespace warpline::emulate {
 namespace {
 
 // The opcode that does for vectors what `opcode` does on the uniform datapath. Those that have no
-// such twin are their own.
+// such twin, or are not emulated, are their own.
 std::optional<uint32_t> VectorTwin(const Fields& f) {
   const uint32_t opcode = f.opcode();
   switch (opcode) {
-    case 0x04a:  // UVIMNMX
-      return 0x048;
+    case 0x049:  // UVIADD, which is FFMA2 before sm_120
+      return f.sm_version() >= 120 ? std::optional(0x036) : std::nullopt;
+    case 0x04a:  // UVIMNMX, which is FMUL2 before sm_120
+      return f.sm_version() >= 120 ? std::optional(0x048) : std::nullopt;
+    case 0x04d:  // UIABS
+      return 0x013;
     case 0x050:  // UFMNMX
       return 0x009;
     case 0x051:  // UFSEL
@@ -66,9 +70,24 @@ std::optional<uint32_t> VectorTwin(const Fields& f) {
     case 0x0a4:  // UIMAD
     case 0x0a5:  // UIMAD.WIDE
       return opcode - 0x80;
+    case 0x04c:  // UVIRTCOUNT
+    case 0x04e:  // UI2I
+    case 0x04f:  // UI2IP
+    case 0x052:  // UFSET
+    case 0x059:  // UF2IP
+    case 0x05b:  // UF2F
+    case 0x05d:  // UFRND
+    case 0x084:  // UR2UP
     case 0x097:  // UIADD3.64
-    case 0x0b9:  // ULDC
+    case 0x09d:  // UPLOP3 of registers
+    case 0x09e:
+    case 0x09f:
+    case 0x0b8:  // ULDC
+    case 0x0b9:
     case 0x0bb:
+    case 0x0bc:  // UCLEA
+    case 0x177:  // USTGR
+    case 0x178:  // UREDGR
     case 0x1ac:  // LDCU
     case 0x1b2:  // SYNCS.EXCH
     case 0x1b4:  // UTMALDG and its kin
@@ -83,18 +102,54 @@ std::optional<uint32_t> VectorTwin(const Fields& f) {
     case 0x1c7:  // UCGABAR
     case 0x1c8:  // USETMAXREG
     case 0x1c9:  // USETSHMSZ
+    case 0x1ca:  // UGETNEXTWORKID
+    case 0x1cb:  // UMEMSETS
+    case 0x1ce:  // ULEPC
+    case 0x1e3:  // UTCATOMSWS and the others of tensor memory
+    case 0x1e6:
+    case 0x1e7:
+    case 0x1e9:
+    case 0x1ea:
+    case 0x1ed:
+    case 0x1ee:
       return opcode;
     default:
       return std::nullopt;
   }
 }
 
+// IGMMA or BGMMA.
+bool IsIntegerProduct(uint32_t opcode) { return opcode == 0x1f1 || opcode == 0x1f2; }
+
 // A warpgroup's product reads its second matrix from shared memory, and the first as well unless
 // that is in registers. The sizes of integer and sparse products are not decoded.
 uint16_t SharedRowsOfProduct(const Fields& f, uint32_t opcode) {
-  if (opcode == 0x1f1 || f.Bit(73)) return kUnknownRows;
+  if (IsIntegerProduct(opcode) || f.Bit(73)) return kUnknownRows;
   constexpr uint32_t kRowsOfFirst = 64;
   return 8 * (f.At(53, 5) + 1) + (f.form() == 4 ? kRowsOfFirst : 0);
+}
+
+// The instructions that have the number of one that is emulated, but compute something else.
+bool DecodeVariant(const Fields& f, uint32_t opcode, Instruction& out) {
+  switch (opcode) {
+    case 0x010:  // IADD.XOR, IMUL.XOR and IMUL.WIDE.XOR
+    case 0x024:
+    case 0x025:
+      if ((f.sm_version() != 100 && f.sm_version() != 103) || f.uniform() || !f.Bit(76)) {
+        return false;
+      }
+      if (opcode != 0x024) out.predicate_results[0] = f.PredicateSlot(81);
+      break;
+    case 0x021:  // FHADD and FHFMA, which read halves
+    case 0x023:
+      if (f.sm_version() < 100 || !f.Bit(81) || (f.form() != 1 && f.form() < 6)) return false;
+      break;
+    default:
+      return false;
+  }
+  out.op = Op::kOpaque;
+  out.result = f.Result(opcode == 0x025 ? 2 : 1);
+  return true;
 }
 
 // The instructions that have no address to follow, and whose results are not computed.
@@ -134,6 +189,7 @@ bool DecodeOpaque(const Fields& f, uint32_t opcode, Instruction& out) {
     case 0x03a:  // MOVM
     case 0x040:  // HMNMX2
     case 0x043:  // F2IP
+    case 0x047:  // VHMNMX
     case 0x076:  // FMNMX3
       return writes(1);
     case 0x160:  // TEX, TLD4, TLD and TXD, which put up to four channels in two pairs
@@ -154,6 +210,8 @@ bool DecodeOpaque(const Fields& f, uint32_t opcode, Instruction& out) {
       out.predicate_results[0] = f.PredicateSlot(81);
       return writes(4);
     case 0x049:  // FFMA2
+    case 0x04a:  // FMUL2
+    case 0x04b:  // FADD2
     case 0x14e:  // LEPC
       return writes(2);
     case 0x036:  // HMMA before sm_90, which runs in steps of two registers
@@ -163,14 +221,16 @@ bool DecodeOpaque(const Fields& f, uint32_t opcode, Instruction& out) {
     case 0x037:  // IMMA
     case 0x03d:  // BMMA
     case 0x07a:  // QMMA
+    case 0x07f:  // OMMA
       return writes(4);
     case 0x03f:  // DMMA
       return writes(f.At(76, 2) != 0 ? 8 : 4);
-    case 0x1f0:  // HGMMA, IGMMA and QGMMA, which write up to 128 registers
+    case 0x1f0:  // HGMMA, IGMMA, BGMMA and QGMMA, which write up to 128 registers
     case 0x1f1:
+    case 0x1f2:
     case 0x1f3:
       out.shared_rows = SharedRowsOfProduct(f, opcode);
-      return writes(opcode == 0x1f1 ? 128 : (f.At(53, 5) + 1) * (f.Bit(75) ? 4 : 2));
+      return writes(IsIntegerProduct(opcode) ? 128 : (f.At(53, 5) + 1) * (f.Bit(75) ? 4 : 2));
     default:
       return false;
   }
@@ -220,9 +280,10 @@ Instruction Decode(uint32_t sm_version, std::string_view code, size_t index) {
   const uint32_t opcode = twin.value_or(f.opcode());
 
   Instruction out;
-  const bool known = DecodeInteger(f, opcode, out) || DecodeFloat(f, opcode, out) ||
-                     DecodeMemory(f, opcode, out) || DecodeControl(f, opcode, out) ||
-                     DecodeAcrossLanes(f, opcode, out) || DecodeOpaque(f, opcode, out);
+  const bool known = DecodeVariant(f, opcode, out) || DecodeInteger(f, opcode, out) ||
+                     DecodeFloat(f, opcode, out) || DecodeMemory(f, opcode, out) ||
+                     DecodeControl(f, opcode, out) || DecodeAcrossLanes(f, opcode, out) ||
+                     DecodeOpaque(f, opcode, out);
   if (out.op == Op::kOpaque && out.result.slot < kZero) {
     out.result.words = std::min<uint32_t>(out.result.words, kZero - out.result.slot);
   }
