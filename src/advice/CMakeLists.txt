@@ -3,6 +3,7 @@ warpline_part(advice
     advise.cc
     load.cc
     occupancy.cc
+    rates.cc
     shapes.cc
     speed_model.cc
     verdict.cc

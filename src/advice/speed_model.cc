@@ -18,8 +18,6 @@ constexpr double kSectorsFromL2 = 2;
 constexpr double kDramLatency = 600;
 constexpr double kL1Latency = 30;
 
-double Float32Lanes(const Device& device) { return device.sm_version >= 86 ? 128 : 64; }
-
 // The share of its peak that tuned code gets from a resource. Device memory loses cycles to refresh
 // and to turning its bus around.
 double Attainable(Resource resource) { return resource == Resource::kDram ? 0.85 : 0.95; }
@@ -62,7 +60,8 @@ double BusiestPipe(const Demands& demands) {
 
 }  // namespace
 
-SpeedModel::SpeedModel(const Workload& workload) : workload_(workload) {
+SpeedModel::SpeedModel(const Workload& workload)
+    : workload_(workload), float_rates_(*workload.kernel, *workload.device) {
   EstimateDramShares();
   utilization_.Add(CyclesNeeded(workload.load, workload.sms), 1 / workload.cycles);
 }
@@ -93,13 +92,11 @@ Demands SpeedModel::CyclesNeeded(const Load& load, double sms) const {
   };
   Demands cycles;
   cycles[Resource::kIssue] = load[Use::kInstructions] / kSchedulers / sms;
-  // Integer products run on half of the floating-point lanes.
-  cycles[Resource::kFloat32] =
-      pipe(load[Use::kFloat32] + load[Use::kIntegerMultiply], Float32Lanes(device));
+  cycles[Resource::kFloat32] = float_rates_.Cycles(load) / sms;
+  // Integer products can use only as many of the floating-point lanes as there are integer lanes.
   cycles[Resource::kInteger] =
       pipe(std::max(load[Use::kInteger], load[Use::kIntegerMultiply]), kIntegerLanes);
-  cycles[Resource::kFloat64] =
-      pipe(load[Use::kFloat64] * device.fp32_to_fp64_ratio, Float32Lanes(device));
+  cycles[Resource::kFloat64] = float_rates_.Float64Cycles(load) / sms;
   cycles[Resource::kSpecial] = pipe(load[Use::kSpecial], kSpecialLanes);
   cycles[Resource::kTensor] = load[Use::kTensor] / sms;
   cycles[Resource::kL1] =

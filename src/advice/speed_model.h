@@ -10,6 +10,7 @@
 #define WARPLINE_ADVICE_SPEED_MODEL_H_
 
 #include "advice/load.h"
+#include "advice/rates.h"
 #include "advice/workload.h"
 
 namespace warpline::advice {
@@ -69,6 +70,7 @@ class SpeedModel {
   void EstimateDramShares();
 
   const Workload& workload_;
+  FloatRates float_rates_;
   // Of the sectors of each kind, the share that is taken to reach device memory.
   double dram_share_of_reads_ = 0;
   double dram_share_of_writes_ = 0;

@@ -2,7 +2,8 @@ warpline_test(advice
   SOURCES
     occupancy_test.cc
     partial_counts_test.cc
+    rates_test.cc
     verdict_test.cc
     compare/compare_test.cc
     rules/rules_test.cc
-  USES warpline_advice)
+  USES warpline_advice warpline_cuda_headers)

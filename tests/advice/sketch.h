@@ -60,6 +60,7 @@ class Sketch {
   Sketch(std::initializer_list<Op> list) : ops(list) {}
 
   std::vector<Op> ops;
+  Device device = RoundDevice();
   LaunchShape shape{.grid = {8000, 1, 1}, .block = {256, 1, 1}};
   std::optional<LaunchShape> counted_shape;  // If it is another.
   std::vector<ShapeTime> shapes;             // If there are several.
@@ -77,7 +78,7 @@ class Sketch {
   Kernel Advised() const {
     constexpr uint64_t kTimeNs = 1'000'000;
     model::Analysis analysis{
-        .devices = {RoundDevice()}, .time_ns = kTimeNs + other_kernels_ns, .stall_names = Names()};
+        .devices = {device}, .time_ns = kTimeNs + other_kernels_ns, .stall_names = Names()};
     model::Kernel kernel{.launches = launches,
                          .shape = shape,
                          .shapes = shapes,
