@@ -75,7 +75,7 @@ def judge_pair(case: Json, kernel: Json) -> Outcome:
         name=case["name"],
         kind=case["kind"],
         measured=case["before_ns"] / case["after_ns"],
-        estimated=answered[0]["estimated_speedup"] if answered else 1.0,
+        estimated=(answered[0]["estimated_speedup"] if answered else None) or 1.0,
         on_top=bool(answered) and answered[0] is findings[0],
         verdict=kernel["verdict"],
     )
@@ -136,7 +136,7 @@ def judge_hidden(case: Json, kernel: Json) -> bool:
 
 
 def judge_tuned(case: Json, kernel: Json) -> bool:
-    best = max((f["estimated_speedup"] for f in kernel["findings"]), default=1.0)
+    best = max((f["estimated_speedup"] or 1 for f in kernel["findings"]), default=1.0)
     found = f"a finding worth {best:.2f}x" if kernel["findings"] else "no finding"
     return goal(
         best <= MOST_TUNED_SPEEDUP and kernel["verdict"] == case["verdict"],

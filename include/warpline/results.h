@@ -218,6 +218,56 @@ struct Finding {
   std::string fix;                     // What usually mends it.
   // If false, the finding rests on counts alone. Its worth is unknown, and both speed-ups hold 1.
   bool has_estimate = true;
+  // The least and the most that the fix is expected to gain. Both hold 1 if there is no estimate.
+  std::array<double, 2> estimated_speedup_range{1, 1};
+  std::vector<uint32_t> other_lines;  // That have the same fault, and that the estimate includes.
+};
+
+enum class TrafficSource {
+  kModel,     // Worked out from emulated addresses.
+  kHardware,  // Measured by the GPU's counters, in the further run of `--counters`.
+};
+
+// How much of an SM's peak rate for one kind of instruction a kernel uses, over the whole GPU.
+struct PipeUse {
+  std::string name;  // Stable: "issue", "fp32", "integer", "fp64" or "special".
+  double utilization = 0;
+};
+
+// What a kernel asks of the memory system and the pipes while it runs. Shares are from 0 to 1.
+struct Traffic {
+  std::optional<TrafficSource> source;  // Of the figures up to `tensor_utilization`.
+  std::optional<double> dram_bytes_per_second;
+  std::optional<double> dram_utilization;     // Against the theoretical peak.
+  std::optional<double> l2_bytes_per_second;  // That SMs ask of the L2 cache.
+  std::optional<double> l1_bytes_per_second;  // That instructions ask for, with bulk copies.
+  // The shares of its traffic that each cache spares the level behind it.
+  std::optional<double> l1_reuse;
+  std::optional<double> l2_reuse;
+  std::optional<double> tensor_utilization;
+
+  // The rest follows from counts.
+  std::optional<uint64_t> footprint_bytes;  // The different bytes that one launch reads and writes.
+  std::vector<PipeUse> pipes;               // The busiest first. It leaves out the tensor cores.
+  // Its place on the roofline. Below the ridge device memory bounds its FLOPs, and above it the
+  // pipe that does most of them.
+  std::optional<double> flops_per_second;
+  std::optional<double> flops_per_byte;
+  std::optional<double> ridge_flops_per_byte;
+};
+
+// Warps of a block that run code of their own, as the producers and consumers of a pipeline do.
+struct WarpRole {
+  struct Waiting {
+    std::string words;             // As in StallShare.
+    std::optional<uint32_t> role;  // Index into Kernel::roles: the one that ends the wait.
+    double share = 0;              // Of the role's time.
+  };
+  std::string name;              // "producer", "consumer" or "worker".
+  std::vector<uint32_t> warps;   // Their numbers in the block.
+  std::vector<uint32_t> lines;   // Indices into Kernel::lines, by falling time.
+  double working_share = 0;      // Of its time, that in which it waits for no other role.
+  std::vector<Waiting> waiting;  // The rest, by falling share.
 };
 
 // Why a kernel has no counts. A later release may add reasons.
@@ -298,6 +348,9 @@ struct Kernel {
   // The share of its stay on the GPU that it spent waiting for the grid ahead of it, after a
   // programmatic dependent launch. Its time and its samples leave that out.
   double grid_wait_share = 0;
+
+  Traffic traffic;
+  std::vector<WarpRole> roles;  // Empty unless its warps are specialised.
 };
 
 // A model of GPU. Zero is unknown.

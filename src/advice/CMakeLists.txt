@@ -1,11 +1,15 @@
 warpline_part(advice
   SOURCES
     advise.cc
+    caches.cc
+    fixes.cc
     load.cc
     occupancy.cc
+    proposals.cc
     rates.cc
     shapes.cc
     speed_model.cc
+    traffic.cc
     verdict.cc
     workload.cc
     compare/compare.cc
@@ -19,7 +23,11 @@ warpline_part(advice
     rules/double_precision.cc
     rules/local_memory.cc
     rules/low_occupancy.cc
+    rules/narrow_loads.cc
+    rules/pipelines.cc
+    rules/rereads.cc
     rules/small_launch.cc
     rules/stragglers.cc
     rules/waste.cc
-  USES warpline_attribution warpline_cuda_headers absl::strings absl::str_format)
+  USES warpline_attribution warpline_cuda_headers absl::strings absl::str_format
+    PkgConfig::re2)

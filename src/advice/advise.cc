@@ -1,6 +1,7 @@
 #include "advice/advise.h"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "advice/rules/waste.h"
 #include "advice/shapes.h"
 #include "advice/speed_model.h"
+#include "advice/traffic.h"
 #include "advice/verdict.h"
 #include "advice/workload.h"
 
@@ -28,7 +30,11 @@ void MarkHiddenLines(const SpeedModel& speed_model, std::vector<model::Line>& li
   for (const auto& [line, steps] : workload.ByLine([](const Step&) { return true; })) {
     const Load load = TotalLoad(steps);
     const bool arithmetic = std::all_of(steps.begin(), steps.end(), [](const Step* step) {
-      return IsArithmetic(step->operation()) && !step->instruction->opcode.empty();
+      // The test of an mbarrier and its branch are no arithmetic, but the wait itself.
+      const double waiting = step->waits[StallClass::kCopy] + step->waits[StallClass::kPartner] +
+                             step->waits[StallClass::kOther];
+      return IsArithmetic(step->operation()) && !step->instruction->opcode.empty() &&
+             step->instruction->opcode != "SYNCS" && 2 * waiting <= step->waits.Total();
     });
     if (!arithmetic || load[Use::kInstructions] < 0.1 * workload.load[Use::kInstructions]) continue;
     Edit edit = speed_model.Unchanged();
@@ -38,36 +44,46 @@ void MarkHiddenLines(const SpeedModel& speed_model, std::vector<model::Line>& li
 }
 
 // `share` is the kernel's part of all kernel time.
-Findings RankedFindings(const SpeedModel& speed_model, double share) {
-  Findings findings;
-  const auto add = [&](Findings found) {
-    for (model::Finding& finding : found) {
-      const double speedup = finding.estimated_speedup.value_or(1);
-      if (speedup < kLeastSpeedup) continue;
-      finding.estimated_total_speedup = 1 / (1 - share + share / speedup);
-      findings.push_back(std::move(finding));
-    }
-  };
-  for (const auto rule : kRules) add(rule(speed_model));
-  add(FindFaultsOfShapes(speed_model));
-  std::stable_sort(findings.begin(), findings.end(),
-                   [](const model::Finding& a, const model::Finding& b) {
-                     return a.estimated_speedup > b.estimated_speedup;
-                   });
+Findings RankedFindings(const SpeedModel& speed_model, Language language, double share) {
+  Proposals proposals;
+  for (const auto rule : kRules)
+    std::ranges::move(rule(speed_model), std::back_inserter(proposals));
+  const bool several_shapes = speed_model.workload().kernel->shapes.size() > 1;
+  if (!several_shapes)
+    std::ranges::move(ProposeForShape(speed_model), std::back_inserter(proposals));
+  Findings findings = Estimate(speed_model, std::move(proposals), language);
+  if (several_shapes)
+    std::ranges::move(FindFaultsOfShapes(speed_model, language), std::back_inserter(findings));
+
+  std::erase_if(findings, [](const model::Finding& finding) {
+    return finding.estimated_speedup.value_or(kLeastSpeedup) < kLeastSpeedup;
+  });
+  for (model::Finding& finding : findings) {
+    if (!finding.estimated_speedup) continue;
+    finding.estimated_total_speedup = 1 / (1 - share + share / *finding.estimated_speedup);
+  }
+  std::ranges::stable_sort(findings, std::greater(), &model::Finding::estimated_speedup);
   return findings;
 }
 
 // Where the model cannot say what they are worth, large wastes are reported without an estimate.
-void AddUnestimatedFindings(model::Kernel& kernel) {
-  for (model::Finding& waste : FindWasteInCounts(kernel)) {
+void AddUnestimatedFindings(Language language, model::Kernel& kernel) {
+  for (const Proposal& waste : FindWasteInCounts(kernel)) {
     const auto same = [&](const model::Finding& each) {
-      return each.kind == waste.kind && each.line == waste.line;
+      return each.kind == waste.kind &&
+             (each.line == waste.line || std::ranges::count(each.other_lines, waste.line) > 0);
     };
-    if (std::ranges::none_of(kernel.findings, same)) kernel.findings.push_back(std::move(waste));
+    std::optional<model::Finding> finding = Unestimated(waste, language);
+    if (finding && std::ranges::none_of(kernel.findings, same))
+      kernel.findings.push_back(*std::move(finding));
   }
 }
 
-void AdviseKernel(const Device& device, double share, model::Kernel& kernel) {
+void AdviseKernel(const Device& device, Language language, double share, model::Kernel& kernel) {
+  const std::optional<Workload> workload = WorkloadOf(kernel, device);
+  std::optional<SpeedModel> speed_model;
+  if (workload) speed_model.emplace(*workload);
+  kernel.traffic = TrafficOf(kernel, device, speed_model ? &*speed_model : nullptr);
   if (std::optional<Verdict> verdict = LaunchCostVerdict(kernel)) {
     kernel.verdict = *std::move(verdict);
     return;
@@ -80,14 +96,25 @@ void AdviseKernel(const Device& device, double share, model::Kernel& kernel) {
                                                kFewestSamples, EffectiveSamples(kernel),
                                                model::HowToGetMoreSamples(kernel.better_period))};
   }
-  const std::optional<Workload> workload = WorkloadOf(kernel, device);
-  if (workload) {
-    const SpeedModel speed_model(*workload);
-    kernel.verdict = VerdictOf(speed_model);
-    kernel.findings = RankedFindings(speed_model, share);
-    MarkHiddenLines(speed_model, kernel.lines);
+  if (speed_model) {
+    kernel.verdict = VerdictOf(*speed_model);
+    kernel.findings = RankedFindings(*speed_model, language, share);
+    MarkHiddenLines(*speed_model, kernel.lines);
+    if (getenv("WL_DEBUG")) {  // DEBUG
+      std::string t =
+          absl::StrFormat("DBG %s w%.0f sm%.0f is%.2f c%d U", kernel.mangled_name, workload->warps,
+                          workload->sms, workload->issue_share, workload->counted);  // DEBUG
+      for (size_t i = 0; i < Demands::kSize; ++i)
+        absl::StrAppendFormat(&t, " %.0f", 100 * speed_model->utilization()[Resource(i)]);  // DEBUG
+      t += " W";
+      for (size_t i = 0; i < Waits::kSize; ++i)
+        absl::StrAppendFormat(&t, " %.0f", 100 * workload->ShareOf(StallClass(i)));  // DEBUG
+      fprintf(stderr, "%s\n", t.c_str());                                            // DEBUG
+    }                                                                                // DEBUG
   }
-  if (!workload || !workload->counted) AddUnestimatedFindings(kernel);
+  // A verdict that blames requests names them, even if the model sees another limit close behind.
+  if (!workload || !workload->counted || kernel.verdict.kind == "memory_requests")
+    AddUnestimatedFindings(language, kernel);
 }
 
 // Names the period for the slowest kernel that matters and has too few samples for a verdict.
@@ -114,7 +141,7 @@ void Advise(model::Analysis& analysis) {
                                static_cast<double>(analysis.time_ns + analysis.filtered_out_ns));
     Device device = analysis.devices[kernel.device];
     device.sm_count = kernel.available_sms.value_or(device.sm_count);
-    AdviseKernel(device, share, kernel);
+    AdviseKernel(device, LanguageOf(kernel, analysis.files), share, kernel);
   }
   SuggestPeriod(analysis);
 }

@@ -16,6 +16,16 @@ bool IsLocal(Operation operation) {
   return operation == Operation::kLocalLoad || operation == Operation::kLocalStore;
 }
 
+bool IsBulkCopy(const model::Instruction& instruction) {
+  return IsGlobal(instruction.operation) &&
+         (instruction.opcode.starts_with("UBLK") || instruction.opcode.starts_with("UTMA"));
+}
+
+bool IsAsynchronousProduct(const model::Instruction& instruction) {
+  return instruction.operation == Operation::kTensor &&
+         (instruction.opcode.ends_with("GMMA") || instruction.opcode.starts_with("UTC"));
+}
+
 bool IsArithmetic(Operation operation) {
   return !IsGlobal(operation) && !IsShared(operation) && !IsLocal(operation) &&
          operation != Operation::kBarrier && operation != Operation::kExit &&
@@ -25,7 +35,8 @@ bool IsArithmetic(Operation operation) {
 Load LoadOf(Operation operation, double count) {
   Load load;
   load[Use::kInstructions] = count;
-  if (IsGlobal(operation) || IsLocal(operation)) load[Use::kRequests] = count;
+  if (IsGlobal(operation) || IsLocal(operation))
+    load[Use::kRequests] = load[Use::kL1Passes] = count;
   if (IsShared(operation)) load[Use::kSharedWavefronts] = count;
   switch (operation) {
     case Operation::kFloat16:
@@ -45,9 +56,6 @@ Load LoadOf(Operation operation, double count) {
     case Operation::kConversion:
       load[Use::kSpecial] = count;
       break;
-    case Operation::kTensor:
-      load[Use::kTensor] = count;
-      break;
     case Operation::kShuffle:  // It crosses the same wires as a shared load.
       load[Use::kSharedWavefronts] = count;
       break;
@@ -59,6 +67,10 @@ Load LoadOf(Operation operation, double count) {
 
 double ExcessSectors(const Load& load) {
   return load[Use::kExcessReadSectors] + load[Use::kExcessWriteSectors];
+}
+
+double GlobalSectors(const Load& load) {
+  return Sectors(load) - load[Use::kLocalSectors] + load[Use::kBulkSectors];
 }
 
 double Sectors(const Load& load) {

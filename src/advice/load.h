@@ -7,10 +7,12 @@
 #include <array>
 #include <cstddef>
 
-#include "attribution/model/stall_reasons.h"
+#include "attribution/model/analysis.h"
 #include "warpline/results.h"
 
 namespace warpline::advice {
+
+inline constexpr double kSectorBytes = 32;
 
 // A number for each value of an enum whose last is kCount.
 template <typename Key>
@@ -44,13 +46,13 @@ class Amounts {
 
 // What a Load counts. All but the last are amounts in one launch.
 enum class Use {
-  kInstructions,  // Executed by warps; the next six are those among them for each pipe.
+  kInstructions,  // Executed by warps; the next five are those among them for each pipe.
   kFloat32,
   kInteger,
   kIntegerMultiply,
   kFloat64,
   kSpecial,
-  kTensor,
+  kTensor,  // The cycles for which products keep one of an SM's four tensor cores busy.
   kSharedWavefronts,
   kRequests,     // To global and local memory.
   kReadSectors,  // Of global memory: the fewest that could hold the data.
@@ -58,7 +60,10 @@ enum class Use {
   kExcessReadSectors,  // Those past the fewest.
   kExcessWriteSectors,
   kLocalSectors,
-  // Round trips that a warp cannot overlap with one another.
+  kL1Passes,       // That global and local accesses take through the L1 cache.
+  kBulkSectors,    // That bulk copies read or write. They pass by the L1 cache.
+  kL2ReadSectors,  // Those that loads and bulk copies ask of the L2 cache, as far as is known.
+  // Round trips that a warp cannot overlap with one another. One that a cache serves counts less.
   kGlobalTrips,
   kLocalTrips,
   kOnChipTrips,  // To shared memory or the special function unit.
@@ -74,13 +79,17 @@ using Waits = Amounts<StallClass>;
 bool IsGlobal(Operation operation);
 bool IsShared(Operation operation);
 bool IsLocal(Operation operation);
+bool IsBulkCopy(const model::Instruction& instruction);
+// A warpgroup's product, or one of tensor memory. It runs beside the warps.
+bool IsAsynchronousProduct(const model::Instruction& instruction);
 // Whether the operation does nothing but compute or branch.
 bool IsArithmetic(Operation operation);
 
 // The load of `count` instructions. Those that reach memory are taken to do so in the cheapest way.
 Load LoadOf(Operation operation, double count);
 
-double Sectors(const Load& load);  // Of global and local memory.
+double Sectors(const Load& load);        // Of global and local memory.
+double GlobalSectors(const Load& load);  // With those of bulk copies.
 double ExcessSectors(const Load& load);
 
 // `part / whole`, or 0 if there is no whole.

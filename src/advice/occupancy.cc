@@ -79,4 +79,9 @@ std::optional<Occupancy> OccupancyOf(const LaunchShape& shape,
   return result;
 }
 
+double LastWaveCost(const Occupancy& occupancy) {
+  const double each = occupancy.blocks / occupancy.busy_sms;
+  return std::ceil(each) / each;
+}
+
 }  // namespace warpline::advice

@@ -30,6 +30,9 @@ std::optional<Occupancy> OccupancyOf(const LaunchShape& shape,
                                      const std::optional<Resources>& resources,
                                      const Device& device);
 
+// The time of a launch over what it would take if its blocks divided evenly among the busy SMs.
+double LastWaveCost(const Occupancy& occupancy);
+
 }  // namespace warpline::advice
 
 #endif  // WARPLINE_ADVICE_OCCUPANCY_H_

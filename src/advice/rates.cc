@@ -65,4 +65,14 @@ double FloatRates::Float64Cycles(const Load& load) const {
   return load[Use::kFloat64] * float64_cost_ * kWarpSize / lanes_.float32;
 }
 
+// Other architectures have models whose tensor cores differ in rate.
+std::optional<double> TensorCycles(const model::Instruction& instruction, const Device& device) {
+  if (instruction.tensor_work == 0) return std::nullopt;
+  if (device.sm_version == 80) return 2.0 * instruction.tensor_work;
+  // On sm_90 only a warpgroup's products reach the full rate.
+  if (device.sm_version == 90)
+    return (IsAsynchronousProduct(instruction) ? 1 : 1.5) * instruction.tensor_work;
+  return std::nullopt;
+}
+
 }  // namespace warpline::advice

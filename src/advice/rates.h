@@ -3,6 +3,8 @@
 #ifndef WARPLINE_ADVICE_RATES_H_
 #define WARPLINE_ADVICE_RATES_H_
 
+#include <optional>
+
 #include "advice/load.h"
 #include "attribution/model/analysis.h"
 
@@ -18,6 +20,7 @@ class FloatRates {
   // The cycles that one SM needs for the load's single and half precision and integer products.
   double Cycles(const Load& load) const;
   double Float64Cycles(const Load& load) const;
+  bool mostly_halves() const { return share_of_halves_ > 0.5; }
 
  private:
   // The threads that an SM serves in a cycle.
@@ -33,6 +36,10 @@ class FloatRates {
   double share_of_halves_ = 0;
   double share_of_pairs_ = 0;  // Of floats. They hold their lanes for two cycles.
 };
+
+// The cycles for which one execution keeps a tensor core busy. Empty if the size of the product or
+// the GPU's rate is not known.
+std::optional<double> TensorCycles(const model::Instruction& instruction, const Device& device);
 
 }  // namespace warpline::advice
 

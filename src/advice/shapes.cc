@@ -1,5 +1,8 @@
 #include "advice/shapes.h"
 
+#include <algorithm>
+#include <array>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <string>
@@ -10,43 +13,53 @@
 namespace warpline::advice {
 namespace {
 
-Findings FindFaultsOfOneShape(const SpeedModel& speed_model) {
-  Findings findings;
-  for (const auto rule : kShapeRules) {
-    for (model::Finding& finding : rule(speed_model)) findings.push_back(std::move(finding));
-  }
-  return findings;
-}
-
 // One kind of fault. The numbers are shares of the kernel's time.
 struct Fault {
   model::Finding worst;
   double time_of_worst = 0;
   double saved_in_worst = 0;
   double saved = 0;
+  std::array<double, 2> saved_range{};
 };
 
 }  // namespace
 
-Findings FindFaultsOfShapes(const SpeedModel& speed_model) {
+Proposals ProposeForShape(const SpeedModel& speed_model) {
+  Proposals proposals;
+  for (const auto rule : kShapeRules)
+    std::ranges::move(rule(speed_model), std::back_inserter(proposals));
+  return proposals;
+}
+
+Findings FindFaultsOfShapes(const SpeedModel& speed_model, Language language) {
   const model::Kernel& kernel = *speed_model.workload().kernel;
-  if (kernel.shapes.size() <= 1) return FindFaultsOfOneShape(speed_model);
   std::map<std::string, Fault> by_kind;
   for (const ShapeTime& shape : kernel.shapes) {
     const std::optional<Workload> workload = WorkloadOfShape(speed_model.workload(), shape);
     if (!workload) continue;
     const double time =
         Share(static_cast<double>(shape.time_ns), static_cast<double>(kernel.time_ns.value_or(0)));
-    for (model::Finding& finding : FindFaultsOfOneShape(SpeedModel(*workload))) {
-      const double saved = time * (1 - 1 / finding.estimated_speedup.value_or(1));
+    const SpeedModel of_shape(*workload);
+    for (model::Finding& finding : Estimate(of_shape, ProposeForShape(of_shape), language)) {
+      const auto saved_by = [&](double speedup) { return time * (1 - 1 / speedup); };
+      const double saved = saved_by(finding.estimated_speedup.value_or(1));
+      // Without an estimate, only a shape that has much of the time is worth naming.
+      if (!finding.estimated_speedup && time < 0.25) continue;
       Fault& fault = by_kind[finding.kind];
       fault.saved += saved;
-      if (saved >= fault.saved_in_worst) fault = {std::move(finding), time, saved, fault.saved};
+      for (const size_t end : {0, 1})
+        fault.saved_range[end] += saved_by(finding.estimated_speedup_range[end]);
+      if (saved >= fault.saved_in_worst)
+        fault = {std::move(finding), time, saved, fault.saved, fault.saved_range};
     }
   }
   Findings findings;
   for (auto& [kind, fault] : by_kind) {
-    fault.worst.estimated_speedup = 1 / (1 - fault.saved);
+    if (fault.worst.estimated_speedup) {
+      fault.worst.estimated_speedup = 1 / (1 - fault.saved);
+      fault.worst.estimated_speedup_range = {1 / (1 - fault.saved_range[0]),
+                                             1 / (1 - fault.saved_range[1])};
+    }
     absl::StrAppendFormat(&fault.worst.message, " That shape has %.0f%% of the kernel's time.",
                           100 * fault.time_of_worst);
     findings.push_back(std::move(fault.worst));

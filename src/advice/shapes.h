@@ -8,7 +8,10 @@ namespace warpline::advice {
 
 // Applies kShapeRules to each of the kernel's launch shapes. A kind of fault gives one finding: it
 // describes the shape that has the most to gain, and is worth what all shapes together would gain.
-Findings FindFaultsOfShapes(const SpeedModel& speed_model);
+Findings FindFaultsOfShapes(const SpeedModel& speed_model, Language language);
+
+// For a kernel with one shape, or for one of its shapes.
+Proposals ProposeForShape(const SpeedModel& speed_model);
 
 }  // namespace warpline::advice
 

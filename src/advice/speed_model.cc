@@ -10,24 +10,17 @@ namespace {
 // What an SM does in a cycle.
 constexpr double kIntegerLanes = 64;
 constexpr double kSpecialLanes = 16;
-constexpr double kL1Sectors = 4;
 constexpr double kSectorsToL2 = 1;
 constexpr double kSectorsFromL2 = 2;
+// The L2 cache cannot serve all SMs at that rate at once, but only at this.
+constexpr double kSectorsFromL2ForAll = 1.3;
 
 // Latencies of an idle GPU, in cycles.
 constexpr double kDramLatency = 600;
 constexpr double kL1Latency = 30;
 
-// The share of its peak that tuned code gets from a resource. Device memory loses cycles to refresh
-// and to turning its bus around.
-double Attainable(Resource resource) { return resource == Resource::kDram ? 0.85 : 0.95; }
-
 // A resource this close to what is attainable already gives all that it can to this kernel.
 constexpr double kSaturation = 0.85;
-
-double DramSectorsPerCycle(const Device& device) {
-  return device.memory_bytes_per_second / kSectorBytes / device.clock_hz;
-}
 
 double Ratio(double after, double before) { return before > 0 ? std::max(0.0, after / before) : 1; }
 
@@ -62,27 +55,57 @@ double BusiestPipe(const Demands& demands) {
 
 SpeedModel::SpeedModel(const Workload& workload)
     : workload_(workload), float_rates_(*workload.kernel, *workload.device) {
-  EstimateDramShares();
+  dram_sectors_ = LikelyDramSectors();
   utilization_.Add(CyclesNeeded(workload.load, workload.sms), 1 / workload.cycles);
 }
 
-// Counts say what was asked of the caches, not what they passed on. Traffic is taken to reach
-// device memory unless the measurements rule that out: the loads came back too soon, or the bytes
-// could not have crossed the bus in the kernel's time.
-void SpeedModel::EstimateDramShares() {
+double SpeedModel::DramSectorsPerCycle() const {
+  return workload_.device->memory_bytes_per_second / kSectorBytes / workload_.clock_hz;
+}
+
+// The share of its peak that tuned code gets from a resource.
+double SpeedModel::Attainable(Resource resource) const {
   const Load& load = workload_.load;
-  const double capacity = DramSectorsPerCycle(*workload_.device) * workload_.cycles;
+  switch (resource) {
+    case Resource::kDram:  // It loses cycles to refresh, and more to turning its bus around.
+      return 0.93 - 0.12 * std::min(0.5, Share(load[Use::kWriteSectors], dram_sectors_));
+    case Resource::kL2Reads:
+      return 0.8;
+    case Resource::kTensor:  // On sm_90 the clock falls as they get busier.
+      return workload_.device->sm_version == 90
+                 ? std::min(0.9, 0.74 * workload_.device->clock_hz / workload_.clock_hz)
+                 : 0.9;
+    default:
+      return 0.95;
+  }
+}
+
+// Where the caches may or may not hold the data, traffic is taken to reach device memory unless the
+// measurements rule that out: the loads came back too soon, or the bytes could not have crossed the
+// bus in the kernel's time.
+double SpeedModel::LikelyDramSectors() const {
+  const Load& load = workload_.load;
+  const double capacity = DramSectorsPerCycle() * workload_.cycles;
+  if (const auto& counters = workload_.kernel->counters;
+      counters && counters->ns > 0 && counters->dram_read_bytes && counters->dram_written_bytes) {
+    const double bytes = static_cast<double>(*counters->dram_read_bytes) +
+                         static_cast<double>(*counters->dram_written_bytes);
+    return bytes / kSectorBytes / static_cast<double>(counters->ns) * 1e9 * workload_.cycles /
+           workload_.clock_hz;
+  }
   const double slow_loads =
       workload_.ShareOf(StallClass::kMemory) > 0.5
           ? 1
           : std::min(1.0, Ratio(workload_.waits[StallClass::kMemory], IdleMemorySamples(load)));
-  const double writes = load[Use::kWriteSectors];
-  const double reads = load[Use::kReadSectors] * slow_loads;
-  if (writes <= capacity) dram_share_of_writes_ = 1;
-  if (writes + reads <= capacity) dram_share_of_reads_ = slow_loads;
-  if (writes + reads + ExcessSectors(load) * slow_loads <= capacity) {
-    dram_share_of_excess_ = slow_loads;
+  double sectors = 0;
+  for (const double more :
+       {load[Use::kWriteSectors], load[Use::kReadSectors] * slow_loads + load[Use::kBulkSectors],
+        ExcessSectors(load) * slow_loads}) {
+    if (sectors + more > capacity) break;
+    sectors += more;
   }
+  if (workload_.studied) sectors = std::min(sectors, workload_.distinct_sectors);
+  return std::min(capacity, std::max(sectors, workload_.least_dram_sectors));
 }
 
 Demands SpeedModel::CyclesNeeded(const Load& load, double sms) const {
@@ -98,16 +121,17 @@ Demands SpeedModel::CyclesNeeded(const Load& load, double sms) const {
       pipe(std::max(load[Use::kInteger], load[Use::kIntegerMultiply]), kIntegerLanes);
   cycles[Resource::kFloat64] = float_rates_.Float64Cycles(load) / sms;
   cycles[Resource::kSpecial] = pipe(load[Use::kSpecial], kSpecialLanes);
-  cycles[Resource::kTensor] = load[Use::kTensor] / sms;
-  cycles[Resource::kL1] =
-      (load[Use::kSharedWavefronts] + std::max(load[Use::kRequests], Sectors(load) / kL1Sectors)) /
-      sms;
+  cycles[Resource::kTensor] = load[Use::kTensor] / kSchedulers / sms;
+  cycles[Resource::kL1] = (load[Use::kSharedWavefronts] + load[Use::kL1Passes]) / sms;
+  cycles[Resource::kL2Reads] =
+      load[Use::kL2ReadSectors] /
+      std::min(kSectorsFromL2 * sms,
+               kSectorsFromL2ForAll * device.sm_count * device.clock_hz / workload_.clock_hz);
   cycles[Resource::kL2Writes] =
       (load[Use::kWriteSectors] + load[Use::kExcessWriteSectors]) / kSectorsToL2 / sms;
-  cycles[Resource::kDram] = Share(load[Use::kReadSectors] * dram_share_of_reads_ +
-                                      load[Use::kWriteSectors] * dram_share_of_writes_ +
-                                      ExcessSectors(load) * dram_share_of_excess_,
-                                  DramSectorsPerCycle(device));
+  // An edit spares device memory only if it leaves fewer sectors to ask for than reach it now.
+  cycles[Resource::kDram] =
+      Share(std::min(dram_sectors_, GlobalSectors(load)), DramSectorsPerCycle());
   return cycles;
 }
 
@@ -130,6 +154,27 @@ Edit SpeedModel::Unchanged() const {
           .sms = workload_.sms,
           .warps = workload_.warps,
           .barrier_samples = workload_.waits[StallClass::kBarrier]};
+}
+
+Edit SpeedModel::Combined(const Edit& a, const Edit& b) const {
+  const Edit unchanged = Unchanged();
+  Edit both = a;
+  both.load.Add(b.load);
+  both.load.Add(unchanged.load, -1);
+  // Where both take away the same work, what they leave of it is multiplied.
+  for (size_t i = 0; i < Load::kSize; ++i) {
+    const auto use = static_cast<Use>(i);
+    if (both.load[use] < -1e-6 * unchanged.load[use]) {
+      both.load[use] = a.load[use] * Ratio(b.load[use], unchanged.load[use]);
+    }
+  }
+  both.sms = std::max(a.sms, b.sms);
+  both.warps = a.sms > b.sms ? a.warps : b.sms > a.sms ? b.warps : std::max(a.warps, b.warps);
+  both.barrier_samples =
+      std::max(0.0, a.barrier_samples + b.barrier_samples - unchanged.barrier_samples);
+  both.queueing_removed = std::min(1.0, a.queueing_removed + b.queueing_removed);
+  both.waiting_overlapped = std::max(a.waiting_overlapped, b.waiting_overlapped);
+  return both;
 }
 
 // The time that warps need for their own instructions and waits, as a share of the time before the
@@ -155,20 +200,32 @@ double SpeedModel::WarpBound(const Edit& edit, Queues queues) const {
     queue(StallClass::kIssue, Ratio(after[Use::kInstructions], before[Use::kInstructions]));
     queue(StallClass::kPipe,
           Ratio(BusiestPipe(CyclesNeeded(after, 1)), BusiestPipe(CyclesNeeded(before, 1))));
-    // The queue is at the SM's port or at device memory. If it is at the one that the edit
+    // The queue is at the L1 cache, the SM's port or device memory. If it is at one that the edit
     // relieves less, that one's own bound holds.
-    const double traffic = std::min(Ratio(L2PathCycles(after), L2PathCycles(before)),
-                                    Ratio(Sectors(after), Sectors(before)));
+    const double traffic = std::min({Ratio(L2PathCycles(after), L2PathCycles(before)), Ratio(Sectors(after), Sectors(before)), Ratio(after[Use::kL1Passes], before[Use::kL1Passes])});
     queue(StallClass::kMemory, traffic * (1 - edit.queueing_removed));
-    queue(StallClass::kOnChip, Ratio(QueueCycles(after), QueueCycles(before)));
+    // What queued behind the accesses that the edit relieves is relieved with them.
+    const bool behind = waits[StallClass::kMemory] > waits[StallClass::kOnChip];
+    queue(StallClass::kOnChip, Ratio(QueueCycles(after), QueueCycles(before)) *
+                                   (behind ? 1 - edit.queueing_removed : 1));
   }
+  left[StallClass::kTensor] *= Ratio(after[Use::kTensor], before[Use::kTensor]);
+  left[StallClass::kCopy] *= Ratio(after[Use::kL2ReadSectors], before[Use::kL2ReadSectors]);
+  left[StallClass::kCopy] *= 1 - edit.waiting_overlapped;
+  left[StallClass::kMemory] *= 1 - edit.waiting_overlapped;
   // At a barrier, warps wait for whatever the others are doing.
-  left[StallClass::kBarrier] = 0;
-  left[StallClass::kBarrier] =
-      edit.barrier_samples * Ratio(left.Total(), waits.Total() - waits[StallClass::kBarrier]);
+  left[StallClass::kBarrier] = left[StallClass::kPartner] = 0;
+  const double others = Ratio(
+      left.Total(), waits.Total() - waits[StallClass::kBarrier] - waits[StallClass::kPartner]);
+  left[StallClass::kBarrier] = edit.barrier_samples * others;
+  left[StallClass::kPartner] = waits[StallClass::kPartner] * others;
 
-  // More warps on an SM overlap their waits, but not their turns at the schedulers and pipes.
-  const double turns = left[StallClass::kIssue] + left[StallClass::kPipe];
+  // More warps on an SM overlap their waits, but not their turns at the schedulers and pipes. With
+  // fewer, the queues for memory are shorter too.
+  double turns = left[StallClass::kIssue] + left[StallClass::kPipe];
+  if (edit.warps < workload_.warps) {
+    turns += std::max(0.0, left[StallClass::kMemory] - IdleMemorySamples(after));
+  }
   const double overlapped = (left.Total() - turns) * workload_.warps / edit.warps;
   return (turns + overlapped) / waits.Total() * workload_.sms / edit.sms;
 }
@@ -186,12 +243,15 @@ double SpeedModel::ResourceBound(const Edit& edit) const {
     bound = std::max(bound, cycles[resource] / efficiency / workload_.cycles);
   }
   // What was not measured may be at its limit already.
-  const double dram_rate = DramSectorsPerCycle(*workload_.device);
+  const double dram_rate = DramSectorsPerCycle();
   if (!workload_.counted || !(dram_rate > 0)) {
     const double reach = std::min(1.0, Ratio(workload_.sms * kSectorsFromL2, dram_rate));
-    bound = std::max(bound, reach * std::min(1.0, 2 * workload_.ShareOf(StallClass::kMemory)));
+    const double waiting =
+        workload_.ShareOf(StallClass::kMemory) + workload_.ShareOf(StallClass::kCopy);
+    bound = std::max(bound, reach * std::min(1.0, 2 * waiting));
   }
-  if (workload_.asynchronous_tensor) bound = std::max(bound, workload_.sms / edit.sms);
+  if (workload_.asynchronous_tensor && !workload_.tensor_counted)
+    bound = std::max(bound, workload_.sms / edit.sms);
   return bound;
 }
 
@@ -207,10 +267,24 @@ double SpeedModel::LoadedLatencyBound(const Edit& edit) const {
 }
 
 double SpeedModel::Speedup(const Edit& edit) const {
-  const double launch = kLaunchSeconds * workload_.device->clock_hz / workload_.cycles;
+  const double launch = kLaunchSeconds * workload_.clock_hz / workload_.cycles;
   const double left = std::max(
       {WarpBound(edit, Queues::kScaled), ResourceBound(edit), LoadedLatencyBound(edit), launch});
   return left < 1 ? 1 / left : 1;
+}
+
+double SpeedModel::Ceiling(const Edit& edit) const {
+  Demands cycles = CyclesNeeded(edit.load, edit.sms);
+  // The peaks of the caches are known only roughly.
+  constexpr double kDoubt = 0.75;
+  cycles[Resource::kL1] *= kDoubt;
+  cycles[Resource::kL2Reads] *= kDoubt;
+  if (workload_.studied) {
+    cycles[Resource::kDram] = std::min(cycles[Resource::kDram],
+                                       Share(workload_.least_dram_sectors, DramSectorsPerCycle()));
+  }
+  const double least = std::max(cycles[cycles.Largest()], kLaunchSeconds * workload_.clock_hz);
+  return std::max(workload_.cycles / least, Speedup(edit));
 }
 
 }  // namespace warpline::advice

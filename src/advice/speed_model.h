@@ -17,11 +17,11 @@ namespace warpline::advice {
 
 // What any launch costs on the GPU, however little it does.
 inline constexpr double kLaunchSeconds = 2e-6;
-inline constexpr double kSectorBytes = 32;
 
 enum class Resource {
   kDram,
   kL1,  // The data path that global, local and shared memory have in common.
+  kL2Reads,
   kL2Writes,
   kFloat32,
   kInteger,
@@ -41,6 +41,8 @@ struct Edit {
   double barrier_samples = 0;
   // The share of the queueing for memory that the edit removes, beyond what its lighter load does.
   double queueing_removed = 0;
+  // The share of all waiting for memory that the edit overlaps with work, as a pipeline does.
+  double waiting_overlapped = 0;
 };
 
 class SpeedModel {
@@ -53,11 +55,16 @@ class SpeedModel {
   // kernel was not counted, the truth may be higher.
   const Demands& utilization() const { return utilization_; }
   bool Saturated(Resource resource) const;
+  const FloatRates& float_rates() const { return float_rates_; }
   // The share of all samples in which warps wait for memory longer than an idle GPU would need.
   double MemoryQueueing() const;
 
   Edit Unchanged() const;
+  // The two edits together, if they change different code.
+  Edit Combined(const Edit& a, const Edit& b) const;
   double Speedup(const Edit& edit) const;  // At least 1.
+  // The speed-up at which some resource would run at its very peak. It is at least Speedup.
+  double Ceiling(const Edit& edit) const;
 
  private:
   enum class Queues { kEmpty, kScaled };
@@ -67,14 +74,13 @@ class SpeedModel {
   double WarpBound(const Edit& edit, Queues queues) const;
   double LoadedLatencyBound(const Edit& edit) const;
   double ResourceBound(const Edit& edit) const;
-  void EstimateDramShares();
+  double LikelyDramSectors() const;
+  double Attainable(Resource resource) const;
+  double DramSectorsPerCycle() const;
 
   const Workload& workload_;
   FloatRates float_rates_;
-  // Of the sectors of each kind, the share that is taken to reach device memory.
-  double dram_share_of_reads_ = 0;
-  double dram_share_of_writes_ = 0;
-  double dram_share_of_excess_ = 0;
+  double dram_sectors_ = 0;  // That the average launch is taken to move.
   Demands utilization_;
 };
 

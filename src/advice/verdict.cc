@@ -23,6 +23,13 @@ double PercentOfPeak(const SpeedModel& speed_model, Resource resource) {
 }
 
 std::string DramEvidence(const SpeedModel& speed_model) {
+  const Workload& workload = speed_model.workload();
+  if (workload.studied && workload.least_dram_sectors == 0 && !workload.kernel->counters) {
+    return absl::StrFormat(
+        "It moves data at %.0f%% of the peak rate of device memory, though the L2 cache may hold "
+        "some of it.",
+        PercentOfPeak(speed_model, Resource::kDram));
+  }
   return absl::StrFormat("Its accesses come to %.0f GB/s, %.0f%% of the peak of device memory.",
                          speed_model.utilization()[Resource::kDram] *
                              speed_model.workload().device->memory_bytes_per_second / 1e9,
@@ -50,21 +57,24 @@ std::optional<Verdict> WasteVerdict(const Load& load) {
 
 Verdict PipeVerdict(const SpeedModel& speed_model, Resource pipe) {
   const char* name = "instruction issue";
-  if (pipe == Resource::kFloat32) name = "FP32";
+  if (pipe == Resource::kFloat32)
+    name = speed_model.float_rates().mostly_halves() ? "FP16" : "FP32";
   if (pipe == Resource::kInteger) name = "integer";
   if (pipe == Resource::kFloat64) name = "FP64";
   if (pipe == Resource::kSpecial) name = "special functions and conversions";
   if (pipe == Resource::kTensor) name = "tensor cores";
-  return BoundBy("arithmetic", absl::StrCat("arithmetic (", name, ")"),
-                 absl::StrFormat("It uses %s%.0f%% of the peak rate for %s.",
-                                 pipe == Resource::kTensor ? "at least " : "",
-                                 PercentOfPeak(speed_model, pipe), name));
+  return BoundBy(
+      "arithmetic", absl::StrCat("arithmetic (", name, ")"),
+      absl::StrFormat(
+          "It uses %s%.0f%% of the peak rate for %s.",
+          pipe == Resource::kTensor && !speed_model.workload().tensor_counted ? "roughly " : "",
+          PercentOfPeak(speed_model, pipe), name));
 }
 
 Verdict BusiestPipeVerdict(const SpeedModel& speed_model) {
   Demands pipes = speed_model.utilization();
-  for (const Resource other :
-       {Resource::kDram, Resource::kL1, Resource::kL2Writes, Resource::kIssue}) {
+  for (const Resource other : {Resource::kDram, Resource::kL1, Resource::kL2Reads,
+                               Resource::kL2Writes, Resource::kIssue}) {
     pipes[other] = 0;
   }
   const Resource pipe = pipes.Largest();
@@ -90,6 +100,15 @@ Verdict L1Verdict(const SpeedModel& speed_model) {
 
 Verdict SaturationVerdict(const SpeedModel& speed_model, Resource resource) {
   if (resource == Resource::kL1) return L1Verdict(speed_model);
+  if (resource == Resource::kTensor) return PipeVerdict(speed_model, resource);
+  if (resource == Resource::kL2Reads) {
+    const Verdict bandwidth = BoundBy(
+        "l2_bandwidth", "L2 bandwidth",
+        absl::StrFormat("It asks the L2 cache for %.0f GB/s, about all that it can give.",
+                        speed_model.workload().load[Use::kL2ReadSectors] * kSectorBytes *
+                            speed_model.workload().clock_hz / speed_model.workload().cycles / 1e9));
+    return WasteVerdict(speed_model.workload().load).value_or(bandwidth);
+  }
   if (resource != Resource::kDram && resource != Resource::kL2Writes) {
     return BusiestPipeVerdict(speed_model);
   }
@@ -117,6 +136,8 @@ Verdict MemoryVerdict(const SpeedModel& speed_model) {
   }
   if (std::optional<Verdict> waste = WasteVerdict(workload.load)) return *waste;
   if (GridLeavesRoom(workload)) return ParallelismVerdict(workload);
+  constexpr double kBusyL1 = 0.7;
+  if (speed_model.utilization()[Resource::kL1] > kBusyL1) return L1Verdict(speed_model);
   if (2 * speed_model.MemoryQueueing() > workload.ShareOf(StallClass::kMemory)) {
     if (speed_model.utilization()[Resource::kDram] > 0.5)
       return SaturationVerdict(speed_model, Resource::kDram);
@@ -128,29 +149,64 @@ Verdict MemoryVerdict(const SpeedModel& speed_model) {
                                  workload.warps));
 }
 
+// A unit that is mostly idle bounds nothing, so waits for it mean that too few warps cover them.
+Verdict IfBusy(const SpeedModel& speed_model, Resource resource, Verdict verdict) {
+  constexpr double kLeastBusy = 0.4;
+  const Workload& workload = speed_model.workload();
+  const bool known = resource != Resource::kL1 || (workload.counted && workload.shared_counted);
+  return known && speed_model.utilization()[resource] < kLeastBusy ? ParallelismVerdict(workload)
+                                                                   : std::move(verdict);
+}
+
+Verdict OnChipVerdict(const SpeedModel& speed_model) {
+  return speed_model.utilization()[Resource::kSpecial] > speed_model.utilization()[Resource::kL1]
+             ? IfBusy(speed_model, Resource::kSpecial, PipeVerdict(speed_model, Resource::kSpecial))
+             : IfBusy(speed_model, Resource::kL1, L1Verdict(speed_model));
+}
+
+// The tensor cores are not at their limit, and it is the warps' own work that holds them back.
+Verdict FeedingVerdict(const SpeedModel& speed_model) {
+  const Workload& workload = speed_model.workload();
+  const bool special = speed_model.utilization()[Resource::kSpecial] >= 0.1;
+  return BoundBy("tensor_feed",
+                 special ? "the softmax or special functions between its products"
+                         : "the work between its products",
+                 absl::StrFormat("Tensor cores are busy for %s%.0f%% of the time, and warps wait "
+                                 "for them for %.0f%% of theirs.",
+                                 workload.tensor_counted ? "" : "roughly ",
+                                 PercentOfPeak(speed_model, Resource::kTensor),
+                                 100 * workload.ShareOf(StallClass::kTensor)));
+}
+
 // No resource is known to be at its limit, so the answer is in the waits that nothing hid.
 Verdict WaitVerdict(const SpeedModel& speed_model) {
   const Workload& workload = speed_model.workload();
-  if (workload.issue_share > 0.5) return BusiestPipeVerdict(speed_model);
-  switch (workload.unhidden.Largest()) {
+  const bool issues_much =
+      std::min(workload.issue_share, speed_model.utilization()[Resource::kIssue]) > 0.5;
+  if (issues_much && !workload.asynchronous_tensor) return BusiestPipeVerdict(speed_model);
+  Waits unhidden = workload.unhidden;
+  unhidden[StallClass::kPartner] = 0;  // The warps that are waited for show the cause.
+  switch (const StallClass largest = unhidden.Largest()) {
     case StallClass::kMemory:
       return MemoryVerdict(speed_model);
-    case StallClass::kBarrier:
+    case StallClass::kCopy:
+      return BoundBy(workload.counted ? "memory_latency" : "memory",
+                     workload.counted ? "the latency of bulk copies" : "bulk copies",
+                     absl::StrFormat("Warps spend %.0f%% of their time waiting for them.",
+                                     100 * workload.ShareOf(largest)));
+    case StallClass::kOther:
+      return {.evidence = {"No unit is near its limit, and no known cause explains the waits."}};
+    default:
+      if (workload.asynchronous_tensor) return FeedingVerdict(speed_model);
+      if (largest == StallClass::kOnChip) return OnChipVerdict(speed_model);
+      if (largest == StallClass::kPipe) {
+        return workload.has_products ? PipeVerdict(speed_model, Resource::kTensor)
+                                     : BusiestPipeVerdict(speed_model);
+      }
+      if (largest != StallClass::kBarrier) return ParallelismVerdict(workload);
       return BoundBy("barriers", "barriers",
                      absl::StrFormat("Warps spend %.0f%% of their time at barriers.",
-                                     100 * workload.ShareOf(StallClass::kBarrier)));
-    case StallClass::kOnChip:
-      return speed_model.utilization()[Resource::kSpecial] >
-                     speed_model.utilization()[Resource::kL1]
-                 ? PipeVerdict(speed_model, Resource::kSpecial)
-                 : L1Verdict(speed_model);
-    case StallClass::kPipe:
-      return workload.load[Use::kTensor] > 0 ? PipeVerdict(speed_model, Resource::kTensor)
-                                             : BusiestPipeVerdict(speed_model);
-    case StallClass::kWork:
-      return ParallelismVerdict(workload);
-    default:
-      return {.evidence = {"No unit is near its limit, and no known cause explains the waits."}};
+                                     100 * workload.ShareOf(largest)));
   }
 }
 
@@ -164,10 +220,15 @@ Verdict ChooseVerdict(const SpeedModel& speed_model) {
   if (speed_model.Saturated(Resource::kDram))
     return SaturationVerdict(speed_model, Resource::kDram);
   if (few_sms) return ParallelismVerdict(workload);
+  if (speed_model.Saturated(Resource::kTensor)) return PipeVerdict(speed_model, Resource::kTensor);
   const Resource busiest = speed_model.utilization().Largest();
-  if (speed_model.Saturated(busiest)) return SaturationVerdict(speed_model, busiest);
-  if (workload.asynchronous_tensor) {
-    return {.evidence = {"Its tensor cores run beside its warps, where samples do not see them."}};
+  // SMs that read the same data together get more than the L2 cache's usual rate.
+  const bool gets_more =
+      busiest == Resource::kL2Reads &&
+      workload.ShareOf(StallClass::kMemory) + workload.ShareOf(StallClass::kCopy) < 0.3;
+  if (speed_model.Saturated(busiest) && !gets_more) return SaturationVerdict(speed_model, busiest);
+  if (workload.asynchronous_tensor && workload.device->sm_version != 90) {
+    return {.evidence = {"The rate of this GPU's tensor cores is not known."}};
   }
   return WaitVerdict(speed_model);
 }
@@ -192,10 +253,12 @@ std::optional<Verdict> LaunchCostVerdict(const model::Kernel& kernel) {
   const double seconds =
       static_cast<double>(*kernel.time_ns) * 1e-9 / static_cast<double>(*kernel.launches);
   if (seconds > 2 * kLaunchSeconds) return std::nullopt;
-  return BoundBy("launch_cost", "launch cost",
-                 absl::StrFormat("A launch runs for %.1f µs, and starting one costs about %.0f µs. "
-                                 "Fuse such kernels, or launch them as a graph.",
-                                 seconds * 1e6, kLaunchSeconds * 1e6));
+  return BoundBy(
+      "launch_cost", "launch cost",
+      absl::StrFormat(
+          "A launch runs for %.1f µs, and starting one costs about %.0f µs. Fuse such kernels%s.",
+          seconds * 1e6, kLaunchSeconds * 1e6,
+          kernel.share_in_graphs > 0.5 ? "" : ", or launch them as a graph"));
 }
 
 Verdict VerdictOf(const SpeedModel& speed_model) {

@@ -6,6 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include "advice/rates.h"
+
 namespace warpline::advice {
 namespace {
 
@@ -21,8 +23,23 @@ Operation PipeOperation(const model::Instruction& instruction) {
              : instruction.operation;
 }
 
+// The L1 cache serves 128 bytes in a pass. Scattered sectors go about two to a pass, or one by one if
+// they lie whole lines apart, and so in the same banks.
+double L1Passes(const Step& step, const model::Line& line) {
+  constexpr int64_t kLineBytes = 128;
+  const double excess = step.load[Use::kExcessReadSectors];
+  double passes_per_sector = excess > step.executed() ? 0.5 : 0;
+  for (const AccessPattern& pattern : line.patterns) {
+    if (pattern.operation != step.operation() || !pattern.stride_bytes) continue;
+    const double lines = std::abs(static_cast<double>(*pattern.stride_bytes)) / kLineBytes;
+    passes_per_sector *= *pattern.stride_bytes % kLineBytes == 0 ? 2 : std::min(1.0, 2 * lines);
+  }
+  return std::max({step.load[Use::kRequests], Sectors(step.load) * kSectorBytes / kLineBytes,
+                   (step.load[Use::kReadSectors] + excess) * passes_per_sector});
+}
+
 // Sets the step's load from its counts, multiplied by `scale`. An unknown count adds nothing.
-void ReadCounts(const model::Counts& counts, double scale, Step& step) {
+void ReadCounts(const model::Counts& counts, const model::Line& line, double scale, Step& step) {
   const auto scaled = [&](model::Metric metric) {
     return scale * static_cast<double>(counts.OrZero(metric));
   };
@@ -43,6 +60,16 @@ void ReadCounts(const model::Counts& counts, double scale, Step& step) {
     step.load[Use::kSharedWavefronts] = scaled(model::kSharedWavefronts);
   }
   step.excess_wavefronts = scale * counts.ExcessWavefronts();
+  step.load[Use::kL1Passes] = L1Passes(step, line);
+  step.load[Use::kBulkSectors] = scaled(model::kBulkCopyBytes) / kSectorBytes;
+}
+
+// A load's latency, as a share of that of device memory.
+double TripLength(const Step& step) {
+  constexpr double kOfL1 = 0.06;
+  if (!step.reach) return 1;
+  return std::clamp(Share(step.load[Use::kL2ReadSectors], step.load[Use::kReadSectors]), kOfL1,
+                    1.0);
 }
 
 // Loads that follow one another with no wait between them overlap: they make one trip.
@@ -50,7 +77,7 @@ void MarkTrips(std::vector<Step>& steps) {
   struct Path {
     Use trips;
     model::StallReason wait;
-    bool open = false;
+    Step* open = nullptr;  // The first load of the trip that is under way.
   };
   Path global{Use::kGlobalTrips, model::kLongScoreboard};
   Path local{Use::kLocalTrips, model::kLongScoreboard};
@@ -59,20 +86,23 @@ void MarkTrips(std::vector<Step>& steps) {
     for (const model::Stall& stall : step.instruction->cost.stalls) {
       for (Path* path : {&global, &local, &on_chip}) {
         // A load that waits has only had its address register taken by the load before it.
-        if (stall.key.reason == path->wait && !IsGlobal(step.operation())) path->open = false;
+        if (stall.key.reason == path->wait && !IsGlobal(step.operation())) path->open = nullptr;
       }
     }
     const Operation operation = step.operation();
     Path* path = nullptr;
+    if (IsBulkCopy(*step.instruction)) continue;
     if (operation == Operation::kGlobalLoad || operation == Operation::kTexture) path = &global;
     if (operation == Operation::kLocalLoad) path = &local;
     if (operation == Operation::kSharedLoad || operation == Operation::kShuffle ||
         step.load[Use::kSpecial] > 0) {
       path = &on_chip;
     }
-    if (path == nullptr || path->open || step.executed() == 0) continue;
-    step.load[path->trips] = step.executed();
-    path->open = true;
+    if (path == nullptr || step.executed() == 0) continue;
+    if (path->open == nullptr) path->open = &step;
+    // A trip lasts as long as its slowest load.
+    double& trips = path->open->load[path->trips];
+    trips = std::max(trips, path->open->executed() * (path == &global ? TripLength(step) : 1));
   }
 }
 
@@ -125,12 +155,59 @@ bool TrafficIsKnown(const Workload& workload, bool (*selects)(Operation), model:
     if (!selects(step.operation())) continue;
     executed += step.executed();
     const model::Cost& cost = step.instruction->cost;
-    if (cost.counts[traffic]) continue;
+    if (cost.counts[IsBulkCopy(*step.instruction) ? model::kBulkCopyBytes : traffic]) continue;
     unknown_executed += step.executed();
     unknown_ns += static_cast<double>(cost.time.value_or(model::Time{}).caused_ns);
   }
   return unknown_executed <= kNegligible * executed &&
          unknown_ns <= kNegligible * static_cast<double>(workload.kernel->time_ns.value_or(0));
+}
+
+// Tensor cores draw so much power that the clock falls within microseconds, long before it is read.
+// A grid that fills the GPU shows that, as fewer samples than its time allows.
+double ClockUnderLoad(const Workload& workload) {
+  constexpr double kLowestShare = 0.75;
+  const model::Kernel& kernel = *workload.kernel;
+  if (!workload.has_products || !workload.occupancy || !kernel.sm_utilization ||
+      kernel.time_source == TimeSource::kEstimate) {
+    return workload.device->clock_hz;
+  }
+  const double filled =
+      workload.occupancy->busy_sms / workload.device->sm_count / LastWaveCost(*workload.occupancy);
+  return workload.device->clock_hz * std::clamp(*kernel.sm_utilization / filled, kLowestShare, 1.0);
+}
+
+// Gives each access its reach, and each product its cycles.
+void AddTrafficAndProducts(Workload& workload) {
+  constexpr double kNegligible = 0.05;
+  const std::map<uint32_t, Reach> reaches = ModelCaches(*workload.kernel, *workload.device);
+  double all_sectors = 0;
+  double unstudied = 0;
+  double products = 0;
+  double uncounted_products = 0;
+  for (uint32_t i = 0; i < workload.steps.size(); ++i) {
+    Step& step = workload.steps[i];
+    if (step.operation() == Operation::kTensor) {
+      constexpr double kFewestCycles = 4;
+      const std::optional<double> cycles = TensorCycles(*step.instruction, *workload.device);
+      step.load[Use::kTensor] = step.executed() * cycles.value_or(kFewestCycles);
+      products += step.executed();
+      uncounted_products += cycles && step.lanes ? 0 : step.executed();
+    }
+    const double sectors = GlobalSectors(step.load);
+    if (const auto found = reaches.find(i); found != reaches.end()) step.reach = found->second;
+    const Reach reach =
+        step.reach.value_or(Reach{.l2 = IsBulkCopy(*step.instruction) ? 1.0 : 0.0, .distinct = 0});
+    if (step.operation() == Operation::kGlobalLoad)
+      step.load[Use::kL2ReadSectors] = sectors * reach.l2;
+    workload.least_dram_sectors += sectors * reach.least_dram;
+    workload.most_dram_sectors += sectors * reach.most_dram;
+    workload.distinct_sectors += sectors * reach.distinct;
+    all_sectors += sectors;
+    unstudied += step.reach ? 0 : sectors;
+  }
+  workload.studied = !reaches.empty() && unstudied <= kNegligible * all_sectors;
+  workload.tensor_counted = uncounted_products <= kNegligible * products;
 }
 
 }  // namespace
@@ -152,7 +229,12 @@ std::optional<Workload> WorkloadOf(const model::Kernel& kernel, const Device& de
 
   if (kernel.shape) workload.occupancy = OccupancyOf(*kernel.shape, kernel.resources, device);
   const auto launches = static_cast<double>(std::max<uint64_t>(1, kernel.launches.value_or(1)));
-  workload.cycles = static_cast<double>(*kernel.time_ns) * 1e-9 * device.clock_hz / launches;
+  for (const model::Instruction& instruction : kernel.instructions) {
+    workload.has_products |= instruction.operation == Operation::kTensor;
+    workload.asynchronous_tensor |= IsAsynchronousProduct(instruction);
+  }
+  workload.clock_hz = ClockUnderLoad(workload);
+  workload.cycles = static_cast<double>(*kernel.time_ns) * 1e-9 * workload.clock_hz / launches;
   workload.sms = BusySms(workload);
   workload.warps = ResidentWarps(workload, issued_samples, selected);
   workload.issue_share = issued_samples / samples;
@@ -178,19 +260,18 @@ std::optional<Workload> WorkloadOf(const model::Kernel& kernel, const Device& de
   for (const model::Instruction& instruction : kernel.instructions) {
     Step& step = workload.steps.emplace_back(Step{.instruction = &instruction});
     if (has_counts && instruction.cost.counts.any_known()) {
-      ReadCounts(instruction.cost.counts, scale, step);
+      ReadCounts(instruction.cost.counts, kernel.lines[instruction.line], scale, step);
     } else {
       step.load = LoadOf(PipeOperation(instruction),
                          issued * Share(SelectedSamples(instruction.cost), selected));
     }
     for (const model::Stall& stall : instruction.cost.stalls) {
       step.waits[ClassOf(stall.key.reason)] += static_cast<double>(stall.samples);
-      workload.asynchronous_tensor |= stall.key.reason == model::kGmma;
     }
     step.load[Use::kWorkSamples] = step.waits[StallClass::kWork];
-    workload.asynchronous_tensor |=
-        instruction.opcode.ends_with("GMMA") || instruction.opcode.starts_with("UTC");
   }
+  workload.typical_counts = scale == 1;
+  AddTrafficAndProducts(workload);
   MarkTrips(workload.steps);
   for (const Step& step : workload.steps) workload.load.Add(step.load);
   workload.counted = has_counts && TrafficIsKnown(workload, IsGlobal, model::kGlobalSectors) &&
@@ -208,17 +289,25 @@ std::optional<Workload> WorkloadOfShape(const Workload& all, const ShapeTime& sh
                .device = all.device,
                .shape = shape.shape,
                .occupancy = occupancy,
-               .cycles = static_cast<double>(shape.time_ns) * 1e-9 * all.device->clock_hz /
+               .clock_hz = all.clock_hz,
+               .cycles = static_cast<double>(shape.time_ns) * 1e-9 * all.clock_hz /
                          static_cast<double>(shape.launches),
                .sms = occupancy->busy_sms,
                .warps = std::min(all.warps, occupancy->warps),
                .issue_share = all.issue_share,
                .counted = all.counted,
                .shared_counted = all.shared_counted,
+               .has_products = all.has_products,
                .asynchronous_tensor = all.asynchronous_tensor,
+               .tensor_counted = all.tensor_counted,
+               .studied = all.studied,
                .waits = all.waits,
                .unhidden = all.unhidden};
-  one.load.Add(all.load, one.sms * one.cycles / (all.sms * all.cycles));
+  const double size = one.sms * one.cycles / (all.sms * all.cycles);
+  one.load.Add(all.load, size);
+  one.least_dram_sectors = size * all.least_dram_sectors;
+  one.most_dram_sectors = size * all.most_dram_sectors;
+  one.distinct_sectors = size * all.distinct_sectors;
   return one;
 }
 
@@ -227,7 +316,7 @@ Workload WorkloadOfCounts(const model::Kernel& kernel) {
   for (const model::Instruction& instruction : kernel.instructions) {
     if (!instruction.cost.counts.any_known()) continue;
     Step& step = workload.steps.emplace_back(Step{.instruction = &instruction});
-    ReadCounts(instruction.cost.counts, 1, step);
+    ReadCounts(instruction.cost.counts, kernel.lines[instruction.line], 1, step);
     workload.load.Add(step.load);
   }
   return workload;
@@ -237,6 +326,18 @@ Load TotalLoad(const std::vector<const Step*>& steps) {
   Load load;
   for (const Step* step : steps) load.Add(step->load);
   return load;
+}
+
+Load TotalLoad(const StepsByLine& lines) {
+  Load load;
+  for (const auto& [line, steps] : lines) load.Add(TotalLoad(steps));
+  return load;
+}
+
+std::optional<uint32_t> BusiestLine(const StepsByLine& lines, Use use) {
+  if (lines.empty()) return std::nullopt;
+  const auto amount = [use](const auto& entry) { return TotalLoad(entry.second)[use]; };
+  return std::ranges::max_element(lines, {}, amount)->first;
 }
 
 }  // namespace warpline::advice

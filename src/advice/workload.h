@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "advice/caches.h"
 #include "advice/load.h"
 #include "advice/occupancy.h"
 #include "attribution/model/analysis.h"
@@ -27,6 +28,7 @@ struct Step {
   double threads = 0;           // Those whose predicate is true, over all executions.
   double excess_wavefronts = 0;
   double divergences = 0;
+  std::optional<Reach> reach;  // Of a global access that emulation could study.
 
   Operation operation() const { return instruction->operation; }
   double executed() const { return load[Use::kInstructions]; }
@@ -41,6 +43,7 @@ struct Workload {
   std::optional<LaunchShape> shape;
   std::optional<Occupancy> occupancy;  // Of `shape`.
 
+  double clock_hz = 0;     // While this kernel ran.
   double cycles = 0;       // The duration of the average launch.
   double sms = 0;          // The mean number of busy SMs.
   double warps = 0;        // The mean number of warps on a busy SM.
@@ -49,8 +52,19 @@ struct Workload {
   // shared memory. Instructions without counts are estimated from the samples at which they issued.
   bool counted = false;
   bool shared_counted = false;
-  // Tensor instructions that run beside the warps. Samples do not show how busy they keep the SM.
+  bool typical_counts =
+      false;  // It has counts, and the samples show them to be the average launch's.
+  bool has_products = false;
+  // Some of them run beside the warps, so samples do not show how busy they keep the SM.
   bool asynchronous_tensor = false;
+  bool tensor_counted = false;  // Next to all of Use::kTensor rests on counts and known rates.
+
+  // Of the sectors that reach device memory in the average launch. Where emulation could not study
+  // the accesses, there are none at least and all at most.
+  double least_dram_sectors = 0;
+  double most_dram_sectors = 0;
+  double distinct_sectors = 0;
+  bool studied = false;  // Whether next to all of its global accesses were.
 
   std::vector<Step> steps;  // In the order of Kernel::instructions.
   Load load;
@@ -60,7 +74,7 @@ struct Workload {
   double ShareOf(StallClass stall_class) const { return Share(waits[stall_class], waits.Total()); }
   // Kernels that keep the schedulers or the tensor cores busy have traded warps for data close at
   // hand on purpose.
-  bool HasEnoughWarps() const { return issue_share > 0.5 || load[Use::kTensor] > 0; }
+  bool HasEnoughWarps() const { return issue_share > 0.5 || has_products; }
   // The samples that a wait of one cycle, by one warp in each launch, would draw.
   double SamplesPerWarpCycle() const { return waits.Total() / (cycles * sms * warps); }
 
@@ -87,6 +101,9 @@ std::optional<Workload> WorkloadOfShape(const Workload& all, const ShapeTime& sh
 Workload WorkloadOfCounts(const model::Kernel& kernel);
 
 Load TotalLoad(const std::vector<const Step*>& steps);
+Load TotalLoad(const StepsByLine& lines);
+// The line with most of `use`. Empty if there is no line.
+std::optional<uint32_t> BusiestLine(const StepsByLine& lines, Use use);
 
 }  // namespace warpline::advice
 

@@ -2,13 +2,17 @@ warpline_part(attribution
   SOURCES
     attribute.cc
     warnings.cc
+    breakdown/async_waits.cc
     breakdown/blame.cc
     breakdown/breakdown.cc
     breakdown/call_graph.cc
     breakdown/call_tree.cc
     breakdown/dependence.cc
+    breakdown/late_warps.cc
     breakdown/patterns.cc
     breakdown/placement.cc
+    breakdown/reuse.cc
+    breakdown/roles.cc
     breakdown/sample_check.cc
     breakdown/section.cc
     gather/callees.cc

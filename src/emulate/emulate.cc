@@ -136,36 +136,35 @@ absl::StatusOr<recording::CountedLaunch> Emulate(const KernelImage& image, recor
   if (!plain) return absl::DeadlineExceededError("emulation was stopped");
   const std::set<Cause> causes = CausesOfUnknowns(program, plain->tally);
   const bool has_memory = !with_memory.empty();
+  const bool needs_data =
+      causes.contains(Cause::kSharedData) || (has_memory && causes.contains(Cause::kDeviceData));
+  const std::vector<const Launch*>& of = needs_data && has_memory ? with_memory : all;
+  SliceOptions options{.follows_data = needs_data, .aliases = FindAliases(pointers, of)};
   std::optional<Survey> with_data;
-  if (causes.contains(Cause::kSharedData) || (has_memory && causes.contains(Cause::kDeviceData))) {
-    const std::vector<const Launch*>& of = has_memory ? with_memory : all;
-    SliceOptions options{.follows_data = true, .aliases = FindAliases(pointers, of)};
+  if (needs_data)
     with_data = survey(of, options, kWork, has_memory ? kMostWarpsWithData : UINT32_MAX);
-    // Where the data makes warps uneven, as rows of a sparse matrix do, it takes many more to tell
-    // how often each instruction runs than what each access costs.
-    if (with_data && !with_data->settled && HasUnknownControl(plain->tally)) {
-      options.counts_accesses = false;
-      const std::optional<Survey> control = survey(of, options, kControlWork, kMostWarpsForControl);
-      if (control && control->blocks > 2 * with_data->blocks)
-        with_data->tally.Refine(program, control->tally);
-    }
+
+  // This comes before the last survey, which may use up the room for pages of device memory.
+  SliceOptions study_options = options;
+  study_options.for_study = true;
+  Plan plan(program, structure, pointers, FindSlice(image, program, pointers, study_options));
+  const std::optional<Study> study =
+      RunStudy(image, shape, *std::ranges::max(of, {}, &Launch::weight), plan,
+               static_cast<uint64_t>(limits.effort * kWork) + 1, limits.should_stop);
+
+  // Where the data makes warps uneven, as rows of a sparse matrix do, it takes many more to tell
+  // how often each instruction runs than what each access costs.
+  if (with_data && !with_data->settled && HasUnknownControl(plain->tally)) {
+    options.counts_accesses = false;
+    const std::optional<Survey> control = survey(of, options, kControlWork, kMostWarpsForControl);
+    if (control && control->blocks > 2 * with_data->blocks)
+      with_data->tally.Refine(program, control->tally);
   }
   recording::CountedLaunch counts =
       ToCountedLaunch(image, cubin, program, plain->tally, with_data ? &with_data->tally : nullptr);
   counts.shape = shape;
   counts.used_device_data &= with_data && with_data->read_device_data;
-
-  const std::vector<const Launch*>& studied = with_data && has_memory ? with_memory : all;
-  Plan plan(program, structure, pointers,
-            FindSlice(image, program, pointers,
-                      {.follows_data = with_data.has_value(),
-                       .for_study = true,
-                       .aliases = FindAliases(pointers, studied)}));
-  if (const std::optional<Study> study =
-          RunStudy(image, shape, *std::ranges::max(studied, {}, &Launch::weight), plan,
-                   static_cast<uint64_t>(limits.effort * kWork) + 1, limits.should_stop)) {
-    AddConclusions(*study, image, cubin, program, counts);
-  }
+  if (study) AddConclusions(*study, image, cubin, program, pointers, counts);
   return counts;
 }
 

@@ -21,6 +21,7 @@ warpline_part(report
     numbers.cc
     phrases.cc
     recognize.cc
+    resource_phrases.cc
     selection.cc
     sources.cc
     text.cc

@@ -22,6 +22,11 @@ std::optional<const char*> NameOf(std::optional<CountsSource> source) {
   return source == CountsSource::kEmulated ? "emulated" : "hardware";
 }
 
+std::optional<const char*> NameOf(std::optional<TrafficSource> source) {
+  if (!source) return std::nullopt;
+  return source == TrafficSource::kModel ? "model" : "hardware";
+}
+
 const char* NameOf(SourceFile::Text state) {
   if (state == SourceFile::Text::kMissing) return "missing";
   return state == SourceFile::Text::kEdited ? "edited" : "as_built";

@@ -16,6 +16,7 @@ std::vector<std::string_view> MetricColumns();
 
 const char* NameOf(TimeSource source);
 std::optional<const char*> NameOf(std::optional<CountsSource> source);
+std::optional<const char*> NameOf(std::optional<TrafficSource> source);
 const char* NameOf(Operation operation);
 const char* NameOf(SourceFile::Text state);
 

@@ -326,7 +326,36 @@ std::string WorthText(const Finding& finding) {
   if (!finding.has_estimate) return "";
   const std::string own = Factor(finding.estimated_speedup);
   const std::string total = Factor(finding.estimated_total_speedup);
-  return "Worth about " + own + (total == own ? "." : " (" + total + " overall).");
+  const std::string low = Factor(finding.estimated_speedup_range[0]);
+  const std::string high = Factor(finding.estimated_speedup_range[1]);
+  std::vector<std::string> details;
+  if (low != high) details.push_back(low + " to " + high);
+  if (total != own) details.push_back(total + " overall");
+  return "Worth about " + own +
+         (details.empty() ? "." : " (" + absl::StrJoin(details, "; ") + ").");
+}
+
+std::string LinesText(const Results& results, const Kernel& kernel,
+                      std::span<const uint32_t> lines) {
+  std::map<uint32_t, std::set<uint32_t>> by_file;
+  for (const uint32_t index : lines) {
+    if (const std::optional<Location>& at = kernel.lines[index].location)
+      by_file[at->file].insert(at->line);
+  }
+  const std::optional<Location>& usual = kernel.lines.front().location;
+  std::vector<std::string> parts;
+  parts.reserve(by_file.size());
+  for (const auto& [file, numbers] : by_file) {
+    parts.push_back(
+        LineNumbers(results, file, usual ? std::optional(usual->file) : std::nullopt, numbers));
+  }
+  return absl::StrJoin(parts, ", and ");
+}
+
+std::string FindingText(const Results& results, const Kernel& kernel, const Finding& finding) {
+  if (finding.other_lines.empty()) return finding.message;
+  const std::string others = LinesText(results, kernel, finding.other_lines);
+  return others.empty() ? finding.message : finding.message + " The fix includes " + others + ".";
 }
 
 }  // namespace warpline::report

@@ -4,6 +4,7 @@
 #define WARPLINE_REPORT_PHRASES_H_
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,13 @@ std::string PatternText(const AccessPattern& pattern);
 
 // "Worth about 3.0x (1.4x overall)." Empty if the finding has no estimate.
 std::string WorthText(const Finding& finding);
+
+// Such as "lines 4 and 7–9", for indices into Kernel::lines. Code without a line is left out.
+std::string LinesText(const Results& results, const Kernel& kernel,
+                      std::span<const uint32_t> lines);
+
+// The finding's message, and the other lines that it includes.
+std::string FindingText(const Results& results, const Kernel& kernel, const Finding& finding);
 
 }  // namespace warpline::report
 

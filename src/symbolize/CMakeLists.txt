@@ -4,6 +4,6 @@ warpline_part(kernel_image
   USES absl::flat_hash_map absl::statusor absl::strings PkgConfig::re2 ${WARPLINE_LIBIBERTY})
 
 warpline_part(symbolize
-  SOURCES cubin.cc debug_info.cc decode.cc flow_graph.cc line_table.cc names.cc opcodes.cc trim.cc
-    unit_strings.cc
+  SOURCES cubin.cc debug_info.cc decode.cc flow_graph.cc line_table.cc modifiers.cc names.cc
+    opcodes.cc trim.cc unit_strings.cc
   USES warpline_kernel_image absl::flat_hash_set absl::inlined_vector PkgConfig::libdw)

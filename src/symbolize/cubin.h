@@ -70,9 +70,25 @@ struct Function {
 // The subroutine that holds `pc`, or null.
 const Subroutine* FindSubroutine(const Function& function, uint32_t pc);
 
+// What an instruction is there to wait for.
+enum class Awaits : uint8_t {
+  kNothing,
+  kMbarrier,     // It tests one, and the branch after it is where the warp waits.
+  kTensorCores,  // For a warpgroup's asynchronous products.
+  kScoreboard,   // The hardware reports this wait at the next instruction.
+};
+
 struct DecodedInstruction {
   std::string_view opcode;  // Empty if unknown.
   Operation operation = Operation::kOther;
+  Awaits awaits = Awaits::kNothing;
+  uint8_t access_bytes = 0;  // That one thread loads or stores. It is 0 for other instructions.
+  // How long one warp keeps a tensor core busy, in products of 16 x 8 x 4 halves. It is 0 if
+  // unknown.
+  uint8_t tensor_work = 0;
+  uint8_t tensor_bits = 0;  // Of each number that it multiplies.
+  bool falls_through = true;
+  std::optional<uint32_t> branch_pc;
   // For a call: the offset of a subroutine in this section, or an index into Cubin::functions().
   std::optional<uint32_t> called_pc;
   std::optional<uint32_t> called_function;
@@ -86,6 +102,10 @@ class Code {
   virtual std::span<const DecodedInstruction> instructions() const = 0;
   // The pcs of the instructions whose scoreboards the one at `pc` may be waiting for, sorted.
   virtual std::vector<uint32_t> Producers(uint32_t pc) const = 0;
+  // The pcs of the instructions that may run before the one at `pc`: the nearest `most`. Each path
+  // ends with the first instruction for which `ends` is true.
+  virtual std::vector<uint32_t> Before(uint32_t pc, bool (*ends)(const DecodedInstruction&),
+                                       size_t most) const = 0;
 };
 
 class Cubin {

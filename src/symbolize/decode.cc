@@ -7,6 +7,7 @@
 #include "absl/container/inlined_vector.h"
 #include "symbolize/flow_graph.h"
 #include "symbolize/instruction.h"
+#include "symbolize/modifiers.h"
 #include "symbolize/opcodes.h"
 
 namespace warpline::symbolize {
@@ -18,9 +19,14 @@ class DecodedCode final : public Code {
       : code_(function.code), graph_(sm_version, function, ReadIndirectJumps(detail.info)) {
     instructions_.reserve(code_.size() / kInstructionBytes);
     for (uint32_t pc = 0; pc < code_.size(); pc += kInstructionBytes) {
-      const Opcode opcode = LookUpOpcode(sm_version, Raw(pc / kInstructionBytes));
+      const RawInstruction raw = Raw(pc / kInstructionBytes);
+      const Opcode opcode = LookUpOpcode(sm_version, raw);
       DecodedInstruction& decoded =
           instructions_.emplace_back(DecodedInstruction{opcode.mnemonic, opcode.operation});
+      ReadModifiers(raw, decoded);
+      decoded.falls_through = raw.falls_through();
+      if (opcode.operation == Operation::kBranch)
+        decoded.branch_pc = DirectTarget(sm_version, function, pc);
       if (opcode.operation != Operation::kCall) continue;
       if (const auto callee = detail.references.find(pc); callee != detail.references.end()) {
         decoded.called_function = callee->second;
@@ -54,6 +60,19 @@ class DecodedCode final : public Code {
     }
     std::sort(pcs.begin(), pcs.end());
     pcs.erase(std::unique(pcs.begin(), pcs.end()), pcs.end());
+    return pcs;
+  }
+
+  std::vector<uint32_t> Before(uint32_t pc, bool (*ends)(const DecodedInstruction&),
+                               size_t most) const override {
+    std::vector<uint32_t> pcs;
+    if (pc >= code_.size()) return pcs;
+    absl::flat_hash_set<uint32_t> seen;
+    WalkBack(pc / kInstructionBytes, [&](uint32_t index, uint32_t&) {
+      if (pcs.size() == most || !seen.insert(index).second) return false;
+      pcs.push_back(index * kInstructionBytes);
+      return !ends(instructions_[index]);
+    });
     return pcs;
   }
 

@@ -40,6 +40,20 @@ std::string GatherSource() {
   return text;
 }
 
+// `waits` has only instructions and the waits between them.
+void DescribeWaiting(Kernel& kernel, model::Kernel waits) {
+  std::set<std::string> reasons;
+  for (const Stall& stall : kernel.cost.stalls) reasons.insert(stall.reason);
+  const model::StallNames names(reasons);
+  for (const Line& line : kernel.lines) {
+    model::Cost& cost = waits.lines.emplace_back().cost;
+    cost.time = model::Time{line.cost.time_ns};
+    for (const Stall& stall : line.cost.stalls)
+      cost.AddStall({names.KeyOf(stall.reason), stall.samples});
+  }
+  attribution::DescribeWaiting(waits, names, kernel);
+}
+
 Kernel GatherKernel() {
   const Cost use = MadeUpCost({{"long_scoreboard", 8000, 7000}, {"selected", 500}}, 500,
                               MadeUpCounts(100, 3200));
@@ -87,12 +101,8 @@ Kernel GatherKernel() {
 }  // namespace
 
 void DescribeWaitingOfGather(Kernel& kernel, Operation load) {
-  const attribution::FollowedWait for_the_load{.waiter_line = 0,
-                                               .producer_line = 2,
-                                               .producer_operation = load,
-                                               .on_long_scoreboard = true,
-                                               .time_ns = 8'000'000};
-  attribution::DescribeWaiting({&for_the_load, 1}, kernel);
+  DescribeWaiting(kernel, {.instructions = {{.line = 0}, {.line = 2, .operation = load}},
+                           .instruction_waits = {{0, 1, 8'000'000, model::kLongScoreboard}}});
 }
 
 Results GatherResults() {
@@ -149,7 +159,7 @@ Results UnsampledResults() {
   const std::array<uint32_t, 4> moved_to{4, 2, 1, 3};
   for (Instruction& instruction : kernel.instructions)
     instruction.line = moved_to[instruction.line];
-  attribution::DescribeWaiting({}, kernel);
+  DescribeWaiting(kernel, {});
   kernel.why_no_lines = "It has no samples.";
   kernel.verdict = {};
   kernel.findings = {{.kind = "uncoalesced_load",

@@ -1,6 +1,6 @@
-// Addresses are not recorded, so contention is inferred: no resource is at its limit, warps wait
-// for memory far longer than its latency or SMs stand idle, and there are enough atomic updates to
-// account for the time if they go one by one.
+// Contention is inferred: no resource is at its limit, warps wait for memory far longer than its
+// latency or SMs stand idle, and there are enough atomic updates of few enough places to account
+// for the time.
 
 #include <algorithm>
 
@@ -21,6 +21,18 @@ double AtomicUpdates(const Workload& workload) {
   return updates;
 }
 
+// Those that must go one by one. Updates of different lines of 128 bytes go side by side. Where the
+// addresses are unknown, all may be the same.
+double SerialUpdates(const Workload& workload) {
+  constexpr double kSectorsInLine = 4;
+  double sectors = 0;
+  for (const Step& step : workload.steps) {
+    if (IsGlobalAtomic(step) && step.reach)
+      sectors += step.reach->distinct * GlobalSectors(step.load);
+  }
+  return AtomicUpdates(workload) / std::max(1.0, sectors / kSectorsInLine);
+}
+
 }  // namespace
 
 bool AtomicsQueue(const SpeedModel& speed_model) {
@@ -28,14 +40,14 @@ bool AtomicsQueue(const SpeedModel& speed_model) {
   return !speed_model.Saturated(speed_model.utilization().Largest()) &&
          !speed_model.Saturated(Resource::kDram) &&
          (speed_model.MemoryQueueing() > 0.25 || workload.kernel->unbalanced) &&
-         AtomicUpdates(workload) * kCyclesForCollidingUpdate > workload.cycles / 2;
+         SerialUpdates(workload) * kCyclesForCollidingUpdate > workload.cycles / 2;
 }
 
-Findings FindContendedAtomics(const SpeedModel& speed_model) {
+Proposals FindContendedAtomics(const SpeedModel& speed_model) {
   if (!AtomicsQueue(speed_model)) return {};
   const Workload& workload = speed_model.workload();
   const double all_updates = AtomicUpdates(workload);
-  Findings findings;
+  Proposals proposals;
   for (const auto& [line, steps] : workload.ByLine(IsGlobalAtomic)) {
     const Load load = TotalLoad(steps);
     double updates = 0;
@@ -43,21 +55,28 @@ Findings FindContendedAtomics(const SpeedModel& speed_model) {
     Edit edit = speed_model.Unchanged();
     edit.load.Add(load, -1);
     edit.load.Add(LoadOf(Operation::kSharedAtomic, load[Use::kInstructions]));
+    // Threads of a warp collide there too.
+    constexpr double kUpdatesInPass = 8;
+    edit.load[Use::kSharedWavefronts] += std::max(0.0, updates / kUpdatesInPass - load[Use::kInstructions]);
     edit.queueing_removed = updates / all_updates;
     if (workload.occupancy) {
       edit.sms += edit.queueing_removed * (workload.occupancy->busy_sms - edit.sms);
       edit.warps += edit.queueing_removed * (workload.occupancy->warps - edit.warps);
     }
-    findings.push_back({
+    proposals.push_back({
         .kind = "contended_atomic",
         .line = line,
-        .estimated_speedup = speed_model.Speedup(edit),
         .message =
             absl::StrFormat("Each launch queues %.0f atomic updates in the L2 cache.", updates),
-        .fix = "Combine values in the warp or in shared memory first, and update once a block.",
+        .fix = Fix::kCombineInBlock,
+        .edit = edit,
     });
+    // Updates whose addresses come from data may collide, or may not.
+    const bool studied =
+        std::ranges::all_of(steps, [](const Step* step) { return step->reach.has_value(); });
+    if (!studied && !workload.kernel->reuse.empty()) proposals.back().edit.reset();
   }
-  return findings;
+  return proposals;
 }
 
 }  // namespace warpline::advice

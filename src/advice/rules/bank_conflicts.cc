@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "absl/strings/str_format.h"
 #include "advice/rules/rules.h"
 #include "advice/rules/waste.h"
@@ -5,11 +7,9 @@
 namespace warpline::advice {
 namespace {
 
-const char* ConflictFix(bool atomics, const AccessPattern* pattern) {
-  if (atomics) return "Combine a warp's values first, or give each lane a copy of its own.";
-  return pattern != nullptr && pattern->padded_row_bytes > 0
-             ? "Pad each row to that length, or permute the columns (column ^ row)."
-             : "Pad each row by one element, or permute the columns (column ^ row).";
+Fix ConflictFix(bool atomics, const AccessPattern* pattern) {
+  if (atomics) return Fix::kCombineInWarp;
+  return pattern != nullptr && pattern->padded_row_bytes > 0 ? Fix::kPadRowsAsSaid : Fix::kPadRows;
 }
 
 }  // namespace
@@ -27,24 +27,27 @@ std::vector<Waste> ConflictingAccesses(const Workload& workload) {
       for (const Step* step : steps) excess += step->excess_wavefronts;
       const double wavefronts = load[Use::kSharedWavefronts];
       const AccessPattern* pattern = PatternOf(workload, steps);
-      const model::Finding finding{
+      // An execution in which no thread is on makes no access.
+      const double accesses = std::min(load[Use::kInstructions], wavefronts - excess);
+      const Proposal proposal{
           .kind = atomics ? "contended_atomic" : "bank_conflict",
           .line = line,
           .message = absl::StrFormat(
               "%s take %.3g passes through shared memory where %.3g would do%s",
               atomics ? "Atomics that collide" : "Accesses with bank conflicts",
-              wavefronts / load[Use::kInstructions],
-              (wavefronts - excess) / load[Use::kInstructions], PatternClause(pattern)),
+              wavefronts / accesses, (wavefronts - excess) / accesses, PatternClause(pattern)),
           .fix = ConflictFix(atomics, pattern),
       };
-      wastes.push_back({finding, Use::kSharedWavefronts, excess});
+      Load saved;
+      saved[Use::kSharedWavefronts] = excess;
+      wastes.push_back({proposal, saved, excess});
     }
   }
   return wastes;
 }
 
-Findings FindBankConflicts(const SpeedModel& speed_model) {
-  return EstimateWaste(speed_model, ConflictingAccesses(speed_model.workload()));
+Proposals FindBankConflicts(const SpeedModel& speed_model) {
+  return ProposeFixes(speed_model, ConflictingAccesses(speed_model.workload()));
 }
 
 }  // namespace warpline::advice

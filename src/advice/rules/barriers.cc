@@ -39,8 +39,8 @@ std::vector<Phase> PhasesOf(const Workload& workload) {
 
 }  // namespace
 
-Findings FindBarrierImbalance(const SpeedModel& speed_model) {
-  Findings findings;
+Proposals FindBarrierImbalance(const SpeedModel& speed_model) {
+  Proposals proposals;
   for (const Phase& phase : PhasesOf(speed_model.workload())) {
     if (phase.working == 0 || phase.waiting <= 2 * phase.working) continue;
     const auto hottest =
@@ -48,18 +48,17 @@ Findings FindBarrierImbalance(const SpeedModel& speed_model) {
                          [](const auto& a, const auto& b) { return a.second < b.second; });
     Edit edit = speed_model.Unchanged();
     edit.barrier_samples -= phase.waiting - phase.working;
-    findings.push_back({
+    proposals.push_back({
         .kind = "barrier_imbalance",
         .line = hottest->first,
-        .estimated_speedup = speed_model.Speedup(edit),
         .message =
             absl::StrFormat("While this runs, %.0f%% of a block's warps wait at the next barrier.",
                             100 * phase.waiting / (phase.waiting + phase.working)),
-        .fix = "Share the work among all warps, as a reduction by shuffles does, or use smaller "
-               "blocks.",
+        .fix = Fix::kShareWork,
+        .edit = edit,
     });
   }
-  return findings;
+  return proposals;
 }
 
 }  // namespace warpline::advice

@@ -56,9 +56,9 @@ Divisions DivisionsIn(const std::vector<const Step*>& steps) {
 
 }  // namespace
 
-Findings FindSlowDivision(const SpeedModel& speed_model) {
+Proposals FindSlowDivision(const SpeedModel& speed_model) {
   const Workload& workload = speed_model.workload();
-  Findings findings;
+  Proposals proposals;
   for (const auto& [line, steps] :
        workload.ByLine([](const Step& step) { return IsArithmetic(step.operation()); })) {
     const Divisions found = DivisionsIn(steps);
@@ -80,18 +80,16 @@ Findings FindSlowDivision(const SpeedModel& speed_model) {
     edit.load.Add(LoadOf(Operation::kIntegerMultiply, found.calls * kWideDivisionByConstant));
 
     const bool floats = found.floats > 0;
-    findings.push_back({
+    proposals.push_back({
         .kind = "slow_division",
         .line = line,
-        .estimated_speedup = speed_model.Speedup(edit),
         .message = absl::StrFormat("Division takes %.0f%% of instructions.",
                                    100 * std::min(1.0, cost / workload.load[Use::kInstructions])),
-        .fix = floats
-                   ? "Multiply by a reciprocal computed once, or use __fdividef if 2 ulp will do."
-                   : "Make the divisor a constant or a power of two, or use 32-bit integers.",
+        .fix = floats ? Fix::kReciprocal : Fix::kConstantDivisor,
+        .edit = edit,
     });
   }
-  return findings;
+  return proposals;
 }
 
 }  // namespace warpline::advice

@@ -1,6 +1,5 @@
-#include <cstdint>
+#include <algorithm>
 #include <optional>
-#include <string>
 
 #include "absl/strings/str_format.h"
 #include "advice/rules/rules.h"
@@ -9,48 +8,34 @@ namespace warpline::advice {
 
 // An array or a spill stays in local memory until all its uses are gone, so one finding stands for
 // all the lines of each kind.
-Findings FindLocalMemory(const SpeedModel& speed_model) {
+Proposals FindLocalMemory(const SpeedModel& speed_model) {
   const Workload& workload = speed_model.workload();
-  Findings findings;
+  Proposals proposals;
   for (const bool spills : {false, true}) {
-    const auto local = [spills](const Step& step) {
+    const StepsByLine lines = workload.ByLine([spills](const Step& step) {
       return IsLocal(step.operation()) && step.instruction->spill == spills;
-    };
-    Load total;
-    std::optional<uint32_t> busiest_line;
-    double most = 0;
-    for (const auto& [line, steps] : workload.ByLine(local)) {
-      const Load load = TotalLoad(steps);
-      total.Add(load);
-      if (load[Use::kInstructions] > most) {
-        most = load[Use::kInstructions];
-        busiest_line = line;
-      }
-    }
-    if (!busiest_line) continue;
-
+    });
+    const Load total = TotalLoad(lines);
+    const double percent = 100 * total[Use::kInstructions] / workload.load[Use::kInstructions];
+    if (!(percent >= 0.5)) continue;
     Edit edit = speed_model.Unchanged();
     edit.load.Add(total, -1);
-    model::Finding finding{.estimated_speedup = speed_model.Speedup(edit)};
-    const std::string share =
-        absl::StrFormat("%.0f%% of instructions",
-                        100 * total[Use::kInstructions] / workload.load[Use::kInstructions]);
-    if (spills) {
-      finding.kind = "register_spill";
-      finding.message = "Registers spill to local memory, which takes " + share + ".";
-      finding.fix =
-          "Allow more registers (__launch_bounds__, -maxrregcount), or keep fewer values live.";
-    } else {
-      finding.kind = "local_array";
-      finding.line = busiest_line;
-      finding.message = "An array lives in local memory, which takes " + share + ".";
-      finding.fix =
-          "Index it with constants alone, in unrolled loops, so that it stays in registers; or "
-          "move it to shared memory.";
-    }
-    findings.push_back(finding);
+    proposals.push_back({
+        .kind = spills ? "register_spill" : "local_array",
+        .line = spills ? std::nullopt : BusiestLine(lines, Use::kInstructions),
+        .message = absl::StrFormat("%s local memory, which takes %.0f%% of instructions.",
+                                   spills ? "Registers spill to" : "An array lives in",
+                                   std::max(1.0, percent)),
+        .fix = spills ? Fix::kAllowRegisters : Fix::kIndexWithConstants,
+        .edit = edit,
+    });
+    // With unknown addresses, the model takes memory to be at its limit whatever is removed. And
+    // spills keep asynchronous products from overlapping, which it does not follow.
+    constexpr double kPlainFault = 10;
+    if ((!workload.counted || workload.asynchronous_tensor) && percent >= kPlainFault)
+      proposals.back().edit.reset();
   }
-  return findings;
+  return proposals;
 }
 
 }  // namespace warpline::advice

@@ -5,7 +5,7 @@
 
 namespace warpline::advice {
 
-Findings FindLowOccupancy(const SpeedModel& speed_model) {
+Proposals FindLowOccupancy(const SpeedModel& speed_model) {
   const Workload& workload = speed_model.workload();
   const model::Kernel& kernel = *workload.kernel;
   if (!workload.occupancy || !workload.shape || !kernel.resources) return {};
@@ -30,15 +30,13 @@ Findings FindLowOccupancy(const SpeedModel& speed_model) {
                               workload.shape->dynamic_shared_bytes;
   return {{
       .kind = "low_occupancy",
-      .estimated_speedup = speed_model.Speedup(edit),
       .message = absl::StrFormat(
           "An SM holds %.0f of %.0f warps, too few to cover their waits, because %s.", now.warps,
           now.max_warps,
           registers ? absl::StrFormat("a thread takes %d registers", kernel.resources->registers)
                     : absl::StrFormat("a block takes %.0f bytes of shared memory", shared_bytes)),
-      .fix = registers
-                 ? "Cap the registers with __launch_bounds__, or unroll less."
-                 : "Use less shared memory for a block, or more threads with the same amount.",
+      .fix = registers ? Fix::kFewerRegisters : Fix::kLessSharedMemory,
+      .edit = edit,
   }};
 }
 

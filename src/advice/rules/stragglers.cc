@@ -3,18 +3,21 @@
 
 namespace warpline::advice {
 
-Findings FindStragglers(const SpeedModel& speed_model) {
+Proposals FindStragglers(const SpeedModel& speed_model) {
   const Workload& workload = speed_model.workload();
   if (!workload.kernel->unbalanced || !workload.occupancy || AtomicsQueue(speed_model)) return {};
+  // A last wave that is partly empty may be all there is to it.
+  if (workload.sms * LastWaveCost(*workload.occupancy) > 0.8 * workload.occupancy->busy_sms)
+    return {};
   Edit edit = speed_model.Unchanged();
   edit.sms = workload.occupancy->busy_sms;
   return {{
       .kind = "straggler",
-      .estimated_speedup = speed_model.Speedup(edit),
       .message = absl::StrFormat(
           "A few blocks run on after the rest: on average %.0f of %.0f SMs are busy.", workload.sms,
           edit.sms),
-      .fix = "Cut the work into pieces of equal size, or let blocks take pieces from a queue.",
+      .fix = Fix::kEvenPieces,
+      .edit = edit,
   }};
 }
 

@@ -11,18 +11,17 @@ constexpr double kLeastShareOfWork = 0.1;
 
 }  // namespace
 
-std::vector<model::Finding> EstimateWaste(const SpeedModel& speed_model,
-                                          const std::vector<Waste>& wastes) {
-  std::vector<model::Finding> findings;
+Proposals ProposeFixes(const SpeedModel& speed_model, const std::vector<Waste>& wastes) {
+  Proposals proposals;
   for (const Waste& waste : wastes) {
     Edit edit = speed_model.Unchanged();
-    edit.load[waste.use] -= waste.excess;
-    findings.emplace_back(waste.finding).estimated_speedup = speed_model.Speedup(edit);
+    edit.load.Add(waste.saved, -1);
+    proposals.emplace_back(waste.proposal).edit = edit;
   }
-  return findings;
+  return proposals;
 }
 
-std::vector<model::Finding> FindWasteInCounts(const model::Kernel& kernel) {
+Proposals FindWasteInCounts(const model::Kernel& kernel) {
   const Workload workload = WorkloadOfCounts(kernel);
   std::vector<Waste> wastes = ScatteredAccesses(workload);
   for (const Waste& waste : ConflictingAccesses(workload)) wastes.push_back(waste);
@@ -30,12 +29,12 @@ std::vector<model::Finding> FindWasteInCounts(const model::Kernel& kernel) {
   double work = 0;
   for (const Step& step : workload.steps) work += step.instruction->cost.counts.Work();
 
-  std::vector<model::Finding> findings;
+  Proposals proposals;
   for (const Waste& waste : wastes) {
     if (waste.excess < kLeastShareOfWork * work) break;
-    findings.push_back(waste.finding);
+    proposals.push_back(waste.proposal);
   }
-  return findings;
+  return proposals;
 }
 
 const AccessPattern* PatternOf(const Workload& workload, const std::vector<const Step*>& steps) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "advice/proposals.h"
 #include "advice/speed_model.h"
 #include "advice/workload.h"
 #include "warpline/results.h"
@@ -14,20 +15,19 @@
 namespace warpline::advice {
 
 struct Waste {
-  model::Finding finding;  // Without its speed-ups.
-  Use use = Use::kCount;
-  double excess = 0;  // How much of `use` the fix removes.
+  Proposal proposal;  // Without its edit.
+  Load saved;         // By its fix.
+  double excess = 0;  // The sectors or wavefronts among that.
 };
 
 std::vector<Waste> ScatteredAccesses(const Workload& workload);
 std::vector<Waste> ConflictingAccesses(const Workload& workload);
 
-// The findings, each with the speed-up that the model expects of it.
-std::vector<model::Finding> EstimateWaste(const SpeedModel& speed_model,
-                                          const std::vector<Waste>& wastes);
+// The proposals, each with its edit.
+Proposals ProposeFixes(const SpeedModel& speed_model, const std::vector<Waste>& wastes);
 
-// The kernel's large wastes, the largest first, as findings that have no estimate.
-std::vector<model::Finding> FindWasteInCounts(const model::Kernel& kernel);
+// The kernel's large wastes, the largest first, with no edit.
+Proposals FindWasteInCounts(const model::Kernel& kernel);
 
 // The worst pattern that the line of `steps` has for one of their operations. Null if there is
 // none.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "attribution/breakdown/late_warps.h"
 #include "attribution/model/apportion.h"
 #include "attribution/model/cost.h"
 
@@ -48,9 +49,15 @@ uint64_t TrafficWeightedExecutions(const model::Counts& counts) {
 
 // Of the instructions that the one at `pc` may wait for, those whose kind best explains the wait.
 std::vector<uint32_t> LikeliestProducers(const Section& section, uint32_t pc, bool long_wait) {
+  std::vector<uint32_t> candidates = section.code->Producers(pc);
+  const uint32_t before = pc - symbolize::kInstructionBytes;
+  if (const symbolize::DecodedInstruction* previous = section.DecodedAt(before);
+      previous != nullptr && previous->awaits == symbolize::Awaits::kScoreboard) {
+    std::ranges::copy(section.code->Producers(before), std::back_inserter(candidates));
+  }
   std::vector<uint32_t> producers;
   int best = 1;
-  for (const uint32_t producer : section.code->Producers(pc)) {
+  for (const uint32_t producer : candidates) {
     const symbolize::DecodedInstruction* decoded = section.DecodedAt(producer);
     if (decoded == nullptr || section.SubroutineAt(producer) != section.SubroutineAt(pc)) continue;
     const int rank = RankAsCause(decoded->operation, long_wait);
@@ -79,38 +86,34 @@ std::vector<uint64_t> WeighProducers(const Section& section,
   return weights;
 }
 
-// The part of an instruction's time that it stalled for `reason` and that it still counts as having
-// caused.
-uint64_t UnmovedWaitNs(const model::Cost& cost, model::StallReason reason) {
-  const uint64_t samples = cost.SamplesOf(reason);
-  if (samples == 0 || !cost.time) return 0;
-  return std::min(cost.time->caused_ns, model::Scale(cost.time->spent_ns, samples, cost.samples));
-}
-
-uint64_t& CausedNs(PlacedInstruction& instruction) {
-  std::optional<model::Time>& time = instruction.cost.time;
-  // Only a producer that was just added has no time yet. It drew no sample, so it spent none.
-  return (time ? *time : time.emplace()).caused_ns;
-}
-
-// Moves one kind of scoreboard wait of instruction number `waiter` to its producers.
-void FollowScoreboardWait(Placement& placement, uint32_t waiter, model::StallReason reason,
-                          std::vector<model::Wait>& waits) {
+// Moves the time that instruction number `waiter` stalled for `reason` to the instructions at
+// `producers`, and lists that in `waits`.
+void Follow(Placement& placement, uint32_t waiter, model::StallReason reason,
+            const std::vector<uint32_t>& producers, std::vector<model::Wait>& waits) {
   std::vector<PlacedInstruction>& all = placement.instructions();
-  const uint64_t wait_ns = UnmovedWaitNs(all[waiter].cost, reason);
   const Section& section = placement.sections()[all[waiter].section];
-  const uint32_t pc = all[waiter].pc;
-  if (wait_ns == 0 || section.DecodedAt(pc) == nullptr) return;
-  const std::vector<uint32_t> producers =
-      LikeliestProducers(section, pc, /*long_wait=*/reason == model::kLongScoreboard);
   const std::vector<uint64_t> shares =
-      model::Apportion(wait_ns, WeighProducers(section, producers));
+      model::Apportion(UnmovedWaitNs(all[waiter].cost, reason), WeighProducers(section, producers));
   for (size_t i = 0; i < producers.size(); ++i) {
-    if (shares[i] == 0 || producers[i] == pc) continue;
+    if (shares[i] == 0 || producers[i] == all[waiter].pc) continue;
     const uint32_t producer = placement.FindBeside(waiter, producers[i]);
     CausedNs(all[waiter]) -= shares[i];
     CausedNs(all[producer]) += shares[i];
-    waits.push_back({waiter, producer, shares[i]});
+    waits.push_back({waiter, producer, shares[i], reason});
+  }
+}
+
+void FollowWaits(Placement& placement, uint32_t waiter, std::vector<model::Wait>& waits) {
+  const Section& section = placement.sections()[placement.instructions()[waiter].section];
+  const uint32_t pc = placement.instructions()[waiter].pc;
+  if (section.DecodedAt(pc) == nullptr) return;
+  for (const model::StallReason reason : {model::kLongScoreboard, model::kShortScoreboard}) {
+    if (UnmovedWaitNs(placement.instructions()[waiter].cost, reason) == 0) continue;
+    Follow(placement, waiter, reason,
+           LikeliestProducers(section, pc, /*long_wait=*/reason == model::kLongScoreboard), waits);
+  }
+  if (const Section::AsyncWait* wait = section.AsyncWaitAt(pc)) {
+    Follow(placement, waiter, wait->reason, wait->causes, waits);
   }
 }
 
@@ -174,14 +177,25 @@ void Pool(std::span<PlacedInstruction> instructions, model::StallReason reason, 
 
 }  // namespace
 
+uint64_t UnmovedWaitNs(const model::Cost& cost, model::StallReason reason) {
+  const uint64_t samples = cost.SamplesOf(reason);
+  if (samples == 0 || !cost.time) return 0;
+  return std::min(cost.time->caused_ns, model::Scale(cost.time->spent_ns, samples, cost.samples));
+}
+
+uint64_t& CausedNs(PlacedInstruction& instruction) {
+  std::optional<model::Time>& time = instruction.cost.time;
+  // Only a producer that was just added has no time yet. It drew no sample, so it spent none.
+  return (time ? *time : time.emplace()).caused_ns;
+}
+
 std::vector<model::Wait> MoveWaitsToTheirCauses(Placement& placement) {
   std::vector<model::Wait> waits;
   const size_t waiters = placement.instructions().size();  // Producers may be added after these.
-  for (uint32_t waiter = 0; waiter < waiters; ++waiter) {
-    FollowScoreboardWait(placement, waiter, model::kLongScoreboard, waits);
-    FollowScoreboardWait(placement, waiter, model::kShortScoreboard, waits);
-  }
-  if (placement.sections()[0].code != nullptr) BlamePooledWaits(placement.instructions());
+  for (uint32_t waiter = 0; waiter < waiters; ++waiter) FollowWaits(placement, waiter, waits);
+  if (placement.sections()[0].code == nullptr) return waits;
+  BlamePooledWaits(placement.instructions());
+  BlameLateWarps(placement, waits);
   return waits;
 }
 

@@ -6,10 +6,13 @@
 #include <tuple>
 #include <utility>
 
+#include "attribution/breakdown/async_waits.h"
 #include "attribution/breakdown/blame.h"
 #include "attribution/breakdown/dependence.h"
 #include "attribution/breakdown/patterns.h"
 #include "attribution/breakdown/placement.h"
+#include "attribution/breakdown/reuse.h"
+#include "attribution/breakdown/roles.h"
 #include "attribution/breakdown/sample_check.h"
 #include "attribution/breakdown/section.h"
 #include "attribution/gather/kernel_time.h"
@@ -35,9 +38,12 @@ std::vector<uint32_t> Positions(const std::vector<uint32_t>& order) {
   return positions;
 }
 
-// Joins the waits that have the same waiter and producer, and puts each waiter's longest first.
+// Joins the waits that have the same waiter, producer and reason, and puts each waiter's longest
+// first.
 std::vector<model::Wait> JoinAndRank(std::vector<model::Wait> waits) {
-  const auto ends = [](const model::Wait& wait) { return std::pair(wait.waiter, wait.producer); };
+  const auto ends = [](const model::Wait& wait) {
+    return std::tuple(wait.waiter, wait.producer, wait.reason);
+  };
   std::ranges::sort(waits, {}, ends);
   std::vector<model::Wait> joined;
   for (const model::Wait& wait : waits) {
@@ -176,6 +182,10 @@ std::vector<uint32_t> ListInstructions(Placement& placement, const KernelIndices
          .call_site = indices.call_site_of_node[placed.node],
          .operation = placed.operation,
          .spill = function != nullptr && std::ranges::binary_search(function->spill_pcs, placed.pc),
+         .access_bytes = decoded != nullptr ? decoded->access_bytes : uint8_t{0},
+         .tensor_work = decoded != nullptr ? decoded->tensor_work : uint8_t{0},
+         .tensor_bits = decoded != nullptr ? decoded->tensor_bits : uint8_t{0},
+         .warps = section.WarpsAt(placed.pc),
          .opcode = decoded != nullptr ? decoded->opcode : std::string_view(),
          .helper = routine.is_helper ? symbols.KeepName(routine.name) : std::string_view(),
          .cost = std::move(placed.cost)});
@@ -191,7 +201,7 @@ void ListWaits(std::span<const model::Wait> waits, const std::vector<uint32_t>& 
   for (const model::Wait& wait : waits) {
     const uint32_t waiter = index_of[wait.waiter];
     const uint32_t producer = index_of[wait.producer];
-    between_instructions.push_back({waiter, producer, wait.time_ns});
+    between_instructions.push_back({waiter, producer, wait.time_ns, wait.reason});
     const uint32_t waiter_line = kernel.instructions[waiter].line;
     const uint32_t producer_line = kernel.instructions[producer].line;
     if (waiter_line != producer_line) {
@@ -264,6 +274,15 @@ void BreakDown(const recording::FunctionKey& key, const KernelFacts& facts,
                               .line_of_line = ListLines(placement, kernel)};
   ListWaits(waits, ListInstructions(placement, indices, inputs.symbols, kernel), kernel);
   if (kernel.counted && facts.emulated != nullptr) FindPatterns(*facts.emulated, kernel);
+  kernel.counters = facts.counters;
+
+  std::vector<const Section*> sections;  // As ListFunctions has listed them.
+  for (const Section& section : placement.sections()) {
+    if (sections.empty() || !section.rows.empty()) sections.push_back(&section);
+  }
+  FindReuse(sections, kernel);
+  FindRoles(sections, kernel);
+  kernel.pipeline_stages = PipelineStages(*sections[0]);
 }
 
 }  // namespace warpline::attribution

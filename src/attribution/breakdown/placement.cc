@@ -35,6 +35,11 @@ uint32_t Placement::FindBeside(uint32_t beside, uint32_t pc) {
   return InstructionAt(instructions_[beside].context, pc);
 }
 
+std::optional<uint32_t> Placement::ListedBeside(uint32_t beside, uint32_t pc) const {
+  const auto found = by_context_and_pc_.find({instructions_[beside].context, pc});
+  return found == by_context_and_pc_.end() ? std::nullopt : std::optional(found->second);
+}
+
 std::pair<uint32_t, uint32_t> Placement::AddWholeKernel() {
   const uint32_t node = tree_.AddFunction(std::nullopt, sections_[0].key->name, false);
   return {node, LineAt(node)};
@@ -116,7 +121,9 @@ uint32_t Placement::InstructionAt(uint32_t context, uint32_t pc) {
   if (!is_new) return entry->second;
   const Routine& routine = routines_[contexts_[context].routine];
   const Section& section = sections_[routine.section];
-  const uint32_t node = tree_.Add(contexts_[context].caller, section, routine, pc);
+  const Section::AsyncWait* wait = section.AsyncWaitAt(pc);
+  const uint32_t node =
+      tree_.Add(contexts_[context].caller, section, routine, wait != nullptr ? wait->line_pc : pc);
   const symbolize::DecodedInstruction* decoded = section.DecodedAt(pc);
   instructions_.push_back({.section = routine.section,
                            .pc = pc,

@@ -47,6 +47,8 @@ class Placement {
   // The index of the instruction at `pc` in the same context as instruction number `beside`. If it
   // has not been listed, it is added with no cost.
   uint32_t FindBeside(uint32_t beside, uint32_t pc);
+  // The same, but it adds nothing.
+  std::optional<uint32_t> ListedBeside(uint32_t beside, uint32_t pc) const;
   // Adds a root node and a line that stand for the kernel as a whole, and returns the two.
   std::pair<uint32_t, uint32_t> AddWholeKernel();
 

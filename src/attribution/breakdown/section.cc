@@ -5,6 +5,9 @@
 #include <string_view>
 #include <utility>
 
+#include "attribution/breakdown/async_waits.h"
+#include "recording/studied.h"
+
 namespace warpline::attribution {
 namespace {
 
@@ -40,8 +43,10 @@ std::vector<uint32_t> MentionedPcs(const FunctionFacts& facts, std::span<const S
   std::vector<uint32_t> pcs;
   for (const auto& [pc, stall] : stalls) pcs.push_back(pc);
   if (facts.counts != nullptr) {
-    for (const auto& [metric, by_pc] : *facts.counts) {
-      for (const auto& [pc, value] : by_pc) pcs.push_back(pc);
+    for (const model::MetricRow& metric : model::kMetrics) {
+      const auto by_pc = facts.counts->find(metric.recorded_as);
+      if (by_pc == facts.counts->end()) continue;
+      for (const auto& [pc, value] : by_pc->second) pcs.push_back(pc);
     }
   }
   if (facts.unknown != nullptr) {
@@ -144,6 +149,27 @@ const symbolize::Subroutine* Section::SubroutineAt(uint32_t pc) const {
   return symbol.function == nullptr ? nullptr : symbolize::FindSubroutine(*symbol.function, pc);
 }
 
+const Section::AsyncWait* Section::AsyncWaitAt(uint32_t pc) const {
+  const auto found = async_wait_by_pc.find(pc);
+  return found == async_wait_by_pc.end() ? nullptr : &async_waits[found->second];
+}
+
+const std::map<uint32_t, uint64_t>& Section::Studied(const std::string& metric) const {
+  static const auto* const kNone = new std::map<uint32_t, uint64_t>;
+  if (emulated == nullptr) return *kNone;
+  const auto found = emulated->find(metric);
+  return found == emulated->end() ? *kNone : found->second;
+}
+
+uint32_t Section::WarpsAt(uint32_t pc) const {
+  if (emulated == nullptr) return 0;
+  if (const AsyncWait* wait = AsyncWaitAt(pc)) return wait->warps;
+  if (!Studied(recording::metric::kInstructions).contains(pc)) return 0;
+  const std::map<uint32_t, uint64_t>& changes = Studied(recording::studied::kWarps);
+  const auto after = changes.upper_bound(pc);
+  return after == changes.begin() ? 0 : std::prev(after)->second;
+}
+
 std::vector<Section> ReadSections(const recording::FunctionKey& kernel, const KernelFacts& facts,
                                   const model::Counts& zero, const model::StallNames& stall_names,
                                   SampleWeights& weights, Symbols& symbols) {
@@ -169,6 +195,12 @@ std::vector<Section> ReadSections(const recording::FunctionKey& kernel, const Ke
     section.symbol = symbols.Find(function);
     section.rows = ReadRows(recorded, zero, stall_names, weights);
     if (!section.rows.empty() || !callees.empty()) section.code = symbols.Decode(section.symbol);
+    if (facts.emulated != nullptr) {
+      for (const auto& [key, counts] : facts.emulated->functions) {
+        if (key.name == function.name) section.emulated = &counts;
+      }
+    }
+    FindAsyncWaits(section);
     if (recorded.unknown == nullptr) return;
     for (const auto& [pc, unknown] : *recorded.unknown) section.MarkUnknown(pc, unknown);
   };

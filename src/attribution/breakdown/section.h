@@ -23,6 +23,15 @@ struct Section {
     model::Cost cost;
   };
 
+  // A wait that is known by its instruction.
+  struct AsyncWait {
+    model::StallReason reason = model::kAtMbarrier;
+    std::vector<uint32_t> causes;  // The pcs of the copies or products that it waits for.
+    uint32_t awaited_warps = 0;    // Those that end it, as in model::Instruction::warps.
+    uint32_t warps = 0;            // Those that wait.
+    uint32_t line_pc = 0;          // The instruction whose line is that of the whole wait.
+  };
+
   // Makes the counts that `why` names unknown. An instruction without a row is left alone.
   void MarkUnknown(uint32_t pc, const recording::UnknownCounts& why);
   // Null if the instruction has no row.
@@ -33,6 +42,12 @@ struct Section {
   const symbolize::DecodedInstruction* DecodedAt(uint32_t pc) const;
   // Null for the function's own body.
   const symbolize::Subroutine* SubroutineAt(uint32_t pc) const;
+  // Null unless the instruction is a part of such a wait.
+  const AsyncWait* AsyncWaitAt(uint32_t pc) const;
+  // The values of a key of recording/studied.h, by pc.
+  const std::map<uint32_t, uint64_t>& Studied(const std::string& metric) const;
+  // As in model::Instruction::warps.
+  uint32_t WarpsAt(uint32_t pc) const;
 
   const recording::FunctionKey* key = nullptr;  // Lives as long as the Symbols.
   Symbol symbol;
@@ -40,6 +55,9 @@ struct Section {
   std::vector<Row> rows;                  // By pc.
   // Why some of the rows lack counts, by pc. Each of these has a row.
   std::map<uint32_t, recording::UnknownCounts> unknown;
+  const recording::FunctionCounts* emulated = nullptr;  // Null if there are no emulated counts.
+  std::vector<AsyncWait> async_waits;
+  std::map<uint32_t, uint32_t> async_wait_by_pc;  // Indices into `async_waits`.
 };
 
 // The kernel's own section, followed by those of the functions in which it has samples or counts.

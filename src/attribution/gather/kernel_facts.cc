@@ -43,6 +43,15 @@ class Gatherer {
     for (const auto& [key, reason] : recording_.uncounted) {
       if (KernelFacts* kernel = FindKernel(key)) kernel->uncounted = reason;
     }
+    for (const auto& [key, counters] : recording_.counters) {
+      KernelFacts* const kernel = FindKernel(key);
+      if (kernel == nullptr) continue;
+      if (kernel->counters) {
+ recording::MergeCounters(*kernel->counters, counters);
+ } else {
+ kernel->counters = counters;
+ }
+    }
     MarkIncompleteRuns();
     TakeOutGridWaits(processes_, symbols_, kernels_);
     MarkParents(symbols_, kernels_);

@@ -37,6 +37,7 @@ struct KernelFacts {
   // The one that gives its access patterns. It has the shape of `counted`, and may be the same.
   const recording::CountedLaunch* emulated = nullptr;
   std::optional<recording::Uncounted> uncounted;
+  std::optional<recording::KernelCounters> counters;
 
   // Its own samples and those of its callees.
   std::vector<SampleSet> AllSamples() const;

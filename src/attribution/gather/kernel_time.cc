@@ -49,10 +49,23 @@ std::optional<uint64_t> CountLaunches(const KernelFacts& facts) {
   for (const auto& [place, run] : facts.runs) {
     for (const ShapeLaunches& shape : run.shapes) {
       if (shape.share < 1) return std::nullopt;
-      launches += std::max(shape.launches.count, shape.launches.traced.count);
+      launches += shape.Count();
     }
   }
   return launches > 0 ? std::optional(launches) : std::nullopt;
+}
+
+double ShareInGraphs(const KernelFacts& facts) {
+  double all = 0;
+  double in_graphs = 0;
+  for (const auto& [place, run] : facts.runs) {
+    for (const ShapeLaunches& shape : run.shapes) {
+      all += static_cast<double>(shape.Count());
+      in_graphs += static_cast<double>(shape.launches.in_graphs);
+    }
+  }
+  // Launches that nobody saw were made by a graph, or by the GPU.
+  return all > 0 ? in_graphs / all : 1;
 }
 
 // `map` must not be empty.
@@ -64,8 +77,8 @@ auto KeyOfLargestValue(const Map& map) {
 std::vector<ShapeTime> ListShapes(const KernelFacts& facts, const RunTime& time) {
   std::map<recording::Shape, double> launches;
   for (const auto& [place, run] : facts.runs) {
-    for (const auto& [shape, each, share] : run.shapes) {
-      launches[shape] += share * static_cast<double>(std::max(each.count, each.traced.count));
+    for (const ShapeLaunches& each : run.shapes) {
+      launches[each.shape] += each.share * static_cast<double>(each.Count());
     }
   }
   std::vector<ShapeTime> shapes;
@@ -129,6 +142,7 @@ void TimeKernel(const KernelFacts& facts, const DeviceIndex& devices, model::Ker
   kernel.shapes = ListShapes(facts, time);
   kernel.available_sms = LimitOfSms(facts);
   kernel.grid_wait_share = facts.grid_wait_share;
+  kernel.share_in_graphs = ShareInGraphs(facts);
   if (time.mostly_measured()) {
     kernel.time_source =
         time.traced_ns >= time.events_ns ? TimeSource::kTrace : TimeSource::kEvents;

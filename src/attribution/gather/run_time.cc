@@ -37,9 +37,12 @@ constexpr double kTailShare = 0.05;
 constexpr double kLongestTailNs = 1'500;
 // An SM runs this many threads in about the time of one, since each mostly waits.
 constexpr double kThreadsAtOnce = 1024;
-// What is left of the error after that: a share of the time, and an amount for each launch.
+// What is left of the error after that: a share of the time, and an amount for each launch. Most of
+// it is from SMs that end before others, which a single SM or many waves of blocks do not have.
 constexpr double kEstimateError = 0.04;
-constexpr double kEstimateErrorNs = 100;
+constexpr double kUnevenError = 0.06;
+constexpr double kEstimateErrorNs = 150;
+constexpr double kUnevenErrorNs = 400;
 // With this many samples, an estimate is good to a tenth.
 constexpr double kEnoughSamples = 100;
 // The relative error of taking one launch for another: of the same shape, and of a different one.
@@ -107,7 +110,7 @@ class TimeModel {
         cycles_per_ns_(ClockHz(*run.gpu) > 0 ? ClockHz(*run.gpu) / 1e9 : kTypicalCyclesPerNs),
         cycles_per_sample_(run.CyclesPerSample()) {
     for (const ShapeLaunches& facts : run.shapes) {
-      if (facts.launches.count > 0 || facts.launches.traced.count > 0) {
+      if (facts.Count() > 0) {
         shapes_.push_back(Describe(facts));
       }
     }
@@ -196,7 +199,7 @@ class TimeModel {
 
   TimedShape Describe(const ShapeLaunches& facts) const {
     const recording::Launches& launches = facts.launches;
-    const uint64_t count = std::max(launches.count, launches.traced.count);
+    const uint64_t count = facts.Count();
     double blocks = Blocks(facts.shape);
     if (blocks == 0 && launches.count > 0) {
       blocks = static_cast<double>(launches.blocks) / static_cast<double>(launches.count);
@@ -361,7 +364,9 @@ class TimeModel {
         std::sqrt(tick_ns * std::min(busy_ns, tick_ns / 4) / std::max(1.0, shape.sampled));
     const double sampling_ns = std::max(rounding_ns, busy_ns / std::sqrt(run_.samples));
     const double inferred_ns = busy_ns * run_.inferred_cycles_error / std::max(1.0, run_.sm_cycles);
-    const double model_ns = std::hypot(kEstimateError * each_ns, kEstimateErrorNs);
+    const bool may_be_uneven = shape.blocks > 1 && shape.blocks <= kFirstBlocksPerSm * shape.sms;
+    const double uneven_ns = may_be_uneven ? std::hypot(kUnevenError * each_ns, kUnevenErrorNs) : 0;
+    const double model_ns = std::hypot(kEstimateError * each_ns, kEstimateErrorNs, uneven_ns);
     return std::min(1.0, std::hypot(sampling_ns, inferred_ns, model_ns) / each_ns);
   }
 

@@ -3,6 +3,7 @@
 #ifndef WARPLINE_ATTRIBUTION_GATHER_RUN_TIME_H_
 #define WARPLINE_ATTRIBUTION_GATHER_RUN_TIME_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -17,6 +18,8 @@ struct ShapeLaunches {
   recording::Launches launches;
   // Below 1 if the launches are known only by a name that several kernels have.
   double share = 1;
+
+  uint64_t Count() const { return std::max(launches.count, launches.traced.count); }
 };
 
 // What one kernel did on one GPU of one process, with the functions that it called.

@@ -8,6 +8,7 @@
 #ifndef WARPLINE_ATTRIBUTION_MODEL_ANALYSIS_H_
 #define WARPLINE_ATTRIBUTION_MODEL_ANALYSIS_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -18,6 +19,7 @@
 #include "attribution/model/cost.h"
 #include "attribution/model/names.h"
 #include "recording/recording.h"
+#include "recording/studied.h"
 #include "warpline/results.h"
 
 namespace warpline::model {
@@ -30,7 +32,11 @@ struct Instruction {
   uint32_t line = 0;       // Index into Kernel::lines.
   uint32_t call_site = 0;  // Index into Kernel::call_sites: the innermost.
   Operation operation = Operation::kOther;
-  bool spill = false;       // It saves or restores a spilled register.
+  bool spill = false;        // It saves or restores a spilled register.
+  uint8_t access_bytes = 0;  // These three are as in symbolize::DecodedInstruction.
+  uint8_t tensor_work = 0;
+  uint8_t tensor_bits = 0;
+  uint32_t warps = 0;       // A bit for each warp of a block that runs it. It is 0 if unknown.
   std::string_view opcode;  // In static storage. Empty if it is unknown.
   std::string_view helper;  // The compiler's helper routine that it is part of, if any.
   Cost cost;
@@ -41,6 +47,17 @@ struct Wait {
   uint32_t waiter = 0;  // Both are indices into Kernel::instructions, or both into Kernel::lines.
   uint32_t producer = 0;
   uint64_t time_ns = 0;
+  StallReason reason = StallReason::kNotInTable;  // Set only between instructions.
+};
+
+// What an emulated access does with the caches. The terms are those of recording/studied.h, and
+// each number is a share of the access's sectors.
+struct Reuse {
+  uint32_t instruction = 0;  // Index into Kernel::instructions.
+  double fresh = 0;
+  std::array<double, recording::studied::kDistanceClasses> repeated{};
+  double distinct = 0;
+  double shared_span = 0;
 };
 
 // Emulation needed a value that it could not know.
@@ -102,6 +119,8 @@ struct Finding {
   std::optional<double> estimated_total_speedup;
   std::string message;
   std::string fix;
+  std::array<double, 2> estimated_speedup_range{1, 1};
+  std::vector<uint32_t> other_lines;
 };
 
 // A field without a comment means what it does in the public Kernel.
@@ -123,6 +142,7 @@ struct Kernel {
   bool unbalanced = false;
   bool shared_gpu = false;
   double grid_wait_share = 0;
+  double share_in_graphs = 0;  // Of its launches.
   std::vector<uint64_t> time_ns_by_process;
   // A shorter period that would give it enough samples, if it has few and there is a safe one.
   std::optional<uint32_t> better_period;
@@ -147,7 +167,15 @@ struct Kernel {
   std::vector<Wait> instruction_waits;
   std::vector<Wait> line_waits;
 
+  std::vector<Reuse> reuse;  // By instruction, for the accesses that emulation could study.
+  std::vector<WarpRole> roles;
+  // The most mbarriers that one of its waits for a bulk copy takes in turn. It is 0 if there is
+  // none.
+  uint32_t pipeline_stages = 0;
+  std::optional<recording::KernelCounters> counters;
+
   // Advice fills these in.
+  Traffic traffic;
   Verdict verdict;
   std::vector<Finding> findings;
 };

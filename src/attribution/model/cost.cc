@@ -19,10 +19,9 @@ void Cost::Add(const Cost& part) {
 void Cost::AddStall(const Stall& stall) {
   if (stall.samples == 0) return;
   samples += stall.samples;
-  Stall* const at = std::partition_point(stalls.begin(), stalls.end(), [&](const Stall& each) {
-    return each.key.name < stall.key.name;
-  });
-  if (at == stalls.end() || at->key.name != stall.key.name) {
+  Stall* const at = std::partition_point(stalls.begin(), stalls.end(),
+                                         [&](const Stall& each) { return each.key < stall.key; });
+  if (at == stalls.end() || at->key != stall.key) {
     stalls.insert(at, stall);
   } else {
     at->samples += stall.samples;
@@ -47,10 +46,9 @@ Cost Cost::Take(Portion& portion) {
 }
 
 uint64_t Cost::SamplesOf(StallReason reason) const {
-  for (const Stall& stall : stalls) {
-    if (stall.key.reason == reason) return stall.samples;
-  }
-  return 0;
+  uint64_t found = 0;
+  for (const Stall& stall : stalls) found += stall.key.reason == reason ? stall.samples : 0;
+  return found;
 }
 
 }  // namespace warpline::model

@@ -46,7 +46,7 @@ struct Cost {
 
   std::optional<Time> time;
   uint64_t samples = 0;  // The sum over `stalls`.
-  // In the order of their names, and each with at least one sample. Most instructions have few.
+  // In the order of their keys, and each with at least one sample. Most instructions have few.
   absl::InlinedVector<Stall, 2> stalls;
   Counts counts;
 };

@@ -94,6 +94,7 @@ inline constexpr Metric kGlobalSectorsIdeal = MetricNamed("global_sectors_ideal"
 inline constexpr Metric kSharedWavefronts = MetricNamed("shared_wavefronts");
 inline constexpr Metric kSharedWavefrontsIdeal = MetricNamed("shared_wavefronts_ideal");
 inline constexpr Metric kLocalSectors = MetricNamed("local_sectors");
+inline constexpr Metric kBulkCopyBytes = MetricNamed("bulk_copy_bytes");
 inline constexpr Metric kDivergentBranches = MetricNamed("divergent_branches");
 
 }  // namespace warpline::model

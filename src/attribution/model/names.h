@@ -28,10 +28,12 @@ class NamePool {
   std::set<std::string, std::less<>> names_;
 };
 
-// Stands for the name of a stall reason. Keys are ordered as their names are.
+// Stands for the name of a stall reason, and for what that means at the instruction that has it.
+// Keys are ordered as their names are.
 struct StallKey {
   uint32_t name = 0;  // An index within StallNames.
   StallReason reason = StallReason::kNotInTable;
+  auto operator<=>(const StallKey&) const = default;
 };
 
 // The names of the stall reasons of one recording. A newer GPU may have some that kStalls lacks.

@@ -22,6 +22,9 @@ enum class StallClass : uint8_t {
   kMemory,   // It waits for global or local memory.
   kOnChip,   // It waits for shared memory or the special function unit, which share a queue.
   kBarrier,  // It waits for the block's other warps.
+  kTensor,   // It waits for asynchronous products.
+  kCopy,     // It waits for a bulk copy.
+  kPartner,  // It waits at an mbarrier for other warps.
   kOther,    // Advice knows of nothing that would shorten it.
   kCount,
 };
@@ -41,6 +44,8 @@ struct StallRow {
   std::string_view meaning;
   // The row describes a wait that was followed to an instruction with one of these operations.
   uint32_t producers = 0;
+  // The hardware has no reason for this wait, which is known by the instruction that waits.
+  bool by_instruction = false;
 };
 
 // A reason's first row is its general one. Further rows name more exactly what was waited for.
@@ -81,10 +86,20 @@ inline constexpr StallRow kStalls[] = {
      "Other warps keep the arithmetic unit that it needs busy."},
     {"wait", StallClass::kWork, "math latency", "math",
      "The fixed delay after an earlier instruction has not passed."},
-    {"gmma", StallClass::kPipe, "tensor core", "math",
+    {"gmma", StallClass::kTensor, "matrix product", "math",
      "A warpgroup's matrix product has not finished."},
     {"barrier", StallClass::kBarrier, "barrier", "sync",
      "Other warps of the block have not reached the barrier."},
+    {"barrier", StallClass::kTensor, "tensor core", "math",
+     "Asynchronous matrix products have not finished.", 0, true},
+    {"long_scoreboard", StallClass::kCopy, "bulk copy", "memory",
+     "An asynchronous copy has not completed the mbarrier that it waits at.", 0, true},
+    {"long_scoreboard", StallClass::kPartner, "consumers", "sync",
+     "The warps that use a stage of the pipeline have not released it.", 0, true},
+    {"long_scoreboard", StallClass::kPartner, "other warps", "sync",
+     "Other warps have not arrived at the mbarrier that it waits at.", 0, true},
+    {"long_scoreboard", StallClass::kOther, "mbarrier", "sync",
+     "It waits at an mbarrier, and what completes that is not known.", 0, true},
     {"warpgroup_arrive", StallClass::kOther, "warpgroup", "sync",
      "Other warps of the warpgroup have not arrived."},
     {"membar", StallClass::kMemory, "memory fence", "sync",
@@ -108,7 +123,7 @@ inline constexpr StallRow kStalls[] = {
 };
 // clang-format on
 
-// The index of a reason's first row in kStalls.
+// An index into kStalls: a reason's first row, or one that is known by the instruction.
 enum class StallReason : uint8_t { kNotInTable = std::size(kStalls) };
 
 constexpr StallReason FindStallReason(std::string_view name) {
@@ -131,6 +146,16 @@ consteval StallReason StallReasonNamed(std::string_view name) {
   return FindStallReason(RowOf(FindStallReason(name)).reason);
 }
 
+consteval StallReason WaitNamed(std::string_view words) {
+  uint8_t row = 0;
+  while (kStalls[row].words != words) ++row;
+  return StallReason{row};
+}
+
+constexpr bool IsAsynchronous(StallReason reason) {
+  return reason != StallReason::kNotInTable && RowOf(reason).by_instruction;
+}
+
 // The reasons that the analysis treats specially. The others need no constant.
 inline constexpr StallReason kSelected = StallReasonNamed("selected");
 inline constexpr StallReason kNotSelected = StallReasonNamed("not_selected");
@@ -138,7 +163,13 @@ inline constexpr StallReason kLongScoreboard = StallReasonNamed("long_scoreboard
 inline constexpr StallReason kShortScoreboard = StallReasonNamed("short_scoreboard");
 inline constexpr StallReason kDrain = StallReasonNamed("drain");
 inline constexpr StallReason kMathPipeThrottle = StallReasonNamed("math_pipe_throttle");
-inline constexpr StallReason kGmma = StallReasonNamed("gmma");
+inline constexpr StallReason kBarrier = StallReasonNamed("barrier");
+inline constexpr StallReason kSleeping = StallReasonNamed("sleeping");
+inline constexpr StallReason kForTensorCores = WaitNamed("tensor core");
+inline constexpr StallReason kForBulkCopy = WaitNamed("bulk copy");
+inline constexpr StallReason kForConsumers = WaitNamed("consumers");
+inline constexpr StallReason kForOtherWarps = WaitNamed("other warps");
+inline constexpr StallReason kAtMbarrier = WaitNamed("mbarrier");
 
 }  // namespace warpline::model
 

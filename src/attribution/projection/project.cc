@@ -31,14 +31,18 @@ Cost PublicCost(const model::Cost& cost, const model::StallNames& names) {
               .caused_ns = time.caused_ns,
               .samples = cost.samples,
               .counts = PublicCounts(cost.counts)};
-  auto stalls = cost.stalls;
-  std::sort(stalls.begin(), stalls.end(), [](const model::Stall& a, const model::Stall& b) {
-    return std::tie(b.samples, a.key.name) < std::tie(a.samples, b.key.name);
-  });
-  result.stalls.reserve(stalls.size());
-  for (const model::Stall& stall : stalls) {
-    result.stalls.push_back({names.NameOf(stall.key), stall.samples, stall.not_issued});
+  // The model keeps a reason's asynchronous waits apart from its others.
+  result.stalls.reserve(cost.stalls.size());
+  for (const model::Stall& stall : cost.stalls) {
+    const std::string& name = names.NameOf(stall.key);
+    if (result.stalls.empty() || result.stalls.back().reason != name)
+      result.stalls.push_back({name});
+    result.stalls.back().samples += stall.samples;
+    result.stalls.back().not_issued += stall.not_issued;
   }
+  std::ranges::sort(result.stalls, [](const Stall& a, const Stall& b) {
+    return std::tie(b.samples, a.reason) < std::tie(a.samples, b.reason);
+  });
   return result;
 }
 
@@ -49,7 +53,9 @@ Finding PublicFinding(const model::Finding& finding) {
           .estimated_total_speedup = finding.estimated_total_speedup.value_or(1),
           .message = finding.message,
           .fix = finding.fix,
-          .has_estimate = finding.estimated_speedup.has_value()};
+          .has_estimate = finding.estimated_speedup.has_value(),
+          .estimated_speedup_range = finding.estimated_speedup_range,
+          .other_lines = finding.other_lines};
 }
 
 std::vector<Line> PublicLines(const model::Kernel& kernel, const model::Analysis& analysis) {
@@ -67,22 +73,6 @@ std::vector<Line> PublicLines(const model::Kernel& kernel, const model::Analysis
     lines[wait.waiter].waits_for.push_back({wait.producer, wait.time_ns});
   }
   return lines;
-}
-
-std::vector<FollowedWait> FollowedWaits(const model::Kernel& kernel) {
-  std::vector<FollowedWait> waits;
-  waits.reserve(kernel.instruction_waits.size());
-  for (const model::Wait& wait : kernel.instruction_waits) {
-    const model::Instruction& waiter = kernel.instructions[wait.waiter];
-    const model::Instruction& producer = kernel.instructions[wait.producer];
-    waits.push_back({.waiter_line = waiter.line,
-                     .producer_line = producer.line,
-                     .producer_operation = producer.operation,
-                     .on_long_scoreboard = waiter.cost.SamplesOf(model::kLongScoreboard) > 0,
-                     .on_short_scoreboard = waiter.cost.SamplesOf(model::kShortScoreboard) > 0,
-                     .time_ns = wait.time_ns});
-  }
-  return waits;
 }
 
 Kernel KernelSummary(const model::Kernel& kernel, const model::Analysis& analysis) {
@@ -110,7 +100,9 @@ Kernel KernelSummary(const model::Kernel& kernel, const model::Analysis& analysi
                 .effective_sample_fraction = kernel.effective_sample_fraction,
                 .shapes = kernel.shapes,
                 .available_sms = kernel.available_sms,
-                .grid_wait_share = kernel.grid_wait_share};
+                .grid_wait_share = kernel.grid_wait_share,
+                .traffic = kernel.traffic,
+                .roles = kernel.roles};
   if (kernel.counted) {
     result.counted_shape = kernel.counted->shape;
     result.counts_source = kernel.counted->source;
@@ -120,7 +112,7 @@ Kernel KernelSummary(const model::Kernel& kernel, const model::Analysis& analysi
   for (const model::Finding& finding : kernel.findings) {
     result.findings.push_back(PublicFinding(finding));
   }
-  DescribeWaiting(FollowedWaits(kernel), result);
+  DescribeWaiting(kernel, analysis.stall_names, result);
   return result;
 }
 

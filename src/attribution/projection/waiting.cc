@@ -20,18 +20,28 @@ StallName GeneralName(std::string_view reason) {
   return {reason, known == model::StallReason::kNotInTable ? reason : RowOf(known).words};
 }
 
-// The row that names the producer's kind of operation. Its reason is always one that the hardware
-// reported for the waiter, so where the two disagree it is the general row of that reason.
-const model::StallRow& RowOfWait(const attribution::FollowedWait& wait) {
-  const model::StallRow& general_long = RowOf(model::kLongScoreboard);
-  const model::StallRow& general_short = RowOf(model::kShortScoreboard);
-  const model::StallRow* expected = &general_short;
+StallName NameOf(const model::StallRow& row) { return {row.reason, row.words}; }
+
+// A scoreboard wait is named by its producer's kind of operation, if that goes with its reason.
+StallName ExactName(model::StallReason reason, Operation producer) {
+  if (IsAsynchronous(reason)) return NameOf(RowOf(reason));
   for (const model::StallRow& row : model::kStalls) {
-    if ((row.producers & model::AnyOf(wait.producer_operation)) != 0) expected = &row;
+    if (row.reason == RowOf(reason).reason && (row.producers & model::AnyOf(producer)) != 0) {
+      return NameOf(row);
+    }
   }
-  const bool is_long = expected->reason == general_long.reason;
-  if (is_long ? wait.on_long_scoreboard : wait.on_short_scoreboard) return *expected;
-  return wait.on_long_scoreboard ? general_long : general_short;
+  return NameOf(RowOf(reason));
+}
+
+StallTimes TimesOf(const model::Cost& cost, const model::StallNames& names) {
+  StallTimes times;
+  for (const model::Stall& stall : cost.stalls) {
+    const StallName name = IsAsynchronous(stall.key.reason) ? NameOf(RowOf(stall.key.reason))
+                                                            : GeneralName(names.NameOf(stall.key));
+    times[name] += static_cast<double>(cost.time.value_or(model::Time{}).spent_ns) *
+                   (static_cast<double>(stall.samples) / static_cast<double>(cost.samples));
+  }
+  return times;
 }
 
 StallTimes TimesOf(const Cost& cost) {
@@ -70,31 +80,33 @@ std::vector<StallShare> AsShares(const StallTimes& times) {
 
 std::vector<StallShare> StallShares(const Cost& cost) { return AsShares(TimesOf(cost)); }
 
-void attribution::DescribeWaiting(std::span<const FollowedWait> waits, Kernel& kernel) {
+void attribution::DescribeWaiting(const model::Kernel& kernel, const model::StallNames& names,
+                                  Kernel& result) {
   std::vector<StallTimes> spent;
   spent.reserve(kernel.lines.size());
-  for (const Line& line : kernel.lines) spent.push_back(TimesOf(line.cost));
+  for (const model::Line& line : kernel.lines) spent.push_back(TimesOf(line.cost, names));
   std::vector<StallTimes> caused = spent;
-  for (const FollowedWait& wait : waits) {
-    const model::StallRow& row = RowOfWait(wait);
-    const StallName exact(row.reason, row.words);
-    const StallName general = GeneralName(row.reason);
+  for (const model::Wait& wait : kernel.instruction_waits) {
+    const uint32_t waiter_line = kernel.instructions[wait.waiter].line;
+    const model::Instruction& producer = kernel.instructions[wait.producer];
+    const StallName exact = ExactName(wait.reason, producer.operation);
+    const StallName general = NameOf(RowOf(wait.reason));
     const auto ns = static_cast<double>(wait.time_ns);
-    spent[wait.waiter_line][general] -= ns;
-    spent[wait.waiter_line][exact] += ns;
-    caused[wait.waiter_line][general] -= ns;
-    caused[wait.producer_line][exact] += ns;
+    spent[waiter_line][general] -= ns;
+    spent[waiter_line][exact] += ns;
+    caused[waiter_line][general] -= ns;
+    caused[producer.line][exact] += ns;
   }
   StallTimes of_kernel;
   for (size_t i = 0; i < kernel.lines.size(); ++i) {
-    Line& line = kernel.lines[i];
+    Line& line = result.lines[i];
     line.waiting = AsShares(spent[i]);
     line.caused_waiting = AsShares(caused[i]);
     for (const StallShare& part : line.waiting) {
       of_kernel[{part.reason, part.words}] += part.share * static_cast<double>(line.cost.time_ns);
     }
   }
-  kernel.waiting = AsShares(of_kernel);
+  result.waiting = AsShares(of_kernel);
 }
 
 }  // namespace warpline

@@ -179,6 +179,7 @@ bool DecodeOpaque(const Fields& f, uint32_t opcode, Instruction& out) {
     case 0x1c6:  // FENCE
     case 0x1c9:  // USETSHMSZ
     case 0x02e:  // ACQBULK
+    case 0x1e9:  // UTCBAR
       out.op = Op::kNop;
       return true;
     case 0x014:  // VABSDIFF

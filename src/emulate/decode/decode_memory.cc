@@ -164,6 +164,8 @@ void DecodeMbarrier(const Fields& f, Instruction& out) {
                  ShortAddress(f, 64, false));
     case 0x1b0:  // ARRIVES, which signals when the thread's `cp.async` copies have ended
       return set(MbarrierUse::kSignals, ShortAddress(f, 64, false));
+    case 0x1e9:  // UTCBAR, which signals when the products before it have ended
+      return set(MbarrierUse::kSignals, {.uniform = f.UniformSlot(24)});
     case 0x1b4:  // UTMALDG and UBLKCP name it in the register after their destination
     case 0x1ba:
       if (out.read_only && f.UniformSlot(32) != kZero) {

@@ -32,7 +32,9 @@ struct Entry {
 struct GlobalAccess {
   Entry entry;
   bool writes = false;
+  Pointers::Set pointers = 0;
   SectorRange range;
+  bool reach_seen = false;  // The first and the last block both ran it.
   SectorRange inner_range;  // In the study's inner block.
   SectorKinds kinds;
   double most_distinct = 0;
@@ -71,6 +73,8 @@ GlobalAccess Describe(const Study& study, uint32_t index, double sectors) {
   for (const Study::Block* block : BlocksOf(study))
     access.range.Include(SeenIn(*block, index).range);
   const Observer::Seen& inner = SeenIn(study.inner, index);
+  access.reach_seen =
+      !SeenIn(study.first, index).range.empty() && !SeenIn(study.last, index).range.empty();
   access.inner_range = inner.range;
   if (inner.kinds.Total() > 0) {
     access.kinds.Add(inner.kinds, sectors / inner.kinds.Total());
@@ -123,6 +127,14 @@ void ConcludeBuffer(const Study& study, std::span<const GlobalAccess> accesses) 
 
 // Accesses whose ranges overlap are of one buffer.
 void ConcludeBuffers(const Study& study, std::vector<GlobalAccess> accesses) {
+  // An access that only some blocks make may reach as far as the others through its pointer do.
+  std::map<std::pair<bool, Pointers::Set>, SectorRange> by_pointer;
+  for (const GlobalAccess& access : accesses)
+    by_pointer[{access.writes, access.pointers}].Include(access.range);
+  for (GlobalAccess& access : accesses) {
+    if (!access.reach_seen && access.pointers != 0)
+      access.range = by_pointer[{access.writes, access.pointers}];
+  }
   std::ranges::stable_sort(accesses, {}, [](const GlobalAccess& access) {
     return std::pair(access.writes, access.range.first);
   });
@@ -141,7 +153,7 @@ void ConcludeBuffers(const Study& study, std::vector<GlobalAccess> accesses) {
 }  // namespace
 
 void AddConclusions(const Study& study, const symbolize::KernelImage& image,
-                    recording::CubinId cubin, const Program& program,
+                    recording::CubinId cubin, const Program& program, const Pointers& pointers,
                     recording::CountedLaunch& launch) {
   const auto entry_of = [&](uint32_t index) {
     const auto [function, pc] = program.Locate(index);
@@ -162,6 +174,7 @@ void AddConclusions(const Study& study, const symbolize::KernelImage& image,
         accesses.emplace_back(Describe(study, index, static_cast<double>(sectors)));
     access.entry = entry;
     access.writes = WritesGlobal(in);
+    access.pointers = in.op == Op::kTensorCopy ? 0 : pointers.accessed[index];
   }
   ConcludeBuffers(study, std::move(accesses));
 

@@ -124,6 +124,9 @@ class ResultsJson {
     json_.Field("verdict", kernel.verdict.kind);
     json_.Field("verdict_summary", IfSet(kernel.verdict.summary));
     json_.Key("verdict_evidence").Values(kernel.verdict.evidence);
+    TrafficFields(kernel.traffic);
+    json_.Key("roles").Objects(kernel.roles,
+                               [&](const WarpRole& role) { RoleFields(kernel, role); });
     json_.Key("findings").Objects(kernel.findings, [&](const Finding& finding) {
       FindingFields(kernel, finding);
     });
@@ -141,13 +144,52 @@ class ResultsJson {
     });
   }
 
+  void TrafficFields(const Traffic& traffic) {
+    json_.Field("traffic_source", NameOf(traffic.source));
+    json_.Field("dram_bytes_per_second", traffic.dram_bytes_per_second);
+    json_.Field("dram_utilization", traffic.dram_utilization);
+    json_.Field("l2_bytes_per_second", traffic.l2_bytes_per_second);
+    json_.Field("l1_bytes_per_second", traffic.l1_bytes_per_second);
+    json_.Field("l1_reuse", traffic.l1_reuse);
+    json_.Field("l2_reuse", traffic.l2_reuse);
+    json_.Field("tensor_utilization", traffic.tensor_utilization);
+    json_.Field("footprint_bytes", traffic.footprint_bytes);
+    json_.Key("pipe_utilization").Object([&] {
+      for (const PipeUse& pipe : traffic.pipes) json_.Field(pipe.name, pipe.utilization);
+    });
+    json_.Field("flops_per_second", traffic.flops_per_second);
+    json_.Field("flops_per_byte", traffic.flops_per_byte);
+    json_.Field("ridge_flops_per_byte", traffic.ridge_flops_per_byte);
+  }
+
+  void PlacesField(std::string_view name, const Kernel& kernel,
+                   const std::vector<uint32_t>& lines) {
+    json_.Key(name).Objects(lines,
+                            [&](uint32_t line) { LocationFields(kernel.lines[line].location); });
+  }
+
+  void RoleFields(const Kernel& kernel, const WarpRole& role) {
+    json_.Field("name", role.name);
+    json_.Key("warps").Values(role.warps);
+    json_.Field("working_share", role.working_share);
+    json_.Key("waiting").Objects(role.waiting, [&](const WarpRole::Waiting& waiting) {
+      json_.Field("words", waiting.words);
+      json_.Field("role", waiting.role);
+      json_.Field("share", waiting.share);
+    });
+    PlacesField("lines", kernel, role.lines);
+  }
+
   void FindingFields(const Kernel& kernel, const Finding& finding) {
     json_.Field("kind", finding.kind);
     LocationFields(finding.line ? kernel.lines[*finding.line].location : std::nullopt);
     json_.Field("estimated_speedup", SpeedupOf(finding));
+    json_.Key("estimated_speedup_range");
+    finding.has_estimate ? json_.Values(finding.estimated_speedup_range) : json_.Null();
     json_.Field("estimated_total_speedup", TotalSpeedupOf(finding));
     json_.Field("message", finding.message);
     json_.Field("fix", finding.fix);
+    PlacesField("other_lines", kernel, finding.other_lines);
   }
 
   void LineFields(const Kernel& kernel, const Line& line) {

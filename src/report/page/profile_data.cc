@@ -6,6 +6,7 @@
 #include "report/numbers.h"
 #include "report/page/page_data.h"
 #include "report/phrases.h"
+#include "report/resource_phrases.h"
 #include "report/selection.h"
 #include "report/sources.h"
 
@@ -61,6 +62,8 @@ void WriteKernelSummary(JsonWriter& json, const Results& results, const Kernel& 
   WriteWaitingField(json, "waiting", kernel.waiting);
   json.Field("verdict", kernel.verdict.summary);
   json.Key("evidence").Values(kernel.verdict.evidence);
+  json.Key("traffic").Values(TrafficSentences(results, kernel));
+  json.Key("roles").Values(RoleSentences(results, kernel));
   json.Key("facts").Values(KernelFacts(kernel));
   std::vector<std::string> remarks = KernelRemarks(results, kernel);
   if (!kernel.why_uncounted.empty()) remarks.push_back("Not counted: " + kernel.why_uncounted);
@@ -79,7 +82,8 @@ void WriteKernelSummary(JsonWriter& json, const Results& results, const Kernel& 
     json.Field("line", finding.line);
     json.Field("speedup", SpeedupOf(finding));
     json.Field("totalSpeedup", TotalSpeedupOf(finding));
-    json.Field("message", finding.message);
+    json.Key("range").Values(finding.estimated_speedup_range);
+    json.Field("message", FindingText(results, kernel, finding));
     json.Field("fix", finding.fix);
   });
 }

@@ -6,6 +6,7 @@
 #include "report/numbers.h"
 #include "report/phrases.h"
 #include "report/report.h"
+#include "report/resource_phrases.h"
 #include "report/selection.h"
 #include "report/text/count_table.h"
 #include "report/text/line_labels.h"
@@ -115,6 +116,8 @@ void WriteHotspots(std::ostream& out, const Results& results, const ReportOption
     } else {
       view.WriteKernelWhole(kernel);
     }
+    if (const std::string traffic = TrafficSummary(kernel); !traffic.empty())
+      view.WriteParagraph("  ", traffic);
     view.WriteKernelNotes(kernel, std::max(options.top, kDefaultFindings));
   }
   view.WriteFooter(kernels.size());

@@ -8,6 +8,7 @@
 #include "report/numbers.h"
 #include "report/phrases.h"
 #include "report/report.h"
+#include "report/resource_phrases.h"
 #include "report/selection.h"
 #include "report/text/text_view.h"
 
@@ -270,6 +271,8 @@ class KernelListing {
 
 void WriteKernelFacts(TextView& view, const Kernel& kernel) {
   for (const std::string& evidence : kernel.verdict.evidence) view.WriteParagraph("  ", evidence);
+  for (const std::string& sentence : TrafficSentences(view.results(), kernel))
+    view.WriteParagraph("  ", sentence);
   view.WriteParagraph("  ", absl::StrJoin(KernelFacts(kernel), " · "), Style::kDim);
 }
 

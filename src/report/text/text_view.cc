@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
+#include "report/resource_phrases.h"
 #include "report/selection.h"
 
 namespace warpline::report {
@@ -87,7 +88,8 @@ void TextView::WriteKernelWhole(const Kernel& kernel) {
 void TextView::WriteFinding(const Kernel& kernel, const Finding& finding) {
   const std::string place =
       finding.line ? LineName(results_, kernel.lines[*finding.line]) + " " : "";
-  WriteParagraph("  ▸ ", place + finding.message + " " + WorthText(finding), Style::kWarm);
+  WriteParagraph("  ▸ ", place + FindingText(results_, kernel, finding) + " " + WorthText(finding),
+                 Style::kWarm);
   if (!finding.fix.empty()) WriteParagraph("    ", finding.fix);
 }
 
@@ -101,6 +103,7 @@ void TextView::WriteLack(const Kernel& kernel, const std::string& what, const st
 
 void TextView::WriteKernelNotes(const Kernel& kernel, size_t most) {
   for (const Finding& finding : Top(kernel.findings, most)) WriteFinding(kernel, finding);
+  for (const std::string& role : RoleSentences(results_, kernel)) WriteParagraph("  ", role);
   const std::vector<std::string> dependences = DependenceRemarks(results_, kernel);
   const std::span<const std::string> shown = Top(dependences, most);
   for (const std::string& remark : shown) WriteParagraph("  ", remark, Style::kDim);

@@ -23,7 +23,8 @@ TEST(StallTable, GivesEachRowItsOwnWordsAndEachReasonOneClass) {
   uint32_t producers = 0;
   for (const StallRow& row : kStalls) {
     EXPECT_TRUE(words.insert(row.words).second) << row.words;
-    EXPECT_EQ(row.stall_class, ClassOf(FindStallReason(row.reason))) << row.words;
+    EXPECT_EQ(row.stall_class != ClassOf(FindStallReason(row.reason)), row.by_instruction)
+        << row.words;
     EXPECT_EQ(producers & row.producers, 0) << row.words;
     producers |= row.producers;
   }

@@ -156,7 +156,7 @@ KERNEL Stages(const char* in, int tiles) {
     for (int i = 0; i < tiles; ++i) {
       Await(empty + i % 3 * 8, i / 3 % 2);  // @await_empty
       asm volatile(
-          "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], 1024, "
+          "cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [%0], [%1], 1024, "
           "[%2];" ::"r"(full + 1024),
           "l"(in + (blockIdx.x * tiles + i) * 1024), "r"(full + i % 3 * 8));
     }

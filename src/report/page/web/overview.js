@@ -45,6 +45,8 @@ export function findingCard(kernel, finding, brief) {
     ),
     el("p", {}, !brief && line && el("span.muted", {}, `${place} `), finding.message),
     !brief && line && placeSnippet(profile, line),
+    finding.range[1] > finding.range[0] &&
+      el("p.muted.small", {}, `Expect ${finding.range.map((end) => factor(end)).join(" to ")}.`),
     el("p.muted.small", {}, finding.fix),
   );
 }

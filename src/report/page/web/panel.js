@@ -80,6 +80,8 @@ export function kernelPanel(kernel) {
       HELP.speedup,
       kernel.findings.map((finding) => findingCard(kernel, finding, true)),
     ),
+    part("Warp roles", null, kernel.roles.map(sentence)),
+    part("Traffic", null, kernel.traffic.map(sentence)),
     part("Keep in mind", null, kernel.remarks.map(sentence)),
     topLinesPart(kernel),
     waitingPart(kernel.waiting),
