@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -84,6 +85,8 @@ absl::Status LoadCupti(Api& api) {
   api.cupti_library = library;
 
   std::string missing;
+  WARPLINE_PM_SAMPLING_FUNCTIONS(WARPLINE_RESOLVE)
+  api.missing_for_pm_sampling = std::exchange(missing, {});
   WARPLINE_CUPTI_FUNCTIONS(WARPLINE_RESOLVE)
   if (api.cuptiGetVersion.pointer != nullptr && api.cuptiGetResultString.pointer != nullptr) {
     WARPLINE_RETURN_IF_ERROR(WARPLINE_CALL(api, cuptiGetVersion, &api.cupti_version));

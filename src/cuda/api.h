@@ -7,6 +7,8 @@
 #include <cuda.h>
 #include <cupti.h>
 #include <cupti_pcsampling.h>
+#include <cupti_pmsampling.h>
+#include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
 #include <cupti_sass_metrics.h>
 #include <cupti_target.h>
@@ -107,6 +109,27 @@
   X(cuptiActivityGetNextRecord)               \
   X(cuptiActivityGetNumDroppedRecords)
 
+// Only --counters needs these, so a CUPTI may lack them.
+#define WARPLINE_PM_SAMPLING_FUNCTIONS(X)      \
+  X(cuptiPmSamplingGetCounterAvailability)     \
+  X(cuptiPmSamplingEnable)                     \
+  X(cuptiPmSamplingDisable)                    \
+  X(cuptiPmSamplingSetConfig)                  \
+  X(cuptiPmSamplingStart)                      \
+  X(cuptiPmSamplingStop)                       \
+  X(cuptiPmSamplingDecodeData)                 \
+  X(cuptiPmSamplingGetCounterDataSize)         \
+  X(cuptiPmSamplingCounterDataImageInitialize) \
+  X(cuptiPmSamplingGetCounterDataInfo)         \
+  X(cuptiPmSamplingCounterDataGetSampleInfo)   \
+  X(cuptiProfilerHostInitialize)               \
+  X(cuptiProfilerHostDeinitialize)             \
+  X(cuptiProfilerHostConfigAddMetrics)         \
+  X(cuptiProfilerHostGetConfigImageSize)       \
+  X(cuptiProfilerHostGetConfigImage)           \
+  X(cuptiProfilerHostGetNumOfPasses)           \
+  X(cuptiProfilerHostEvaluateToGpuValues)
+
 namespace warpline::cuda {
 
 // Names a libcupti to load in place of the one that would be found.
@@ -140,8 +163,12 @@ struct Api {
 #define WARPLINE_DECLARE(name) Function<decltype(::name)> name;
   WARPLINE_DRIVER_FUNCTIONS(WARPLINE_DECLARE)
   WARPLINE_CUPTI_FUNCTIONS(WARPLINE_DECLARE)
+  WARPLINE_PM_SAMPLING_FUNCTIONS(WARPLINE_DECLARE)
 #undef WARPLINE_DECLARE
 
+  // One of the functions for PM sampling that this CUPTI lacks. Unless it is empty, none of them
+  // may be called.
+  std::string missing_for_pm_sampling;
   void* cupti_library = nullptr;  // For the functions that only some versions have.
   std::string cupti_path;
   uint32_t cupti_version = 0;

@@ -16,6 +16,12 @@ inline absl::Status AlreadyProfiling() {
   return Error("already_profiling", "warpline is already profiling this process. Stop that first.");
 }
 
+// Any error of the further run of --counters becomes this one, so that it is not taken for one of
+// the profiled run.
+inline absl::Status InCountersRun(const std::string& message) {
+  return Error(recording::kCountersIncomplete, "In the run for --counters: " + message);
+}
+
 recording::Problem ToProblem(const absl::Status& error);
 
 }  // namespace warpline::cuda

@@ -23,6 +23,7 @@ Injected::Injected(const sampling::LauncherRequest& request)
       .options = request.options,
       .counts_only = request.counts_only,
       .counted_shapes = sampling::ReadCountedShapes(request.parts_folder),
+      .reads_counters = request.reads_counters,
       .inside_driver_init = true,
       .sink = [this](recording::Recording later) { Write(std::move(later)); },
       .ledger = ledger_.get(),
@@ -35,8 +36,14 @@ Injected::Injected(const sampling::LauncherRequest& request)
     collector_ = *std::move(collector);
     return;
   }
-  sampling::Recorder failure(sampling::DescribeThisProcess());
-  failure.AddProblem(collector.status());
+  recording::ProcessInfo process = sampling::DescribeThisProcess();
+  absl::Status why = collector.status();
+  if (request.reads_counters) {
+    process.collect = recording::Collect::kCounters;
+    why = cuda::InCountersRun(cuda::ToProblem(why).message);
+  }
+  sampling::Recorder failure(std::move(process));
+  failure.AddProblem(why);
   failure.MarkEnd();
   Write(failure.Take());
 }

@@ -182,7 +182,7 @@ enum class Uncounted : uint8_t {
 
 // What the GPU's performance counters gave for one kernel, in the further run of `--counters`. It
 // covers only a part of the kernel's time, so each figure is of use as a rate: divide it by `ns`. A
-// figure is empty if the GPU lacks its counter, and a sum is empty if either part is.
+// figure is empty if it could not be measured, and a sum is empty if either part is.
 struct KernelCounters {
   uint64_t ns = 0;       // The kernel time that the figures cover.
   uint64_t samples = 0;  // The readings of the counters that they are the sum of.

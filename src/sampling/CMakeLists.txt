@@ -6,6 +6,9 @@ warpline_part(sampling
     registry/contexts.cc registry/cubin_search.cc registry/cubin_store.cc registry/graph_table.cc
     registry/kernel_table.cc registry/own_work.cc
     sources/hardware_counts.cc sources/pc_samples.cc
+    sources/counters/gpu_samplers.cc sources/counters/performance_counters.cc
+    sources/counters/sample_join.cc sources/counters/waiting_windows.cc
+    sources/counters/window_pacer.cc sources/counters/work_history.cc sources/counters/work_trace.cc
     sources/emulation/allocations.cc sources/emulation/arguments.cc
     sources/emulation/device_memory.cc sources/emulation/device_reader.cc
     sources/emulation/emulated_counts.cc sources/emulation/emulator.cc

@@ -194,6 +194,8 @@ void Collector::Running::Finish(Duration patience) {
     session_.EndAbruptly();
     // They must not call CUPTI after CUPTI's own handler for exit.
     StopThreads(4 * kDrainInterval);
+    // The thread that reads the counters ends by itself, once it has finished its window.
+    if (session_.config().reads_counters) std::this_thread::sleep_for(kDrainInterval);
     return;
   }
   ThreadLocks locks = session_.NewThreadLocks();

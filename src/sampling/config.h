@@ -24,6 +24,9 @@ struct Config {
   // With `counts_only`, a kernel's first launch with one of these shapes is counted, unless the
   // options name a launch. A kernel that is not listed has its first launch counted.
   ShapesByKernel counted_shapes;
+  // Whether this is the further run of --counters, in which the GPU's performance counters are read
+  // and nothing else is recorded.
+  bool reads_counters = false;
   // Whether Collector::Start is called from inside cuInit, where the driver must not be called.
   bool inside_driver_init = false;
   // Receives the facts that are new, four times a second, from one thread at a time.

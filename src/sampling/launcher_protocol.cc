@@ -30,6 +30,7 @@ void VisitNumbers(Request& request, const Visitor& visit) {
   visit("WARPLINE_RUN_COUNT", request.options.count);
   visit("WARPLINE_RUN_COUNT_LAUNCH", request.options.count_launch);
   visit("WARPLINE_RUN_COUNTS_ONLY", request.counts_only);
+  visit("WARPLINE_RUN_READS_COUNTERS", request.reads_counters);
 }
 
 template <typename T>
@@ -54,7 +55,8 @@ std::map<std::string, std::string> ToEnvironment(const LauncherRequest& request,
   VisitNumbers(request, [&](const char* name, auto value) {
     variables[name] = std::to_string(static_cast<uint64_t>(value));
   });
-  if (request.options.collect == Collect::kTimeline && !request.counts_only) {
+  if (request.options.collect == Collect::kTimeline && !request.counts_only &&
+      !request.reads_counters) {
     variables["NVTX_INJECTION64_PATH"] = injection_library;
   }
   return variables;

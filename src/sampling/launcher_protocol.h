@@ -29,6 +29,8 @@ struct LauncherRequest {
   // old tells the command's watchdog that the program is stuck.
   bool counts_only = false;
   std::string ledger;  // The address of the command's LaunchLedger, if it has one.
+  // The further run of --counters: the GPU's performance counters are read, and nothing else.
+  bool reads_counters = false;
 };
 
 inline constexpr char kCountingSuffix[] = ".counting";

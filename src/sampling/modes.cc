@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "sampling/sources/counters/performance_counters.h"
 #include "sampling/sources/emulation/emulated_counts.h"
 #include "sampling/sources/hardware_counts.h"
 #include "sampling/sources/times/launch_times.h"
@@ -28,6 +29,7 @@ class NoCounts final : public Source {
 }  // namespace
 
 recording::Collect ChooseMode(const Config& config, bool counters_forbidden) {
+  if (config.reads_counters) return recording::Collect::kCounters;
   if (config.counts_only) return recording::Collect::kCounts;
   if (config.options.collect == Collect::kSamples) return recording::Collect::kSamples;
   // Without samples, events cannot time short kernels or a graph's nodes. The trace can, and needs
@@ -77,6 +79,7 @@ Mode::Mode(const SourceEnvironment& environment, bool counters_forbidden)
       Use<HardwareCounts, PcSamples>(environment);
       break;
     case recording::Collect::kCounters:
+      Use<PerformanceCounters>(environment);
       break;
   }
 }

@@ -23,7 +23,7 @@ class Mode {
 
   // In the order in which they take each step.
   std::span<Source* const> sources() const { return sources_; }
-  // Every mode has this source.
+  // A mode that does not list this source has excluded sampling, which leaves it nothing to do.
   PcSamples& samples() { return samples_; }
   bool Has(SourceKind kind) const { return (kinds_ & kind) != 0; }
 

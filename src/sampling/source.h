@@ -23,6 +23,7 @@ enum SourceKind : uint32_t {
   kTrace = 1 << 2,
   kEmulatedCounts = 1 << 3,
   kHardwareCounts = 1 << 4,
+  kPerformanceCounters = 1 << 5,
 };
 
 // What a source may ask of its session.

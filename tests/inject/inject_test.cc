@@ -215,6 +215,57 @@ TEST_F(Injecting, RerunCountsAKernelThatIsLaunchedOnce) {
   EXPECT_THAT(Saved().problems, IsEmpty());
 }
 
+TEST_F(Injecting, CountersAddEachKernelsTrafficAndNothingElse) {
+  for (const char* flags : {"--counters", "--counters --rerun", "--counters --collect samples"}) {
+    EXPECT_EQ(Profile("traffic", flags), 0);
+    const recording::Recording saved = Saved();
+    ASSERT_EQ(saved.counters.size(), 1) << flags;
+    const auto& [kernel, counters] = *saved.counters.begin();
+    EXPECT_EQ(kernel, saved.samples.begin()->first.function);
+    EXPECT_EQ(counters.dram_read_bytes, 100 * counters.ns);
+    EXPECT_THAT(saved.problems, IsEmpty());
+    EXPECT_EQ(Samples(), 10);
+    EXPECT_EQ(Sh("warpline report a.wlp --format json | grep -c '\"pid\"'"), 0);
+    EXPECT_EQ(out_, "1\n");
+    EXPECT_THAT(folder_.Names(), ElementsAre("a.wlp"));
+  }
+}
+
+TEST_F(Injecting, CountersOfEachRankGoIntoItsOwnFile) {
+  EXPECT_EQ(
+      Sh(R"(ranks='RANK=0 fake_cuda_program traffic & RANK=1 fake_cuda_program traffic=1; wait'
+                  warpline run -o a.%r.wlp --counters -- sh -c "$ranks")"),
+      0);
+  for (const char* file : {"a.0.wlp", "a.1.wlp"}) {
+    const recording::Recording saved = Open(file);
+    EXPECT_EQ(saved.processes.size(), 2) << file;
+    EXPECT_EQ(saved.counters.size(), 1) << file;
+  }
+}
+
+TEST_F(Injecting, CountersSayThatTheirRunEndedDifferently) {
+  EXPECT_EQ(Sh(R"(program='fake_cuda_program traffic; test ! -e ran && touch ran'
+                  warpline run -o a.wlp --counters -- sh -c "$program")"),
+            0);
+  EXPECT_THAT(err_, HasSubstr("--counters needs a program that does the same twice"));
+}
+
+TEST_F(Injecting, ThereIsNoRunForCountersAfterASignal) {
+  EXPECT_EQ(Profile("traffic signal=15", "--counters"), 128 + SIGTERM);
+  EXPECT_EQ(Saved().processes.size(), 1);
+  EXPECT_THAT(err_, HasSubstr("There was no run for --counters"));
+}
+
+TEST_F(Injecting, TheRunForCountersEndsAsTheProgramDoes) {
+  for (const auto& [steps, status] :
+       {std::pair("traffic exit-in-launch", 130), std::pair("traffic reset", 0),
+        std::pair("traffic fork persistent", 0), std::pair("traffic fault exit=3", 3)}) {
+    EXPECT_EQ(Profile(steps, "--counters"), status) << steps;
+    EXPECT_THAT(err_, Not(HasSubstr("does the same twice"))) << steps;
+    EXPECT_THAT(err_, Not(HasSubstr("violation"))) << steps;
+  }
+}
+
 TEST_F(Injecting, RerunCountsTheSameLaunchBothWays) {
   for (const auto& [flags, blocks] : {std::pair("", 90U), std::pair(" --count-launch 1", 2U)}) {
     EXPECT_EQ(Profile("grid=2 grid=90 grid=3 sync", std::string("--rerun") + flags), 0);

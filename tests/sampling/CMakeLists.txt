@@ -7,7 +7,7 @@ warpline_test(sampling
     registry/contexts_test.cc registry/graph_test.cc
     sources/device_data_test.cc sources/emulated_counts_test.cc sources/hardware_counts_test.cc
     sources/launch_sample_test.cc sources/launch_timer_test.cc sources/overlap_test.cc
-    sources/tracer_test.cc
+    sources/performance_counters_test.cc sources/sample_join_test.cc sources/tracer_test.cc
   USES warpline_sampling fake_app fake_nvml)
 # The sanitizers' dlopen ignores the program's run path, so NVML must be loaded beforehand.
 target_link_options(sampling_test PRIVATE LINKER:--no-as-needed)

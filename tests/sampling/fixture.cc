@@ -131,7 +131,7 @@ void SamplingTest::BeginAnew(const fake_cuda::Machine& machine) {
       << "left behind: subscribed " << left.subscribed << ", enabled " << left.enabled_contexts
       << ", sampling " << left.sampling_contexts << ", counting " << left.counting_contexts
       << ", traced " << left.traced_kinds << ", events " << left.events << ", streams "
-      << left.streams;
+      << left.streams << ", PM objects " << left.pm_objects;
   fake_cuda::Reset(machine);
 }
 

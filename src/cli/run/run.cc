@@ -64,7 +64,8 @@ class Session {
     const auto may_run_again = [&] {
       return used_cuda && ending_.signal == 0 && !supervisor.Interrupted();
     };
-    const bool runs_again = may_run_again() && (plan_.rerun || plan_.overhead_pairs > 0);
+    const bool runs_again =
+        may_run_again() && (plan_.rerun || plan_.counters || plan_.overhead_pairs > 0);
     if (plan_.rerun && runs_again) {
       Warn("Running the program again, to count. Its own timers will read high.");
       const sampling::LauncherRequest counting{files_.counts_folder(), plan_.options, true};
@@ -73,6 +74,12 @@ class Session {
       }
     } else if (plan_.rerun && used_cuda) {
       problems_.insert({"rerun_skipped", "There was no counting run: the first was cut short."});
+    }
+    if (plan_.counters && may_run_again()) {
+      ReadCounters(supervisor);
+    } else if (plan_.counters && used_cuda) {
+      problems_.insert({recording::kCountersIncomplete,
+                        "There was no run for --counters, since an earlier run was cut short."});
     }
     if (plan_.overhead_pairs > 0 && may_run_again()) {
       request.parts_folder = files_.scratch_folder();
@@ -103,6 +110,15 @@ class Session {
   }
 
  private:
+  void ReadCounters(Supervisor& supervisor) {
+    Warn("Running the program again, to read the GPU's counters.");
+    const sampling::LauncherRequest request{
+        .parts_folder = files_.counters_folder(), .options = plan_.options, .reads_counters = true};
+    if (auto problem = RunForCounters(supervisor, program_, request, ending_)) {
+      problems_.insert(*std::move(problem));
+    }
+  }
+
   // A wrapper that a signal ends at once leaves its children a moment behind.
   void AwaitStragglers() {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);

@@ -16,6 +16,7 @@ struct RunPlan {
   bool output_was_named = false;  // Then it is written even if there is nothing to record.
   CollectOptions options;
   bool rerun = false;
+  bool counters = false;
   uint64_t overhead_pairs = 0;
   bool embed_sources = true;
   bool hotspots = true;

@@ -112,6 +112,20 @@ std::optional<recording::Problem> RunToCount(Supervisor& supervisor, const Progr
                    "does the same twice.")};
 }
 
+std::optional<recording::Problem> RunForCounters(Supervisor& supervisor, const Program& program,
+                                                 const sampling::LauncherRequest& request,
+                                                 const Ending& first) {
+  const absl::StatusOr<Ending> ending = supervisor.Run(program.Prepare(&request));
+  if (ending.ok() && *ending == first) return std::nullopt;
+  return recording::Problem{
+      recording::kCountersIncomplete,
+      absl::StrCat("The run for --counters ",
+                   ending.ok() ? ending->Describe() : std::string(ending.status().message()),
+                   ", while the first ", first.Describe(),
+                   ", so its figures may be missing or be of other work. --counters needs a "
+                   "program that does the same twice.")};
+}
+
 std::string MeasureOverhead(Supervisor& supervisor, const Program& program,
                             const sampling::LauncherRequest& request, const Ending& first,
                             uint64_t pairs) {

@@ -1,4 +1,4 @@
-// The further runs of the program that --rerun and --check-overhead ask for.
+// The further runs of the program that --rerun, --counters and --check-overhead ask for.
 
 #ifndef WARPLINE_CLI_RUN_RUN_AGAIN_H_
 #define WARPLINE_CLI_RUN_RUN_AGAIN_H_
@@ -39,6 +39,11 @@ std::optional<recording::Problem> RunToCount(Supervisor& supervisor, const Progr
                                              const sampling::LauncherRequest& request,
                                              const sampling::ShapesByKernel& shapes,
                                              const Ending& first);
+
+// Runs the program for the GPU's performance counters to be read. Returns what went wrong.
+std::optional<recording::Problem> RunForCounters(Supervisor& supervisor, const Program& program,
+                                                 const sampling::LauncherRequest& request,
+                                                 const Ending& first);
 
 // Times `pairs` native and profiled runs in turn, and returns a sentence on the slowdown, or on why
 // it is unknown. The request's folder is emptied after each run.

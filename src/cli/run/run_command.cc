@@ -30,6 +30,7 @@ struct RunArgs {
   std::optional<double> count_budget;
   uint64_t overhead_pairs = 5;
   bool rerun = false;
+  bool counters = false;
   bool check_overhead = false;
   bool no_sources = false;
   bool quiet = false;
@@ -90,6 +91,7 @@ int RunWith(const RunArgs& args) {
        .output_was_named = !args.output.empty(),
        .options = CollectOptionsOf(args),
        .rerun = args.rerun,
+       .counters = args.counters,
        .overhead_pairs = args.check_overhead ? args.overhead_pairs : 0,
        .embed_sources = !args.no_sources,
        // One table is enough for a job of many ranks.
@@ -118,6 +120,7 @@ Command RunCommand() {
             "Besides samples: counts (lines), also a trace, or nothing",
             {.choices = {"lines", "timeline", "samples"}}},
            {"--rerun", &args->rerun, "Run twice: to trace, then for the hardware to count"},
+           {"--counters", &args->counters, "Run again, to measure DRAM, cache and tensor activity"},
            {"--kernel",
             &args->options.kernel,
             "Only kernels whose demangled name has a match",

@@ -81,7 +81,7 @@ void RunFiles::Watch() {
   if (!pattern_.varies()) {
     if (!placeholders_.empty()) return;
     if (HasOlderOutput() && ReadNewParts(folder_, parts_).empty()) return;
-    Place(own_output(), {folder, folder + "/counts"});
+    Place(own_output(), {folder, folder + "/counts", folder + "/counters"});
     return;
   }
   std::map<std::filesystem::path, std::vector<std::string>> changed;
@@ -138,16 +138,18 @@ RunFiles::Outputs RunFiles::Sort() {
   Outputs outputs;
   for (const auto& [part, process] : parts_) outputs[pattern_.For(process)].push_back(part);
 
-  // A process of the second run has another pid, and joins the one whose place it took.
-  PartInfos counts;
-  ReadNewParts(counts_folder(), counts, /*last_chance=*/true);
+  // A process of a further run has another pid, and joins the one whose place it took.
   auto first_run = ByRank(parts_);
-  for (const auto& [rank, parts] : ByRank(counts)) {
-    const std::vector<std::filesystem::path>& firsts = first_run[rank];
-    for (size_t i = 0; i < parts.size(); ++i) {
-      const recording::ProcessInfo& owner =
-          i < firsts.size() ? parts_[firsts[i]] : counts[parts[i]];
-      outputs[pattern_.For(owner)].push_back(parts[i]);
+  for (const std::filesystem::path& folder : {counts_folder(), counters_folder()}) {
+    PartInfos further;
+    ReadNewParts(folder, further, /*last_chance=*/true);
+    for (const auto& [rank, parts] : ByRank(further)) {
+      const std::vector<std::filesystem::path>& firsts = first_run[rank];
+      for (size_t i = 0; i < parts.size(); ++i) {
+        const recording::ProcessInfo& owner =
+            i < firsts.size() ? parts_[firsts[i]] : further[parts[i]];
+        outputs[pattern_.For(owner)].push_back(parts[i]);
+      }
     }
   }
   return outputs;

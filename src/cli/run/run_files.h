@@ -36,9 +36,11 @@ class RunFiles {
   // Makes the folders, and so finds out before the program runs whether the output can be written.
   static absl::StatusOr<RunFiles> Create(const OutputPattern& pattern, bool withholds_sources);
 
-  // For the parts of the run, of --rerun's second run, and of runs that are only timed.
+  // For the parts of the run, of the further runs of --rerun and --counters, and of runs that are
+  // only timed.
   std::filesystem::path parts_folder() const { return folder_; }
   std::filesystem::path counts_folder() const { return folder_ / "counts"; }
+  std::filesystem::path counters_folder() const { return folder_ / "counters"; }
   std::filesystem::path scratch_folder() const { return folder_ / "scratch"; }
 
   // Keeps the placeholders up to date. To be called now and then while the program runs.

@@ -26,17 +26,18 @@ enum class Sampling : uint8_t {
   kCounting,    // It is stopped while the hardware counts a launch.
   kOverflowed,  // It yields nothing until it has been disabled and enabled again.
   kFailed,      // It is not tried again.
+  kExcluded,    // The mode uses the GPU's counters for something else.
   kGone,        // The context has been destroyed, or the session has let go of it.
 };
 
 struct SamplingRules {
   using State = Sampling;
   using enum Sampling;
-  static constexpr std::array kNames{"disabled", "stopped",    "running", "discarding",
-                                     "counting", "overflowed", "failed",  "gone"};
+  static constexpr std::array kNames{"disabled",   "stopped", "running",  "discarding", "counting",
+                                     "overflowed", "failed",  "excluded", "gone"};
   // clang-format off
   static constexpr std::pair<Sampling, Sampling> kTransitions[]{
-      {kDisabled, kStopped},
+      {kDisabled, kStopped}, {kDisabled, kExcluded},
       {kStopped, kRunning}, {kStopped, kCounting}, {kStopped, kDisabled},
       {kRunning, kStopped}, {kRunning, kDiscarding}, {kRunning, kOverflowed},
       {kDiscarding, kStopped}, {kDiscarding, kRunning}, {kDiscarding, kOverflowed},
@@ -45,7 +46,7 @@ struct SamplingRules {
       {kDisabled, kFailed}, {kStopped, kFailed}, {kRunning, kFailed}, {kDiscarding, kFailed},
       {kCounting, kFailed}, {kOverflowed, kFailed},
       {kDisabled, kGone}, {kStopped, kGone}, {kRunning, kGone}, {kDiscarding, kGone},
-      {kCounting, kGone}, {kOverflowed, kGone}, {kFailed, kGone},
+      {kCounting, kGone}, {kOverflowed, kGone}, {kFailed, kGone}, {kExcluded, kGone},
   };
   // clang-format on
 };

@@ -30,6 +30,7 @@ Context* Contexts::FindOrAdd(CUcontext handle) {
   recorder_.AddDevice(gpu, device);
   auto context = std::make_unique<Context>(api_, handle, gpu, cuda::DefaultPeriod(device));
   for (const auto& make : slot_makers_) context->slots_.push_back(make(*context));
+  if (excludes_sampling_) context->sampling_.Move<Sampling::kDisabled, Sampling::kExcluded>();
 
   const MutexLock lock(mutex_);
   if (Context* known = FindLocked(handle)) return known;  // Another thread was quicker.

@@ -33,6 +33,9 @@ class Contexts {
     return ContextSlot<T>(slot_makers_.size() - 1);
   }
 
+  // Makes the state of sampling kExcluded in each context. It too is for a source's constructor.
+  void ExcludeSampling() { excludes_sampling_ = true; }
+
   // Adds the context if it is new. Returns null if the driver does not know `handle`.
   Context* Get(CUcontext handle) {
     Context* const last = last_.load(std::memory_order_acquire);
@@ -72,6 +75,7 @@ class Contexts {
   OwnWork& own_work_;
   Recorder& recorder_;
   std::vector<std::function<std::shared_ptr<void>(const Context&)>> slot_makers_;
+  bool excludes_sampling_ = false;
   std::atomic<Context*> last_ = nullptr;
   Mutex mutex_;
   std::vector<std::unique_ptr<Context>> contexts_ ABSL_GUARDED_BY(mutex_);

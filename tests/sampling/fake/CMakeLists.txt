@@ -10,8 +10,8 @@ foreach(api driver runtime)
 endforeach()
 
 add_library(fake_cuda SHARED call.cc cupti_activity.cc cupti_callbacks.cc cupti_counting.cc
-  cupti_sampling.cc driver_contexts.cc driver_graphs.cc driver_launches.cc driver_memory.cc
-  driver_modules.cc driver_streams.cc queue.cc world.cc)
+  cupti_pm_sampling.cc cupti_sampling.cc driver_contexts.cc driver_graphs.cc driver_launches.cc
+  driver_memory.cc driver_modules.cc driver_streams.cc queue.cc world.cc)
 add_library(fake_nvml SHARED nvml.cc)
 add_library(fake_nvperf SHARED nvperf.cc)
 add_library(fake_app STATIC app.cc)

@@ -12,11 +12,6 @@
 namespace fake_cuda {
 namespace {
 
-// The tool's clock is taken to be the steady one. CUPTI's own is far from it.
-uint64_t Timestamp(uint64_t ns) {
-  return TheWorld().trace.own_clock ? ns + (uint64_t{1} << 60) : ns;
-}
-
 uint32_t ThreadId() {
   return static_cast<uint32_t>(TheWorld().trace.system_thread_ids ? gettid() : pthread_self());
 }
@@ -67,6 +62,37 @@ void Deliver(const Trace& trace) {
     trace.complete(nullptr, 0, buffer, size, count * sizeof(Record));
     done += count;
   }
+  for (const Trace::KeptBuffer& kept : trace.kept)
+    kept.complete(nullptr, 0, kept.buffer, kept.size, 0);
+}
+
+// CUPTI has the record of unfinished work in a buffer of the tool's, and keeps that buffer until
+// the work has ended. Here it is an empty one.
+void KeepBufferForUnfinishedWork(Trace::KeptBuffer kept, CUpti_BuffersCallbackRequestFunc request) {
+  if (kept.work.empty()) return;
+  size_t most = 0;
+  Unlocked([&] { request(&kept.buffer, &kept.size, &most); });
+  TheWorld().trace.kept.push_back(std::move(kept));
+}
+
+std::vector<std::shared_ptr<const Work>> UnfinishedWork() {
+  std::vector<std::shared_ptr<const Work>> unfinished;
+  for (CUcontext context : TheWorld().contexts) {
+    for (const CUstream_st& stream : context->streams) {
+      std::ranges::copy_if(stream.queue, std::back_inserter(unfinished), &Work::traced);
+    }
+  }
+  return unfinished;
+}
+
+// Takes the kept buffers that can go back to the tool.
+std::vector<Trace::KeptBuffer> TakeFinishedBuffers(bool forced) {
+  std::vector<Trace::KeptBuffer> finished;
+  for (Trace::KeptBuffer& kept : std::exchange(TheWorld().trace.kept, {})) {
+    const bool waits = !forced && std::ranges::count(kept.work, kNever, &Work::end_ns) > 0;
+    (waits ? TheWorld().trace.kept : finished).push_back(std::move(kept));
+  }
+  return finished;
 }
 
 CUptiResult TraceSetting(const char* name, FunctionRef<void(Trace&)> body) {
@@ -85,6 +111,11 @@ CUptiResult RecordFunctions(const char* name, CUcontext context, CUpti_ActivityK
 }
 
 }  // namespace
+
+// The tool's clock is taken to be the steady one. CUPTI's own is far from it.
+uint64_t Timestamp(uint64_t ns) {
+  return TheWorld().trace.own_clock ? ns + (uint64_t{1} << 60) : ns;
+}
 
 void TraceWork(const CUstream_st& stream, const Work& work) {
   if (work.kind == CUPTI_ACTIVITY_KIND_MEMSET) {
@@ -221,7 +252,10 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     if (forced) TraceUnfinishedWork();
     const Trace taken{.request = trace.request,
                       .complete = trace.complete,
-                      .records = std::exchange(trace.records, {})};
+                      .records = std::exchange(trace.records, {}),
+                      .kept = TakeFinishedBuffers(forced)};
+    KeepBufferForUnfinishedWork({.complete = trace.complete, .work = UnfinishedWork()},
+                                trace.request);
     Unlocked([&] { Deliver(taken); });
     return CUPTI_SUCCESS;
   });

@@ -141,6 +141,10 @@ CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* p) {
         Violate(Rule::kWrongOrder, "sampling was enabled in two contexts of one GPU");
       }
     }
+    if (std::ranges::count(TheWorld().pm_samplers, p->ctx->gpu, &CUpti_PmSampling_Object::gpu) >
+        0) {
+      Violate(Rule::kWrongOrder, "PC sampling was enabled beside PM sampling");
+    }
     tools.sampler.emplace();
     tools.ever_enabled = TheWorld().trace.refused = true;
     return CUPTI_SUCCESS;

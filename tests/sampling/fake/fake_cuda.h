@@ -26,6 +26,8 @@ struct Machine {
   uint32_t cupti_version = 130001;
   bool cupti_knows_gpu = true;                // If not, it lists no stall reasons.
   std::vector<std::string> missing_metrics;   // Without the prefix "smsp__sass_".
+  std::vector<std::string> missing_counters;  // Of PM sampling, by their full names.
+  size_t counters_in_a_pass = 6;
   std::chrono::milliseconds sample_lag{300};  // Before GetData has a sample, unless stopped.
   std::chrono::milliseconds hang{20000};      // A wait this long is one that never ends.
 };
@@ -50,6 +52,8 @@ struct Behaviour {
       {"inst_executed", {{0x40, 4}, {0x50, 4}}},
       {"thread_inst_executed", {{0x40, 128}, {0x50, 128}}},
       {"thread_inst_executed_pred_on", {{0x40, 128}, {0x50, 64}}}};
+  // By PM sampling's metric, what it counts in each nanosecond. A percentage is as it is.
+  std::map<std::string, double> rates;
   bool faults = false;
   // By address, what it leaves in device memory when it ends.
   std::map<uint64_t, std::vector<int32_t>> writes;
@@ -91,6 +95,7 @@ struct Footprint {
   int traced_kinds = 0;
   int events = 0;
   int streams = 0;
+  int pm_objects = 0;  // Samplers, and the host's objects for their metrics.
   bool operator==(const Footprint&) const = default;
 };
 
@@ -132,6 +137,7 @@ void LimitSms(void* stream, uint32_t sms);
 void FailFatally(int result);
 
 void OverflowSampleBuffers();
+void OverflowPmBuffers();
 void DropActivityRecords(size_t count);
 
 // Runs `body` as the runtime runs its driver calls, or within an NVTX range.

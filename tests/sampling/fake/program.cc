@@ -43,6 +43,14 @@ void DoWork(const App& app) {
   app.Synchronize();
 }
 
+// One launch of scale that takes 100 ms, and reads 100 bytes from DRAM in each nanosecond.
+void MoveBytes(const App& app) {
+  Define("scale",
+         {.duration = std::chrono::milliseconds(100), .rates = {{"dram__bytes_read.sum", 100}}});
+  app.Launch("scale");
+  app.Synchronize();
+}
+
 // Launches scatter with an argument and with indices whose bytes spell "WLPX".
 void ScatterSecrets() {
   constexpr int32_t kSecret = 0x58504c57;
@@ -126,6 +134,7 @@ Steps AllSteps() {
          Define("shift", {.duration_per_block = std::chrono::microseconds(10)});
          TheApp().Launch("shift", {.blocks = static_cast<unsigned>(std::stoi(blocks))});
        }},
+      {"traffic", [](Value gpu) { MoveBytes(gpu.empty() ? TheApp() : App(std::stoi(gpu))); }},
       {"scatter", [](Value) { ScatterSecrets(); }},
       {"graph",
        [](Value) {

@@ -12,8 +12,7 @@ namespace {
 bool EndFirst(CUstream_st& stream, uint64_t now_ns) {
   if (stream.queue.empty()) return false;
   Work& work = *stream.queue.front();
-  uint64_t start_ns = std::max(work.start_ns, stream.free_ns);
-  for (const auto& earlier : work.after) start_ns = std::max(start_ns, earlier->end_ns);
+  const uint64_t start_ns = StartOfFirst(stream);
   if (start_ns == kNever) return false;
   const uint64_t end_ns = std::max(start_ns + work.duration_ns, work.released_ns);
   if (end_ns > now_ns) return false;
@@ -32,6 +31,7 @@ bool EndFirst(CUstream_st& stream, uint64_t now_ns) {
   if (work.effect) work.effect();
   if (work.sampled) YieldSamples(stream.context, work);
   if (work.counted) YieldCounts(stream.context, work);
+  YieldPmCounts(stream.context, work);
   if (work.traced) TraceWork(stream, work);
   stream.queue.pop_front();
   return true;
@@ -44,6 +44,13 @@ std::shared_ptr<const Behaviour> BehaviourOf(const char* kernel) {
 }
 
 }  // namespace
+
+uint64_t StartOfFirst(const CUstream_st& stream) {
+  const Work& work = *stream.queue.front();
+  uint64_t start_ns = std::max(work.start_ns, stream.free_ns);
+  for (const auto& earlier : work.after) start_ns = std::max(start_ns, earlier->end_ns);
+  return start_ns;
+}
 
 void Advance() {
   const uint64_t now_ns = Now();

@@ -7,6 +7,8 @@
 
 namespace fake_cuda {
 
+// When the first work of a stream starts, or kNever if that is not known yet.
+uint64_t StartOfFirst(const CUstream_st& stream);
 // Ends all work whose time has come.
 void Advance();
 // Lets the kernels end that are no longer held.

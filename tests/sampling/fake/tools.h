@@ -10,6 +10,7 @@ namespace fake_cuda {
 // For work that has ended.
 void YieldSamples(CUcontext context, const Work& work);
 void YieldCounts(CUcontext context, const Work& work);
+void YieldPmCounts(CUcontext context, const Work& work);
 void TraceWork(const CUstream_st& stream, const Work& work);
 
 void TraceCall(CUpti_ActivityKind kind, CUpti_CallbackId id, uint32_t correlation,
@@ -18,6 +19,9 @@ void TraceEvent(const Call& call, CUstream stream, CUevent event);
 // `stream` and `event` may be null.
 void TraceSync(const Call& call, CUpti_ActivitySynchronizationType type, CUstream stream,
                CUevent event, uint64_t start_ns);
+
+// A time as CUPTI gives it.
+uint64_t Timestamp(uint64_t ns);
 
 inline uint64_t BlocksOf(const CUDA_KERNEL_NODE_PARAMS& launch) {
   return uint64_t{launch.gridDimX} * launch.gridDimY * launch.gridDimZ;

@@ -122,8 +122,10 @@ uint64_t Runs(const std::string& kernel) {
 Footprint CurrentFootprint() {
   const Access access;
   const World& world = TheWorld();
-  Footprint footprint{.subscribed = world.subscriber.has_value(),
-                      .traced_kinds = static_cast<int>(world.trace.kinds.size())};
+  Footprint footprint{
+      .subscribed = world.subscriber.has_value(),
+      .traced_kinds = static_cast<int>(world.trace.kinds.size()),
+      .pm_objects = static_cast<int>(world.pm_samplers.size() + world.pm_hosts.size())};
   for (CUcontext context : world.contexts) {
     const ContextTools& tools = context->tools;
     footprint.traced_kinds += tools.records_functions ? 1 : 0;

@@ -7,6 +7,8 @@
 #include <cuda.h>
 #include <cupti.h>
 #include <cupti_pcsampling.h>
+#include <cupti_pmsampling.h>
+#include <cupti_profiler_host.h>
 
 #include <array>
 #include <deque>
@@ -180,6 +182,27 @@ struct CUpti_Subscriber_st {
   std::string name;
   std::set<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> enabled;
 };
+
+struct CUpti_Profiler_Host_Object {
+  std::vector<std::string> metrics;
+};
+
+struct CUpti_PmSampling_Object {
+  struct Stretch {
+    uint64_t start_ns = 0;
+    uint64_t end_ns = 0;
+    std::shared_ptr<const fake_cuda::Behaviour> behaviour;  // Null for a copy or a memset.
+  };
+  CUdevice gpu = 0;
+  uint64_t interval_ns = 0;  // 0 until it is configured.
+  uint32_t image_samples = 0;
+  bool running = false;
+  bool overflowed = false;
+  uint64_t decoded_ns = 0;  // The end of the last sample.
+  uint64_t started_ns = 0;
+  uint64_t stopped_ns = 0;
+  std::vector<Stretch> ended;  // The work since the last decode.
+};
 // NOLINTEND(readability-identifier-naming)
 
 namespace fake_cuda {
@@ -203,6 +226,14 @@ struct Trace {
   bool refused = false;  // PC sampling has been enabled.
   std::vector<Record> records;
   size_t dropped = 0;
+  // The tool's buffers that stay with CUPTI until this work has ended.
+  struct KeptBuffer {
+    uint8_t* buffer = nullptr;
+    size_t size = 0;
+    CUpti_BuffersCallbackCompleteFunc complete = nullptr;
+    std::vector<std::shared_ptr<const Work>> work;
+  };
+  std::vector<KeptBuffer> kept;
 };
 
 struct Function {
@@ -250,6 +281,8 @@ struct World {
   std::map<uint32_t, std::vector<uint64_t>> metric_configs;  // By GPU.
   std::map<uint32_t, CUcontext> counted_contexts;  // They hold the configurations' buffers.
   std::set<uint32_t> unset_configs;
+  std::list<CUpti_PmSampling_Object> pm_samplers;
+  std::list<CUpti_Profiler_Host_Object> pm_hosts;
   Trace trace;
 };
 
