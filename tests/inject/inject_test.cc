@@ -247,11 +247,11 @@ TEST_F(Injecting, CountersSayThatTheirRunEndedDifferently) {
   EXPECT_EQ(Sh(R"(program='fake_cuda_program traffic; test ! -e ran && touch ran'
                   warpline run -o a.wlp --counters -- sh -c "$program")"),
             0);
-  EXPECT_THAT(err_, HasSubstr("--counters needs a program that does the same twice"));
+  EXPECT_THAT(err_, HasSubstr("The run for --counters exited with status 1"));
 }
 
 TEST_F(Injecting, ThereIsNoRunForCountersAfterASignal) {
-  EXPECT_EQ(Profile("traffic signal=15", "--counters"), 128 + SIGTERM);
+  EXPECT_EQ(Profile("traffic signal=15", "--counters"), -SIGTERM);
   EXPECT_EQ(Saved().processes.size(), 1);
   EXPECT_THAT(err_, HasSubstr("There was no run for --counters"));
 }
@@ -261,7 +261,7 @@ TEST_F(Injecting, TheRunForCountersEndsAsTheProgramDoes) {
        {std::pair("traffic exit-in-launch", 130), std::pair("traffic reset", 0),
         std::pair("traffic fork persistent", 0), std::pair("traffic fault exit=3", 3)}) {
     EXPECT_EQ(Profile(steps, "--counters"), status) << steps;
-    EXPECT_THAT(err_, Not(HasSubstr("does the same twice"))) << steps;
+    EXPECT_THAT(err_, Not(HasSubstr("The run for --counters"))) << steps;
     EXPECT_THAT(err_, Not(HasSubstr("violation"))) << steps;
   }
 }
