@@ -50,6 +50,7 @@
   X(cuModuleGetGlobal)                 \
   X(cuStreamGetGreenCtx)               \
   X(cuGreenCtxGetDevResource)          \
+  X(cuCtxGetDevResource)               \
   X(cuStreamIsCapturing)               \
   X(cuThreadExchangeStreamCaptureMode) \
   X(cuKernelGetFunction)               \
