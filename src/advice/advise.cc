@@ -100,17 +100,6 @@ void AdviseKernel(const Device& device, Language language, double share, model::
     kernel.verdict = VerdictOf(*speed_model);
     kernel.findings = RankedFindings(*speed_model, language, share);
     MarkHiddenLines(*speed_model, kernel.lines);
-    if (getenv("WL_DEBUG")) {  // DEBUG
-      std::string t =
-          absl::StrFormat("DBG %s w%.0f sm%.0f is%.2f c%d U", kernel.mangled_name, workload->warps,
-                          workload->sms, workload->issue_share, workload->counted);  // DEBUG
-      for (size_t i = 0; i < Demands::kSize; ++i)
-        absl::StrAppendFormat(&t, " %.0f", 100 * speed_model->utilization()[Resource(i)]);  // DEBUG
-      t += " W";
-      for (size_t i = 0; i < Waits::kSize; ++i)
-        absl::StrAppendFormat(&t, " %.0f", 100 * workload->ShareOf(StallClass(i)));  // DEBUG
-      fprintf(stderr, "%s\n", t.c_str());                                            // DEBUG
-    }                                                                                // DEBUG
   }
   // A verdict that blames requests names them, even if the model sees another limit close behind.
   if (!workload || !workload->counted || kernel.verdict.kind == "memory_requests")

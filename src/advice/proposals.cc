@@ -132,7 +132,9 @@ Findings Estimate(const SpeedModel& speed_model, Proposals proposals, Language l
     finding.estimated_speedup = each.speedup;
     finding.estimated_speedup_range = {
         std::pow(each.speedup, kLowPower * each.proposal.sure_share),
-        std::min(std::max(std::pow(each.speedup, kHighPower), std::min(kLeastSpread * each.speedup, std::pow(each.speedup, 4))), speed_model.Ceiling(each.edit))};
+        std::min(std::max(std::pow(each.speedup, kHighPower),
+                          std::min(kLeastSpread * each.speedup, std::pow(each.speedup, 4))),
+                 speed_model.Ceiling(each.edit))};
     if (each.proposal.best_case) {
       double& high = finding.estimated_speedup_range[1];
       high = std::max(high, speed_model.Speedup(*each.proposal.best_case));

@@ -202,7 +202,9 @@ double SpeedModel::WarpBound(const Edit& edit, Queues queues) const {
           Ratio(BusiestPipe(CyclesNeeded(after, 1)), BusiestPipe(CyclesNeeded(before, 1))));
     // The queue is at the L1 cache, the SM's port or device memory. If it is at one that the edit
     // relieves less, that one's own bound holds.
-    const double traffic = std::min({Ratio(L2PathCycles(after), L2PathCycles(before)), Ratio(Sectors(after), Sectors(before)), Ratio(after[Use::kL1Passes], before[Use::kL1Passes])});
+    const double traffic = std::min({Ratio(L2PathCycles(after), L2PathCycles(before)),
+                                     Ratio(Sectors(after), Sectors(before)),
+                                     Ratio(after[Use::kL1Passes], before[Use::kL1Passes])});
     queue(StallClass::kMemory, traffic * (1 - edit.queueing_removed));
     // What queued behind the accesses that the edit relieves is relieved with them.
     const bool behind = waits[StallClass::kMemory] > waits[StallClass::kOnChip];

@@ -23,8 +23,8 @@ Operation PipeOperation(const model::Instruction& instruction) {
              : instruction.operation;
 }
 
-// The L1 cache serves 128 bytes in a pass. Scattered sectors go about two to a pass, or one by one if
-// they lie whole lines apart, and so in the same banks.
+// The L1 cache serves 128 bytes in a pass. Scattered sectors go about two to a pass, or one by one
+// if they lie whole lines apart, and so in the same banks.
 double L1Passes(const Step& step, const model::Line& line) {
   constexpr int64_t kLineBytes = 128;
   const double excess = step.load[Use::kExcessReadSectors];

@@ -20,7 +20,7 @@ constexpr std::array<PmCounterInfo, kPmCounters> kPmCounterInfos{{
     {"the activity of SMs", {"sm__cycles_active.avg"}},
     {"DRAM reads", {"dram__bytes_read.sum", "dram__bytes_op_read.sum"}},
     {"DRAM writes", {"dram__bytes_write.sum", "dram__bytes_op_write.sum"}},
-    {"L2 sectors", {"lts__t_sectors.sum"}},
+    {"L2 sectors", {"lts__t_sectors_srcunit_tex.sum"}},
     {"tensor activity",
      {"sm__pipe_tensor_cycles_active_realtime.avg.pct_of_peak_sustained_elapsed",
       "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed"}},

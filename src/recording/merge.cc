@@ -110,4 +110,6 @@ void MergeCounts(Recording& into, const FunctionKey& kernel, CountedLaunch later
   Add(into.counts, one);
 }
 
+void MergeCounters(KernelCounters& into, const KernelCounters& later) { Add(into, later); }
+
 }  // namespace warpline::recording

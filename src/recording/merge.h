@@ -12,6 +12,9 @@ void Merge(Recording& into, Recording later);
 // Adds one counted launch of `kernel` under its own source and shape, as Merge would.
 void MergeCounts(Recording& into, const FunctionKey& kernel, CountedLaunch later);
 
+// Adds further samples of a kernel's performance counters. A counter that either lacks is unknown.
+void MergeCounters(KernelCounters& into, const KernelCounters& later);
+
 }  // namespace warpline::recording
 
 #endif  // WARPLINE_RECORDING_MERGE_H_

@@ -188,7 +188,7 @@ struct KernelCounters {
   uint64_t samples = 0;  // The readings of the counters that they are the sum of.
   std::optional<uint64_t> dram_read_bytes;
   std::optional<uint64_t> dram_written_bytes;
-  std::optional<uint64_t> l2_sectors;      // Of 32 bytes, from any source.
+  std::optional<uint64_t> l2_sectors;      // Of 32 bytes, that the SMs asked for.
   std::optional<uint64_t> l1_sectors;      // Of 32 bytes, over all SMs.
   std::optional<uint64_t> tensor_busy_ns;  // For which the tensor pipe of the mean SM was active.
   bool operator==(const KernelCounters&) const = default;

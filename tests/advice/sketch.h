@@ -53,6 +53,9 @@ struct Op {
   bool executions_known = true;
   bool addresses_known = true;
   std::string pattern;  // The text of its access pattern.
+  double share_on = 1;  // Of the active threads, those whose predicate is true.
+  uint8_t access_bytes = 0;
+  uint8_t tensor_work = 0;  // In 16 bits.
 };
 
 class Sketch {
@@ -74,6 +77,18 @@ class Sketch {
   bool counted = true;
   bool unbalanced = false;
   uint64_t other_kernels_ns = 0;
+  std::string name;
+  uint32_t pipeline_stages = 0;
+  bool used_device_data = false;
+  std::map<uint32_t, model::Reuse> reuse;  // By index into `ops`.
+  std::optional<recording::KernelCounters> counters;
+
+  // Gives an access of 4 bytes what emulation would find of its reuse.
+  void Study(uint32_t op, const model::Reuse& found) {
+    (reuse[op] = found).instruction = op;
+    ops[op].access_bytes = 4;
+    device.l2_bytes = 64'000'000;
+  }
 
   Kernel Advised() const {
     constexpr uint64_t kTimeNs = 1'000'000;
@@ -89,6 +104,11 @@ class Sketch {
                          .unbalanced = unbalanced,
                          .better_period = 12};
     if (counted) kernel.counted = {.shape = counted_shape.value_or(shape)};
+    if (counted) kernel.counted->used_device_data = used_device_data;
+    kernel.name = name;
+    kernel.pipeline_stages = pipeline_stages;
+    kernel.counters = counters;
+    for (const auto& [op, found] : reuse) kernel.reuse.push_back(found);
     kernel.cost.counts = ZeroCounts();
     double executed = 0;
     for (const Op& op : ops) {
@@ -128,6 +148,9 @@ class Sketch {
                                    .spill = op.spill,
                                    .opcode = op.opcode,
                                    .helper = op.helper};
+    instruction.access_bytes = op.access_bytes;
+    instruction.tensor_work = op.tensor_work;
+    instruction.tensor_bits = op.tensor_work > 0 ? 16 : 0;
     std::map<std::string, double> stalls = op.stalls;
     stalls["selected"] = 100 * op.executed / (busy_sms * warps);  // A cycle for each execution.
     for (const auto& [reason, percent] : stalls) {
@@ -147,7 +170,7 @@ class Sketch {
         op.operation == Operation::kLocalLoad || op.operation == Operation::kLocalStore;
     set(model::kInstructions, 1);
     set(model::kThreads, op.lanes);
-    set(model::kThreadsPredicatedOn, op.lanes);
+    set(model::kThreadsPredicatedOn, op.lanes * op.share_on);
     set(local ? model::kLocalSectors : model::kGlobalSectors, op.sectors);
     set(model::kGlobalSectorsIdeal, op.ideal_sectors);
     set(model::kSharedWavefronts, op.wavefronts);

@@ -2,6 +2,7 @@ warpline_test(attribution
   SOURCES
     scene.cc
     warnings_test.cc
+    breakdown/async_waits_test.cc
     breakdown/blame_test.cc
     breakdown/breakdown_test.cc
     breakdown/emulated_counts_test.cc
@@ -22,9 +23,11 @@ warpline_test(attribution
     timeline/gaps_test.cc
     timeline/order_test.cc
     ../recording/random_recording.cc
-  USES warpline_attribution)
+  USES warpline_attribution warpline_emulate)
 warpline_test_cubin(callers_lines SOURCE kernels/callers.cu FOR attribution_test)
 warpline_test_cubin(callers_debug SOURCE kernels/callers.cu FLAGS -G FOR attribution_test)
 warpline_test_cubin(callers_bare SOURCE kernels/callers.cu FLAGS -O3 FOR attribution_test)
 warpline_test_cubin(callers_dependent SOURCE kernels/dependent.cu FLAGS -lineinfo -rdc=true
   FOR attribution_test)
+warpline_test_cubin(callers_hopper SOURCE kernels/asynchronous.cu ARCH 90a FOR attribution_test)
+warpline_test_cubin(callers_blackwell SOURCE kernels/asynchronous.cu ARCH 100a FOR attribution_test)

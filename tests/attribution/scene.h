@@ -21,7 +21,7 @@ inline constexpr recording::Shape kOneBlock{{1, 1, 1}, {256, 1, 1}};
 // if what they look for is not there.
 struct Scene {
   // `build` names a cubin: "lines", "bare" (no line table) or "debug" (-G). "dependent" has the
-  // kernels of dependent.cu instead.
+  // kernels of dependent.cu instead, and "hopper" and "blackwell" those of asynchronous.cu.
   explicit Scene(const std::string& build = "lines");
 
   recording::FunctionKey Key(const std::string& function) const { return {cubin_id, function}; }

@@ -1,5 +1,6 @@
 """Blame and verdicts on kernels that a profiler easily misjudges."""
 
+import pytest
 from profiles import counts, kernel, marked, total
 
 
@@ -27,3 +28,28 @@ def test_misleading_kernels(gpu):
     waiting = hiding["stalls"].get("long_scoreboard", 0) / hiding["samples"]
     verdict = hiding["verdict"]
     gpu.check("arithmetic" in verdict, f"{verdict}, with {waiting:.0%} of samples on loads")
+
+
+def test_pipelines(gpu):
+    process, profile = gpu.profile("gpu_scenarios pipelines")
+    if not process.said["has_bulk_copies"]:
+        pytest.skip("this GPU has no bulk copies")
+    starved, busy = (kernel(profile, f"WaitsFor{what}") for what in ("Copies", "Consumers"))
+    for each, least, most in [(starved, 0, 0.5), (busy, 0.9, 1)]:
+        roles = {role["name"]: role for role in each["roles"]}
+        gpu.equal(
+            "roles",
+            {name: role["warps"] for name, role in roles.items()},
+            {"consumer": [0, 1, 2, 3], "producer": [4]},
+        )
+        working = roles["consumer"]["working_share"]
+        gpu.check(least <= working <= most, f"consumers work {working:.0%}")
+        moved = (each["dram_bytes_per_second"] or 0) * each["time_ns"] / each["launches"] / 1e9
+        gpu.near("bytes", moved, process.said["bytes"], 0.02)
+
+    copies = [each for each in starved["instructions"] if each["opcode"] == "UBLKCP"]
+    caused = sum(each["caused_ns"] for each in copies) / starved["time_ns"]
+    gpu.check(caused > 0.5, f"the copy causes {caused:.0%}")
+    gpu.equal("finding", [each["kind"] for each in starved["findings"][:1]], ["few_stages"])
+    caused = total(busy["lines"], marked("programs/pipeline.h", "consume"), "caused_ns")
+    gpu.check(caused > 0.5 * busy["time_ns"], f"the sum causes {caused / busy['time_ns']:.0%}")

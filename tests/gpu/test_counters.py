@@ -3,6 +3,8 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 SECTOR_BYTES = 32
 
 # The rates that the counters gave, times the time of a launch in the profiled run.
@@ -23,7 +25,10 @@ def test_counters_give_known_traffic(gpu):
     said = gpu.run(["env", "WARPLINE_LOG=warpline.log", *command], "run").said
     whole, part = said["whole_bytes"], said["part_bytes"]
     with closing(sqlite3.connect(gpu.folder / "run.wlp")) as recording:
-        gpu.equal("problems", recording.execute("SELECT message FROM problems").fetchall(), [])
+        problems = [message for (message,) in recording.execute("SELECT message FROM problems")]
+        if len(problems) == 1 and "unknown: DRAM reads" in problems[0]:
+            pytest.skip("this CUPTI does not sample the counters of DRAM")
+        gpu.equal("problems", problems, [])
         for what, name, read_bytes, written_bytes in [
             ("one launch", "CopyVectorsILi0E", whole, whole),
             ("short launches", "CopyVectorsILi1E", part, part),
@@ -45,8 +50,6 @@ def test_counters_give_known_traffic(gpu):
                         gpu.check(found < 0.05 * whole, f"{side} {found:.3g}")
                 if sectors := (read_bytes + written_bytes) / SECTOR_BYTES:
                     gpu.near("L1", l1, sectors, 0.05)
-                    # A sector counts twice if it crosses between the halves of the cache.
-                    ratio = (l2 or 0) / sectors
-                    gpu.check(0.95 < ratio < 2.1, f"L2 {ratio:.2f} times")
+                    gpu.near("L2", l2, sectors, 0.05)
                 is_right = tensor < 0.01 if sectors else 0.3 < tensor <= 1
                 gpu.check(is_right, f"tensor {tensor:.2f}")

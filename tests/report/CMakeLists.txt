@@ -5,8 +5,8 @@ target_compile_options(report_made_up PRIVATE -O0)
 target_link_libraries(report_made_up PUBLIC warpline_report)
 
 warpline_test(report
-  SOURCES counts_test.cc diff_test.cc text_test.cc timeline_test.cc export/exports_test.cc
-    page/html_test.cc text/views_test.cc
+  SOURCES counts_test.cc diff_test.cc resources_test.cc text_test.cc timeline_test.cc
+    export/exports_test.cc page/html_test.cc text/views_test.cc
   USES report_made_up warpline_attribution)
 
 add_executable(report_write_page page/write_page.cc)

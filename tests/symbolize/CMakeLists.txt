@@ -8,8 +8,8 @@ target_link_libraries(libdwarf_rows PRIVATE ${WARPLINE_LIBDWARF})
 
 warpline_test(symbolize
   SOURCES cubins.cc cupti_oracle_test.cc damaged_test.cc decode_test.cc every_opcode.cc
-    functions_test.cc libdwarf_oracle_test.cc lines_test.cc names_test.cc nvdisasm_oracle_test.cc
-    opcodes_test.cc trim_test.cc unit_strings_test.cc
+    functions_test.cc libdwarf_oracle_test.cc lines_test.cc modifiers_test.cc names_test.cc
+    nvdisasm_oracle_test.cc opcodes_test.cc trim_test.cc unit_strings_test.cc
   USES warpline_symbolize warpline_cuda_headers CUDA::cupti CUDA::nvrtc)
 add_dependencies(symbolize_test libdwarf_rows)
 target_compile_definitions(symbolize_test PRIVATE WARPLINE_CUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR})
@@ -46,3 +46,4 @@ endfunction()
 linked_cubin(80 80 -lineinfo)
 linked_cubin(90 90 -lineinfo)
 linked_cubin(debug 90 -G)
+warpline_test_cubin(sizes_90a SOURCE kernels/sizes.cu ARCH 90a FOR symbolize_test)

@@ -3,9 +3,11 @@
 // for the time.
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_format.h"
 #include "advice/rules/rules.h"
+#include "attribution/grouped.h"
 
 namespace warpline::advice {
 namespace {
@@ -57,7 +59,8 @@ Proposals FindContendedAtomics(const SpeedModel& speed_model) {
     edit.load.Add(LoadOf(Operation::kSharedAtomic, load[Use::kInstructions]));
     // Threads of a warp collide there too.
     constexpr double kUpdatesInPass = 8;
-    edit.load[Use::kSharedWavefronts] += std::max(0.0, updates / kUpdatesInPass - load[Use::kInstructions]);
+    edit.load[Use::kSharedWavefronts] +=
+        std::max(0.0, updates / kUpdatesInPass - load[Use::kInstructions]);
     edit.queueing_removed = updates / all_updates;
     if (workload.occupancy) {
       edit.sms += edit.queueing_removed * (workload.occupancy->busy_sms - edit.sms);
@@ -66,8 +69,8 @@ Proposals FindContendedAtomics(const SpeedModel& speed_model) {
     proposals.push_back({
         .kind = "contended_atomic",
         .line = line,
-        .message =
-            absl::StrFormat("Each launch queues %.0f atomic updates in the L2 cache.", updates),
+        .message = absl::StrFormat("Each launch queues %s atomic updates in the L2 cache.",
+                                   attribution::Grouped(std::llround(updates))),
         .fix = Fix::kCombineInBlock,
         .edit = edit,
     });

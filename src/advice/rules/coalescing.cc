@@ -33,11 +33,13 @@ std::vector<Waste> ScatteredAccesses(const Workload& workload) {
        {Direction{Operation::kGlobalLoad, Use::kReadSectors, Use::kExcessReadSectors},
         Direction{Operation::kGlobalStore, Use::kWriteSectors, Use::kExcessWriteSectors}}) {
     const bool stores = direction.operation == Operation::kGlobalStore;
-    // A run of addresses that is merely misaligned touches one sector more, or less often if it is short.
+    // A run of addresses that is merely misaligned touches one sector more, or less often if it is
+    // short.
     const StepsByLine lines = workload.ByLine([&](const Step& step) {
       constexpr double kFewThreads = 8;
       const double allowed = step.threads < kFewThreads * step.executed() ? 0.5 : 1;
-      return step.operation() == direction.operation && step.load[direction.excess] > allowed * step.executed();
+      return step.operation() == direction.operation &&
+             step.load[direction.excess] > allowed * step.executed();
     });
     // One line may fetch what the others then find in the cache, as with the fields of a struct.
     const Load all = TotalLoad(lines);

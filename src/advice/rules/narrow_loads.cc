@@ -20,6 +20,11 @@ bool IsNarrowStream(const Step& step) {
          step.load[Use::kReadSectors] * kSectorBytes >= 0.9 * bytes * step.threads;
 }
 
+bool ComputesWithFloats(const Step& step) {
+  return step.operation() == Operation::kFloat32 || step.operation() == Operation::kFloat64 ||
+         step.operation() == Operation::kFloat16;
+}
+
 }  // namespace
 
 Proposals FindNarrowLoads(const SpeedModel& speed_model) {
@@ -43,12 +48,14 @@ Proposals FindNarrowLoads(const SpeedModel& speed_model) {
       1.0, narrow[Use::kReadSectors] * kSectorBytes / narrow[Use::kInstructions] / kWarpSize);
   const double saved = 1 - 1 / std::min(kMostElements, kWidestLoad / bytes);
   Edit edit = speed_model.Unchanged();
+  const StepsByLine arithmetic = workload.ByLine(ComputesWithFloats);
   for (const Step& step : workload.steps) {
+    // The arithmetic on the elements stays, with all the rest of a function such as exp or tanh.
+    constexpr size_t kStepsOfAFunction = 12;
     const Operation operation = step.operation();
-    // The arithmetic on the elements stays, and so does their traffic.
-    if (operation == Operation::kFloat32 || operation == Operation::kFloat64 ||
-        operation == Operation::kFloat16)
-      continue;
+    const auto line = arithmetic.find(step.instruction->line);
+    const bool in_function = line != arithmetic.end() && line->second.size() >= kStepsOfAFunction;
+    if (ComputesWithFloats(step) || (in_function && IsArithmetic(operation))) continue;
     for (const Use use :
          {Use::kInstructions, Use::kInteger, Use::kIntegerMultiply, Use::kRequests,
           Use::kSharedWavefronts, Use::kGlobalTrips, Use::kOnChipTrips, Use::kWorkSamples}) {

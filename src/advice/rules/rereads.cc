@@ -64,8 +64,9 @@ Proposals MoreResults(const SpeedModel& speed_model) {
   constexpr uint32_t kMostRegisters = 96;
   constexpr double kMostReadsOfATile = 64;
   // Unless blocks share their input, it is a table and no tile.
-  if (!workload.shared_counted || RereadShare(workload, &Reach::distinct) < kMostlyReread || loads[Use::kInstructions] > kMostReadsOfATile * stores[Use::kInstructions] || speed_model.utilization()[Resource::kL1] < 0.6 ||
-      stores[Use::kInstructions] == 0 ||
+  if (!workload.shared_counted || RereadShare(workload, &Reach::distinct) < kMostlyReread ||
+      loads[Use::kInstructions] > kMostReadsOfATile * stores[Use::kInstructions] ||
+      speed_model.utilization()[Resource::kL1] < 0.6 || stores[Use::kInstructions] == 0 ||
       loads[Use::kInstructions] < 4 * stores[Use::kInstructions] ||
       2 * excess > loads[Use::kSharedWavefronts] ||
       workload.load[Use::kFloat32] + workload.load[Use::kFloat64] < loads[Use::kInstructions] / 2 ||

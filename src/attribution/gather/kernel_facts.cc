@@ -9,6 +9,7 @@
 #include "attribution/gather/counted_launch.h"
 #include "attribution/gather/dependent_grids.h"
 #include "attribution/gather/unnamed_callees.h"
+#include "recording/merge.h"
 
 namespace warpline::attribution {
 namespace {
@@ -47,10 +48,10 @@ class Gatherer {
       KernelFacts* const kernel = FindKernel(key);
       if (kernel == nullptr) continue;
       if (kernel->counters) {
- recording::MergeCounters(*kernel->counters, counters);
- } else {
- kernel->counters = counters;
- }
+        recording::MergeCounters(*kernel->counters, counters);
+      } else {
+        kernel->counters = counters;
+      }
     }
     MarkIncompleteRuns();
     TakeOutGridWaits(processes_, symbols_, kernels_);

@@ -1,5 +1,6 @@
 // Kernels that a profiler easily misjudges.
 
+#include "pipeline.h"
 #include "support.h"
 
 __global__ void UsesLoadLater(const float* in, float* out, int stride) {
@@ -43,4 +44,28 @@ SCENARIO(misleading) {
     HidesItsLoads<<<kValues / kBlock, kBlock>>>(in, out);
   }
   Finish();
+}
+
+// The first has little to do for a tile and nothing under way meanwhile. The second has much to do.
+__global__ void WaitsForCopies(const float* in, float* out, int tiles) {
+  RunPipeline<1>(in, out, tiles, 16);
+}
+__global__ void WaitsForConsumers(const float* in, float* out, int tiles) {
+  RunPipeline<4>(in, out, tiles, 512);
+}
+
+SCENARIO(pipelines) {
+  cudaDeviceProp device;
+  CHECK(cudaGetDeviceProperties(&device, 0));
+  Say("has_bulk_copies", device.major >= 9);
+  constexpr int kTiles = 512;
+  const int blocks = device.multiProcessorCount;
+  const float* in = Allocate<float>(static_cast<size_t>(blocks) * kTiles * kTileFloats);
+  float* out = Allocate<float>();
+  for (int i = 0; i < 40; ++i) {
+    WaitsForCopies<<<blocks, kPipelineThreads>>>(in, out, kTiles);
+    WaitsForConsumers<<<blocks, kPipelineThreads>>>(in, out, kTiles);
+  }
+  Finish();
+  Say("bytes", sizeof(float) * blocks * kTiles * kTileFloats);
 }

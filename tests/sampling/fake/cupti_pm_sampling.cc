@@ -19,7 +19,7 @@ constexpr std::array<std::string_view, 8> kPmMetrics{
     "dram__bytes_write.sum",
     "dram__bytes_op_read.sum",
     "dram__bytes_op_write.sum",
-    "lts__t_sectors.sum",
+    "lts__t_sectors_srcunit_tex.sum",
     "l1tex__t_sectors.sum"};
 constexpr size_t kActiveCycles = 0;
 constexpr size_t kPercentage = 1;

@@ -27,7 +27,7 @@ class CountersTest : public SamplingTest {
              {kReads, 100},
              {"dram__bytes_op_read.sum", 100},
              {"dram__bytes_write.sum", 50},
-             {"lts__t_sectors.sum", 20},
+             {"lts__t_sectors_srcunit_tex.sum", 20},
              {"l1tex__t_sectors.sum", 30},
              {"sm__pipe_tensor_cycles_active_realtime.avg.pct_of_peak_sustained_elapsed", 25}}});
     fake_cuda::Define("shift", {.duration = duration, .rates = {{kReads, 7}}});
@@ -218,7 +218,7 @@ TEST_F(CountersTest, BeginsAnewAfterAReset) {
 
 TEST_F(CountersTest, ReadsWhatAnotherGpuOffersAndNamesTheRest) {
   BeginAnew({.sm_version = 80,
-             .missing_counters = {kReads, "lts__t_sectors.sum"},
+             .missing_counters = {kReads, "lts__t_sectors_srcunit_tex.sum"},
              .counters_in_a_pass = 4});
   const App app;
   StartReading();

@@ -85,7 +85,7 @@ TEST_F(JoinTest, ShortLaunchesOfOneKernelMayShareSamples) {
   const recording::KernelCounters counters = Joined().at(first_);
   EXPECT_EQ(counters.ns, 300 * kUs);
   EXPECT_EQ(counters.dram_read_bytes, 100 * counters.ns);
-  EXPECT_EQ(counters.l2_sectors, std::nullopt) << "The launches' own sectors would outweigh them.";
+  EXPECT_EQ(counters.l2_sectors, 100 * counters.ns);
 }
 
 TEST_F(JoinTest, NeighboursLoseTheSampleThatTheyShare) {

@@ -19,9 +19,7 @@ constexpr uint64_t kIdleEdgeNs = 10'000;
 // A launch moves nothing for about this long at each of its ends. Without the samples there, its
 // rates read high by that part of its time.
 constexpr double kQuietEdgeNs = 1250;
-// Starting or ending a traced launch takes about this many L2 sectors that are not the kernel's.
-constexpr double kSectorsOfAnEdge = 40'000;
-// The error that either of those may cause.
+// The error that this may cause.
 constexpr double kMostError = 0.04;
 // The part of a kernel's sampled time that may lie in samples which it shares with other work.
 constexpr double kMostLostTime = 0.2;
@@ -129,14 +127,12 @@ std::map<recording::FunctionKey, recording::KernelCounters> SampleJoin::Take(boo
   for (auto& [kernel, sums] : kernels_) {
     if (sums.untaken.samples == 0 || !IsEnough(sums, is_last)) continue;
     const Sums fresh = std::exchange(sums.untaken, {});
-    const bool l2_is_clear = static_cast<double>(sums.edges) * kSectorsOfAnEdge <=
-                             kMostError * sums.all.values[cuda::kL2Sectors].value_or(0);
     const recording::KernelCounters counters{
         .ns = fresh.ns,
         .samples = fresh.samples,
         .dram_read_bytes = Rounded(fresh.values[cuda::kDramReadBytes]),
         .dram_written_bytes = Rounded(fresh.values[cuda::kDramWrittenBytes]),
-        .l2_sectors = l2_is_clear ? Rounded(fresh.values[cuda::kL2Sectors]) : std::nullopt,
+        .l2_sectors = Rounded(fresh.values[cuda::kL2Sectors]),
         .l1_sectors = Rounded(fresh.values[cuda::kL1Sectors]),
         .tensor_busy_ns = Rounded(fresh.values[cuda::kTensorPercent])};
     // A kernel has another address on each GPU.
