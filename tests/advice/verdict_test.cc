@@ -85,11 +85,12 @@ TEST(Verdict, WithoutCountsSamplesStillNameThePipe) {
   EXPECT_EQ(sketch.Advised().verdict.summary, "bound by arithmetic (FP64)");
 }
 
-TEST(Verdict, WarpsThatWaitForAsynchronousTensorWorkAreNotJudged) {
-  const Kernel kernel = Sketch{{.operation = kTensor, .executed = 1, .opcode = "HGMMA"},
-                               {0, kBarrier, 1},
-                               {0, kInteger, 5, {{"barrier", 99}}}}
-                            .Advised();
+TEST(Verdict, AsynchronousTensorWorkIsNotJudgedOnAGpuWhoseRateIsUnknown) {
+  Sketch sketch{{.operation = kTensor, .executed = 1, .opcode = "UTCHMMA"},
+                {0, kBarrier, 1},
+                {0, kInteger, 5, {{"barrier", 99}}}};
+  sketch.device.sm_version = 100;
+  const Kernel kernel = sketch.Advised();
   EXPECT_EQ(kernel.verdict.kind, "unknown");
   EXPECT_TRUE(kernel.findings.empty());
 }

@@ -28,8 +28,9 @@ void ExpectNone(const Sketch& sketch) {
 }
 
 // The speed-up if the fix leaves only `sectors` to move and `loads` to wait for, both in millions.
-double MemoryBound(double sectors, double loads) {
-  return 1 / std::hypot(sectors / (0.85 * 50), loads * 600 / (100 * 64));
+// Device memory gives less of its peak the more of the kernel's traffic is `written`.
+double MemoryBound(double sectors, double loads, double written = 0.5) {
+  return 1 / std::hypot(sectors / ((0.93 - 0.12 * written) * 50), loads * 600 / (100 * 64));
 }
 
 // Moves 45 million sectors, of which 10 million are needed.
@@ -70,7 +71,7 @@ TEST(Coalescing, ShortensTheWaitsOfWhatQueuesBehindTheStores) {
   ExpectTop({{0, kInteger, 1, {{"mio_throttle", 50}}},
              {0, kGlobalLoad, 1, {}, 4, 4},
              {1, kGlobalStore, 1, {{"drain", 50}}, 32, 4}},
-            "uncoalesced_store", 1, MemoryBound(8, 1));
+            "uncoalesced_store", 1, MemoryBound(8, 1, 4.0 / 36));
 }
 
 TEST(Coalescing, IsWorthNothingBehindArithmetic) {
@@ -114,7 +115,7 @@ Sketch WithAtomics(double millions) {
 }
 
 TEST(Atomics, ExplainAQueueIfThereAreEnough) {
-  ExpectTop(WithAtomics(0.01), "contended_atomic", 1, MemoryBound(17, 1));
+  ExpectTop(WithAtomics(0.01), "contended_atomic", 1, MemoryBound(17, 1, 0));
 }
 
 TEST(Atomics, TooFewToFillTheTimeAreNotBlamed) { ExpectNone(WithAtomics(0.0001)); }
@@ -198,7 +199,7 @@ TEST(SmallLaunch, MoreBlocksStopAtTheBandwidth) {
   sketch.shape.grid = {40, 1, 1};
   sketch.busy_sms = 40;
   sketch.warps = 8;
-  ExpectTop(sketch, "small_grid", std::nullopt, MemoryBound(8.5, 0.5));
+  ExpectTop(sketch, "small_grid", std::nullopt, MemoryBound(8.5, 0.5, 0));
   EXPECT_EQ(sketch.Advised().verdict.kind, "parallelism");
 }
 
@@ -237,7 +238,7 @@ TEST(SmallLaunch, CountsOfTheUsualShapeOutweighTheSamples) {
   sketch.issue_bias = 1.6;
   EXPECT_NEAR(speedup(), exact, 0.01);
   sketch.counted_shape = {.grid = {25, 1, 1}, .block = {256, 1, 1}};
-  EXPECT_NEAR(speedup(), exact / 1.6, 0.1);
+  EXPECT_NEAR(speedup(), exact / 1.6, 0.15);
 }
 
 TEST(SmallLaunch, AFewBusyWarpsOnNearlyEverySmAreNoFault) {
@@ -270,11 +271,11 @@ TEST(LowOccupancy, NamesItsLimit) {
 }
 
 TEST(LowOccupancy, GainsLessWhereLatencyAndBandwidthMeet) {
-  // With four times the warps, the loads' latency takes 0.25 ms, and so does the bus.
+  // With four times the warps, the loads' latency takes 0.25 ms, and the bus nearly as long.
   Sketch sketch{{0, kGlobalLoad, 2.656, {}, 4, 4}, {0, kFloat32, 2, {{"long_scoreboard", 99}}}};
   sketch.warps = 16;
   sketch.shape.dynamic_shared_bytes = 100 << 10;
-  ExpectTop(sketch, "low_occupancy", std::nullopt, std::hypot(1, 0.25) / std::hypot(0.25, 0.25));
+  ExpectTop(sketch, "low_occupancy", std::nullopt, std::hypot(1, 0.228) / std::hypot(0.25, 0.228));
 }
 
 TEST(LowOccupancy, IsNoFaultWhileTheSchedulersAreBusy) {

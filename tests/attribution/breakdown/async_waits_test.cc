@@ -29,8 +29,8 @@ class EmulatedScene : public Scene {
     const emulate::Launch launch{
         .arguments = {reinterpret_cast<const char*>(arguments.data()), sizeof(arguments)}};
     recording.counts[{Key(kernel_), recording::CountSource::kEmulated, shape}] =
-        emulate::Emulate(symbolize::ReadKernelImage(*cubin, kernel_).value(), cubin_id, shape,
-                         {&launch, 1})
+        emulate::Emulate(symbolize::ReadKernelImage(recording.cubins[cubin_id], kernel_).value(),
+                         cubin_id, shape, {&launch, 1})
             .value();
     Trace(kernel_, 1, 1000, shape);
   }

@@ -27,6 +27,7 @@ TEST(Json, HasTheFieldsThatScriptsRelyOn) {
   EXPECT_EQ(kernel["verdict"], "memory_latency");
   EXPECT_EQ(kernel["findings"][0], json::parse(R"({
     "kind": "uncoalesced_load", "file": "/src/gather.cu", "line": 11, "estimated_speedup": 3,
+    "estimated_speedup_range": [1, 1], "other_lines": [],
     "estimated_total_speedup": 3, "message": "loads are scattered.", "fix": "Sort the indices."})"));
   EXPECT_EQ(kernel["lines"][2], json::parse(R"({
     "file": "/src/gather.cu", "line": 11, "function": "Gather", "time_ns": 500000,
