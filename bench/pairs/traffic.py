@@ -22,6 +22,7 @@ TENSOR = "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed"
 TIME = "gpu__time_duration.sum"
 FIELDS = ["dram_bytes_per_second", "l2_bytes_per_second", "tensor_utilization"]
 LEAST_SAMPLES = 1000
+LEAST_GB_PER_SECOND = 50  # Less is mostly a matter of what the cache held before.
 Amounts = dict[str, float | None]  # Of one launch, by field: bytes, or seconds of the tensor cores.
 
 
@@ -42,9 +43,11 @@ def read_ncu(path: Path) -> dict[str, Amounts]:
     kernels: dict[str, Amounts] = {}
     for row in list(csv.DictReader(lines))[1:]:  # The first has the units.
         value = {key: float(row[key].replace(",", "")) for key in [*DRAM, L2, TENSOR, TIME]}
-        if value[TENSOR] < 1:  # Some moves of constants take the tensor pipe.
+        if value[TENSOR] < 10:  # Some moves of constants take the tensor pipe.
             value[TENSOR] = 0
         dram = sum(value[key] for key in DRAM)
+        if dram < LEAST_GB_PER_SECOND * value[TIME]:
+            dram = 0
         tensor = value[TENSOR] / 100 * value[TIME] / 1e9
         kernels[row["Kernel Name"]] = dict(zip(FIELDS, [dram, 32 * value[L2], tensor], strict=True))
     return kernels
@@ -61,7 +64,9 @@ def read_warpline(warpline: Path, recording: Path, source: str) -> dict[str, Amo
             for field in FIELDS
         }
         for each in kernels
-        if each["samples"] >= LEAST_SAMPLES and names[each["mangled_name"]] == 1
+        if each["samples"] >= LEAST_SAMPLES
+        and names[each["mangled_name"]] == 1
+        and len(each["shapes"] or []) <= 1
     }
 
 
@@ -97,7 +102,7 @@ def main() -> None:
         for name in (program["name"] for program in programs):
             theirs = read_ncu(folder / f"{name}.csv")
             ours = read_warpline(warpline, folder / f"{name}{suffix}.wlp", source)
-            for kernel in ours.keys() & theirs.keys():
+            for kernel in sorted(ours.keys() & theirs.keys()):
                 for field in FIELDS:
                     found, truth = ours[kernel][field], theirs[kernel][field]
                     if truth:

@@ -70,7 +70,10 @@ Findings RankedFindings(const SpeedModel& speed_model, Language language, double
 void AddUnestimatedFindings(Language language, model::Kernel& kernel) {
   for (const Proposal& waste : FindWasteInCounts(kernel)) {
     const auto same = [&](const model::Finding& each) {
-      return each.kind == waste.kind &&
+      // One finding may hold both loads and stores.
+      const bool scattered =
+          each.kind.starts_with("uncoalesced") && waste.kind.starts_with("uncoalesced");
+      return (scattered || each.kind == waste.kind) &&
              (each.line == waste.line || std::ranges::count(each.other_lines, waste.line) > 0);
     };
     std::optional<model::Finding> finding = Unestimated(waste, language);

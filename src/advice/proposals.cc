@@ -15,7 +15,7 @@ namespace {
 // their gains.
 constexpr double kGainOfTwoKinds = 1.5;
 
-// Measured gains lie between these powers of the estimate, in nine cases of ten.
+// Measured gains lie between these powers of the estimate, in about four cases of five.
 constexpr double kLowPower = 0.55;
 constexpr double kHighPower = 1.45;
 // A small gain can be a few times its estimate, up to this factor of the whole.
@@ -62,8 +62,21 @@ Estimated JoinLines(const SpeedModel& speed_model, std::vector<Estimated> all) {
       all.erase(all.begin() + static_cast<ptrdiff_t>(i));
     }
   }
+  // Of loads and stores, those that are worth more come first.
+  const std::string first_kind = all[0].proposal.kind;
+  const auto others = std::ranges::stable_partition(
+      all, [&](const Estimated& each) { return each.proposal.kind == first_kind; });
+  const auto worth = [&](std::span<const Estimated> some) {
+    return speed_model.Speedup(Together(speed_model, some, nullptr));
+  };
+  if (worth(others) > worth({all.begin(), others.begin()}))
+    std::ranges::rotate(all, others.begin());
   const Edit edit = all.size() > 1 ? Together(speed_model, all, nullptr) : all[0].edit;
   for (size_t i = 1; i < all.size(); ++i) Absorb(all[i], edit, speed_model.Speedup(edit), all[0]);
+  const auto of_other_kind = std::ranges::find_if(
+      all, [&](const Estimated& each) { return each.proposal.kind != all[0].proposal.kind; });
+  if (of_other_kind != all.end())
+    absl::StrAppend(&all[0].proposal.message, " ", of_other_kind->proposal.message);
   return all[0];
 }
 
@@ -113,7 +126,8 @@ Findings Estimate(const SpeedModel& speed_model, Proposals proposals, Language l
     if (!finding) continue;
     if (const std::optional<Edit> edit = proposal.edit) {
       const Fix fix = proposal.fix == Fix::kPadRowsAsSaid ? Fix::kPadRows : proposal.fix;
-      by_kind[{finding->kind, fix}].push_back(
+      // Loads and stores that are scattered alike are mended by one edit.
+      by_kind[{fix == Fix::kCoalesce ? "" : finding->kind, fix}].push_back(
           {std::move(proposal), *edit, speed_model.Speedup(*edit)});
     } else {
       findings.push_back(*std::move(finding));

@@ -86,12 +86,12 @@ double SpeedModel::Attainable(Resource resource) const {
 double SpeedModel::LikelyDramSectors() const {
   const Load& load = workload_.load;
   const double capacity = DramSectorsPerCycle() * workload_.cycles;
+  const double seconds = MeasuredSeconds(*workload_.kernel);
   if (const auto& counters = workload_.kernel->counters;
-      counters && counters->ns > 0 && counters->dram_read_bytes && counters->dram_written_bytes) {
+      counters && seconds > 0 && counters->dram_read_bytes && counters->dram_written_bytes) {
     const double bytes = static_cast<double>(*counters->dram_read_bytes) +
                          static_cast<double>(*counters->dram_written_bytes);
-    return bytes / kSectorBytes / static_cast<double>(counters->ns) * 1e9 * workload_.cycles /
-           workload_.clock_hz;
+    return bytes / kSectorBytes / seconds * workload_.cycles / workload_.clock_hz;
   }
   const double slow_loads =
       workload_.ShareOf(StallClass::kMemory) > 0.5

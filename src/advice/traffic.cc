@@ -13,10 +13,10 @@ namespace {
 // The model gives a figure if its bounds are this close.
 constexpr double kWidestBounds = 1.3;
 
-void AddMeasured(const recording::KernelCounters& counters, Traffic& traffic) {
+void AddMeasured(const recording::KernelCounters& counters, double seconds, Traffic& traffic) {
   const auto rate = [&](std::optional<uint64_t> count, double unit) -> std::optional<double> {
     if (!count) return std::nullopt;
-    return static_cast<double>(*count) * unit / (1e-9 * static_cast<double>(counters.ns));
+    return static_cast<double>(*count) * unit / seconds;
   };
   traffic.source = TrafficSource::kHardware;
   const std::optional<double> read = rate(counters.dram_read_bytes, 1);
@@ -25,6 +25,27 @@ void AddMeasured(const recording::KernelCounters& counters, Traffic& traffic) {
   traffic.l2_bytes_per_second = rate(counters.l2_sectors, kSectorBytes);
   traffic.l1_bytes_per_second = rate(counters.l1_sectors, kSectorBytes);
   traffic.tensor_utilization = rate(counters.tensor_busy_ns, 1e-9);
+}
+
+// Whether the sectors that leave the SMs are, by and large, those that the L2 cache is asked for.
+bool KnowsL2Sectors(const Workload& workload, double sectors) {
+  constexpr double kMostDoubt = 0.2;
+  // From sm_90, requests of neighbouring SMs for the same data may become one.
+  const double merged = workload.device->sm_version >= 90 ? 0.5 : 0;
+  double doubt = 0;
+  for (const Step& step : workload.steps) {
+    const double own = GlobalSectors(step.load);
+    if (step.operation() == Operation::kGlobalAtomic) {
+      doubt += own;  // Those of one sector go one by one if their addresses are the same.
+    } else if (!step.reach) {
+      continue;
+    } else if (2 * ExcessSectors(step.load) >= own) {
+      doubt += own * (1 - step.reach->fresh);  // Scattered sectors fill the L1 cache early.
+    } else if (step.operation() == Operation::kGlobalLoad) {
+      doubt += merged * own * std::max(0.0, step.reach->l2 - step.reach->distinct);
+    }
+  }
+  return doubt <= kMostDoubt * sectors;
 }
 
 void AddModelled(const SpeedModel& speed_model, double seconds, Traffic& traffic) {
@@ -44,7 +65,8 @@ void AddModelled(const SpeedModel& speed_model, double seconds, Traffic& traffic
     for (const Step& step : workload.steps) {
       written += step.operation() == Operation::kGlobalLoad ? 0 : GlobalSectors(step.load);
     }
-    traffic.l2_bytes_per_second = rate(load[Use::kL2ReadSectors] + written);
+    const double l2_sectors = load[Use::kL2ReadSectors] + written;
+    if (KnowsL2Sectors(workload, l2_sectors)) traffic.l2_bytes_per_second = rate(l2_sectors);
     const double likely = rate(std::sqrt(workload.least_dram_sectors * workload.most_dram_sectors));
     // A figure above the peak shows that the caches held more than the model thinks.
     if (workload.most_dram_sectors <= kWidestBounds * workload.least_dram_sectors &&
@@ -133,8 +155,8 @@ std::optional<double> Spared(std::optional<double> asked, std::optional<double> 
 Traffic TrafficOf(const model::Kernel& kernel, const Device& device,
                   const SpeedModel* speed_model) {
   Traffic traffic;
-  const bool measured = kernel.counters && kernel.counters->ns > 0;
-  if (measured) AddMeasured(*kernel.counters, traffic);
+  const bool measured = kernel.counters && MeasuredSeconds(kernel) > 0;
+  if (measured) AddMeasured(*kernel.counters, MeasuredSeconds(kernel), traffic);
   if (speed_model != nullptr && speed_model->workload().typical_counts) {
     const Workload& workload = speed_model->workload();
     const double seconds = workload.cycles / workload.clock_hz;

@@ -322,6 +322,15 @@ Workload WorkloadOfCounts(const model::Kernel& kernel) {
   return workload;
 }
 
+double MeasuredSeconds(const model::Kernel& kernel) {
+  if (!kernel.counters) return 0;
+  // Launches of several shapes are too unlike for the few that were measured to stand for them.
+  if (!kernel.time_ns || kernel.launches.value_or(0) == 0 || kernel.shapes.size() > 1)
+    return 1e-9 * static_cast<double>(kernel.counters->ns);
+  return 1e-15 * static_cast<double>(kernel.counters->launch_millionths) *
+         static_cast<double>(*kernel.time_ns) / static_cast<double>(kernel.launches.value_or(1));
+}
+
 Load TotalLoad(const std::vector<const Step*>& steps) {
   Load load;
   for (const Step* step : steps) load.Add(step->load);

@@ -100,6 +100,10 @@ std::optional<Workload> WorkloadOfShape(const Workload& all, const ShapeTime& sh
 // counts that are known. No SpeedModel can be made of it.
 Workload WorkloadOfCounts(const model::Kernel& kernel);
 
+// How long the work that Kernel::counters cover takes in the profiled run. The run that measured
+// them was traced, which slows kernels of many small blocks. It is 0 if there are none.
+double MeasuredSeconds(const model::Kernel& kernel);
+
 Load TotalLoad(const std::vector<const Step*>& steps);
 Load TotalLoad(const StepsByLine& lines);
 // The line with most of `use`. Empty if there is no line.

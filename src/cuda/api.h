@@ -50,7 +50,6 @@
   X(cuModuleGetGlobal)                 \
   X(cuStreamGetGreenCtx)               \
   X(cuGreenCtxGetDevResource)          \
-  X(cuCtxGetDevResource)               \
   X(cuStreamIsCapturing)               \
   X(cuThreadExchangeStreamCaptureMode) \
   X(cuKernelGetFunction)               \

@@ -62,15 +62,6 @@ std::optional<uint32_t> GreenContextSms(const Api& api, CUstream stream) {
   return resource.sm.smCount;
 }
 
-std::optional<uint32_t> ContextSms(const Api& api, CUcontext context) {
-  const OwnCalls own(api);
-  CUdevResource resource{};
-  if (api.cuCtxGetDevResource(context, &resource, CU_DEV_RESOURCE_TYPE_SM) != CUDA_SUCCESS) {
-    return std::nullopt;
-  }
-  return resource.sm.smCount;
-}
-
 uint32_t DefaultPeriod(const recording::Device& device) {
   constexpr uint32_t kCyclesPerSample = 400;  // Over the whole GPU, at least.
   constexpr uint32_t kShortest = 12;

@@ -16,8 +16,6 @@ uint32_t DefaultPeriod(const recording::Device& device);
 
 // The SMs of the green context that `stream` belongs to, or nothing if it belongs to none.
 std::optional<uint32_t> GreenContextSms(const Api& api, CUstream stream);
-// The SMs that `context` may use, which are fewer than the GPU's if it stands for a green one.
-std::optional<uint32_t> ContextSms(const Api& api, CUcontext context);
 
 // Reads a GPU's present SM clock through NVML, which it loads when first asked. For one thread.
 class SmClock {

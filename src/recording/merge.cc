@@ -53,6 +53,7 @@ void Add(std::optional<uint64_t>& into, const std::optional<uint64_t>& later) {
 void Add(KernelCounters& into, const KernelCounters& later) {
   into.ns += later.ns;
   into.samples += later.samples;
+  into.launch_millionths += later.launch_millionths;
   Add(into.dram_read_bytes, later.dram_read_bytes);
   Add(into.dram_written_bytes, later.dram_written_bytes);
   Add(into.l2_sectors, later.l2_sectors);

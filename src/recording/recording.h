@@ -181,11 +181,13 @@ enum class Uncounted : uint8_t {
 };
 
 // What the GPU's performance counters gave for one kernel, in the further run of `--counters`. It
-// covers only a part of the kernel's time, so each figure is of use as a rate: divide it by `ns`. A
-// figure is empty if it could not be measured, and a sum is empty if either part is.
+// covers only a part of the kernel's time, so divide a figure by `ns` for its rate in that run, or
+// by the launches for its amount in one. A figure is empty if it could not be measured, and a sum
+// is empty if either part is.
 struct KernelCounters {
-  uint64_t ns = 0;       // The kernel time that the figures cover.
-  uint64_t samples = 0;  // The readings of the counters that they are the sum of.
+  uint64_t ns = 0;                 // The kernel time that the figures cover.
+  uint64_t samples = 0;            // The readings of the counters that they are the sum of.
+  uint64_t launch_millionths = 0;  // The parts of launches that they cover, added up.
   std::optional<uint64_t> dram_read_bytes;
   std::optional<uint64_t> dram_written_bytes;
   std::optional<uint64_t> l2_sectors;      // Of 32 bytes, that the SMs asked for.

@@ -104,7 +104,8 @@ Layout LayoutOf(Table table) {
       return {"uncounted", {{"kernel", kKey}, {"reason", kLast}}};
     case Table::kCounters:
       return {"counters", {
-          {"kernel", kKey}, {"ns", kSum}, {"samples", kSum}, {"dram_read_bytes", kSum, "INTEGER"},
+          {"kernel", kKey}, {"ns", kSum}, {"samples", kSum}, {"launch_millionths", kSum},
+          {"dram_read_bytes", kSum, "INTEGER"},
           {"dram_written_bytes", kSum, "INTEGER"}, {"l2_sectors", kSum, "INTEGER"},
           {"l1_sectors", kSum, "INTEGER"}, {"tensor_busy_ns", kSum, "INTEGER"}}, true, 3};
     case Table::kNames:

@@ -93,8 +93,8 @@ auto PatternColumns(auto& pattern) {
 }
 
 auto CounterColumns(auto& c) {
-  return std::tie(c.ns, c.samples, c.dram_read_bytes, c.dram_written_bytes, c.l2_sectors,
-                  c.l1_sectors, c.tensor_busy_ns);
+  return std::tie(c.ns, c.samples, c.launch_millionths, c.dram_read_bytes, c.dram_written_bytes,
+                  c.l2_sectors, c.l1_sectors, c.tensor_busy_ns);
 }
 
 auto LaunchColumns(auto& l) {

@@ -34,6 +34,17 @@ TEST(OneFaultOnSeveralLines, IsOneFindingWithTheWholeGain) {
               on_one_line.Advised().findings.at(0).estimated_speedup, 1e-6);
 }
 
+TEST(ScatteredLoadsAndStores, AreOneFindingThatDescribesBoth) {
+  const Kernel kernel = Sketch{{0, kGlobalLoad, 0.9, {}, 32, 4},
+                               {1, kFloat32, 5, {{"long_scoreboard", 99}}},
+                               {2, kGlobalStore, 0.9, {}, 16, 4}}
+                            .Advised();
+  ASSERT_EQ(kernel.findings.size(), 1);
+  EXPECT_THAT(kernel.findings[0].message,
+              testing::ContainsRegex("Loads touch 32.*Stores touch 16"));
+  EXPECT_THAT(kernel.findings[0].other_lines, ElementsAre(2));
+}
+
 TEST(TwoFaultsThatPayOnlyTogether, AreOneFindingWithBothFixes) {
   // Shared memory and the FP64 pipe are both busy for 90% of the time.
   Sketch sketch{{0, kSharedLoad, 2.8, {{"mio_throttle", 45}}, 0, 0, 32, 1},

@@ -55,6 +55,19 @@ TEST(Traffic, ThatNeighbouringBlocksShareStaysInL2) {
   EXPECT_NEAR(traffic.l2_reuse.value(), 0.25, 1e-6);
 }
 
+TEST(Traffic, ToL2IsUnknownWhereRequestsMayMergeOrL1MayOverflow) {
+  Sketch shared = Scaling();
+  shared.Study(0, {.fresh = 1, .distinct = 0.01, .shared_span = 0.001});
+  EXPECT_EQ(shared.Advised().traffic.l2_bytes_per_second, std::nullopt);
+  shared.device.sm_version = 80;
+  EXPECT_NEAR(shared.Advised().traffic.l2_bytes_per_second.value(), 1.28e12, 1e6);
+
+  Sketch strided = Scaling();
+  strided.ops[0].sectors = 32;
+  strided.Study(0, {.fresh = 0.125, .repeated = {0.875}, .distinct = 0.125});
+  EXPECT_EQ(strided.Advised().traffic.l2_bytes_per_second, std::nullopt);
+}
+
 TEST(Traffic, ToDeviceMemoryIsUnknownWhereTheCacheDecides) {
   Sketch fits = Scaling();
   fits.device.l2_bytes = 2'000'000'000;
@@ -72,7 +85,9 @@ TEST(Traffic, ToDeviceMemoryIsUnknownWhereTheCacheDecides) {
 
 TEST(Traffic, ThatWasMeasuredReplacesTheModel) {
   Sketch sketch = Scaling();
-  sketch.counters = {.ns = 1000,
+  // A thousandth of a launch, which took a tenth longer in the run that measured it.
+  sketch.counters = {.ns = 1100,
+                     .launch_millionths = 1000,
                      .dram_read_bytes = 300'000,
                      .dram_written_bytes = 100'000,
                      .l2_sectors = 25'000,

@@ -25,7 +25,8 @@ class Generator {
     }
     for (int i = Some(); i > 0; --i) r.uncounted[Function()] = static_cast<Uncounted>(Below(14));
     for (int i = 3 * Some(); i > 0; --i) {
-      r.counters[Function()] = {Large(), Large(), Maybe(), Maybe(), Maybe(), Maybe(), Maybe()};
+      r.counters[Function()] = {Large(), Large(), Large(), Maybe(),
+                                Maybe(), Maybe(), Maybe(), Maybe()};
     }
     for (int i = Some(); i > 0; --i) r.sources[{Text(), Id(), 7, Id()}] = {Image(), Below(2) == 0};
     for (int i = Some(); i > 0; --i) r.losses[Text()] = Large();

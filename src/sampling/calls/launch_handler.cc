@@ -45,8 +45,11 @@ void LaunchHandler::Enter(CallState& call) {
   const KernelTable::Handle handle =
       registry_.kernels.Find(context, details.function, call.data->symbolName);
   if (handle.name == nullptr) return;
-  if (registry_.captures.Includes(details.stream))
+  if (registry_.captures.Includes(details.stream)) {
+    registry_.kernels.NoteCapture(*handle.name,
+                                  cuda::GreenContextSms(session_.api(), details.stream));
     return session_.BeforeLoadingCode(call.locks, context);
+  }
   launch.context = registry_.contexts.Get(context);
   if (launch.context == nullptr) return;
   launch.name = handle.name;

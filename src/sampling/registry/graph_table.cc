@@ -83,10 +83,7 @@ void GraphTable::List(CUgraph source, const Context& context, Graph& graph) cons
     } else if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
       const Graph::KernelNode& node =
           graph.nodes.emplace_back(Describe(handle, launch, launch.kern, context));
-      if (node.kernel == nullptr) continue;
-      const bool elsewhere = launch.ctx != nullptr && launch.ctx != context.handle;
-      kernels_.NoteAvailableSms(*node.kernel, node.shape,
-                                elsewhere ? cuda::ContextSms(api_, launch.ctx) : std::nullopt);
+      if (node.kernel != nullptr) kernels_.NoteNode(*node.kernel, node.shape);
     } else if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
       List(child, context, graph);
     } else if (listener_ != nullptr) {

@@ -212,6 +212,22 @@ void KernelTable::NoteAvailableSms(Kernel& kernel, const recording::Shape& shape
       std::max(totals.pending.sms, totals.ran_on_all_sms ? UINT32_MAX : limit.value_or(0));
 }
 
+void KernelTable::NoteCapture(const Name& name, std::optional<uint32_t> limit) {
+  const MutexLock lock(mutex_);
+  uint32_t& widest = captured_sms_[name.mangled];
+  widest = std::max(widest, limit.value_or(UINT32_MAX));
+}
+
+void KernelTable::NoteNode(Kernel& kernel, const recording::Shape& shape) {
+  std::optional<uint32_t> limit;
+  {
+    const MutexLock lock(mutex_);
+    const auto found = captured_sms_.find(kernel.key.name);
+    if (found != captured_sms_.end() && found->second != UINT32_MAX) limit = found->second;
+  }
+  NoteAvailableSms(kernel, shape, limit);
+}
+
 void KernelTable::AddReading(const Reading& reading) {
   const MutexLock lock(mutex_);
   Kernel::ShapeTotals& totals = reading.kernel->TotalsOf(reading.shape);

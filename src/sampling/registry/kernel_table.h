@@ -188,6 +188,10 @@ class KernelTable {
   // A launch of this shape was kept to `limit` SMs, or could use all.
   void NoteAvailableSms(Kernel& kernel, const recording::Shape& shape,
                         std::optional<uint32_t> limit);
+  // A graph's node does not tell its green context, so it is taken to have the limit with which its
+  // kernel was captured.
+  void NoteCapture(const Name& name, std::optional<uint32_t> limit);
+  void NoteNode(Kernel& kernel, const recording::Shape& shape);
   void AddReading(const Reading& reading);
 
   // Moves the totals since the last call into `process`, and returns the kernels that had any.
@@ -203,6 +207,8 @@ class KernelTable {
   std::atomic<uint64_t> version_;
   Mutex mutex_;
   absl::node_hash_map<std::string, Name> names_ ABSL_GUARDED_BY(mutex_);
+  // The widest limit, by mangled name. It is UINT32_MAX for none.
+  absl::flat_hash_map<std::string_view, uint32_t> captured_sms_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<std::pair<CUcontext, const void*>, Handle> handles_ ABSL_GUARDED_BY(mutex_);
   std::map<std::pair<uint32_t, recording::FunctionKey>, Kernel> kernels_ ABSL_GUARDED_BY(mutex_);
 };

@@ -28,7 +28,6 @@ CUresult LaunchCall(const char* name, const void* arguments, CUfunction function
     if (stream->capture == nullptr) return SubmitKernel(call, stream, launch);
     if (stream->invalidated) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     launch.kernelParams = KeepArguments(function, values);
-    launch.ctx = stream->green_sms != 0 ? reinterpret_cast<CUcontext>(stream) : call.context;
     stream->capture->nodes.push_back({.launch = launch});
     return CUDA_SUCCESS;
   };

@@ -113,11 +113,6 @@ CUresult cuGreenCtxGetDevResource(CUgreenCtx green, CUdevResource* resource,
   });
 }
 
-// The context of a node that was captured in a green stream is that stream.
-CUresult cuCtxGetDevResource(CUcontext context, CUdevResource* resource, CUdevResourceType type) {
-  return cuGreenCtxGetDevResource(reinterpret_cast<CUgreenCtx>(context), resource, type);
-}
-
 CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
   return DriverCall(__func__, Needs::kContext, {handle, status}, [&](const Call& call) {
     CUstream stream = StreamOf(call, handle);

@@ -73,6 +73,7 @@ TEST_F(JoinTest, ALaunchAmidIdleTimeGetsAllThatItMoved) {
   Run(&first_, 103, 128, 100);
   EXPECT_EQ(Joined().at(first_), (recording::KernelCounters{.ns = 25'000,
                                                             .samples = 3,
+                                                            .launch_millionths = 1'000'000,
                                                             .dram_read_bytes = 2'500'000,
                                                             .dram_written_bytes = 0,
                                                             .l2_sectors = 2'500'000,

@@ -74,7 +74,8 @@ void SampleJoin::DisownContradicted(std::span<const cuda::PmSample> samples, Wor
   }
 }
 
-void SampleJoin::Add(Sums& sums, const cuda::PmSample& sample, uint64_t kernel_ns) {
+void SampleJoin::Add(Sums& sums, const cuda::PmSample& sample, uint64_t kernel_ns,
+                     double launches) {
   cuda::PmValues values = sample.values;
   if (std::optional<double>& tensor = values[cuda::kTensorPercent]) {
     *tensor *= static_cast<double>(sample.end_ns - sample.start_ns) / 100;
@@ -84,7 +85,7 @@ void SampleJoin::Add(Sums& sums, const cuda::PmSample& sample, uint64_t kernel_n
     const std::optional<double>& earlier = sums.values[counter];
     value = value && earlier ? std::optional(*value + *earlier) : std::nullopt;
   }
-  sums = {sums.ns + kernel_ns, sums.samples + 1, values};
+  sums = {sums.ns + kernel_ns, sums.samples + 1, sums.launches + launches, values};
 }
 
 void SampleJoin::AddSample(const cuda::PmSample& sample, std::span<const FinishedWork> near) {
@@ -93,16 +94,19 @@ void SampleJoin::AddSample(const cuda::PmSample& sample, std::span<const Finishe
       first == nullptr ||
       std::ranges::any_of(near, [&](const FinishedWork& work) { return work.kernel != first; });
   uint64_t kernel_ns = 0;
+  double launches = 0;
   for (const FinishedWork& work : near) {
     if (work.kernel == nullptr) continue;
     KernelSums& sums = kernels_[work.kernel];
     (is_shared ? sums.lost_ns : kernel_ns) += TimeIn(sample, work);
+    launches += static_cast<double>(TimeIn(sample, work)) /
+                static_cast<double>(std::max<uint64_t>(1, work.end_ns - work.start_ns));
     (is_shared ? sums.lost_edges : sums.edges) += EdgesIn(sample, work);
   }
   if (is_shared) return;
   KernelSums& sums = kernels_[first];
-  Add(sums.all, sample, kernel_ns);
-  Add(sums.untaken, sample, kernel_ns);
+  Add(sums.all, sample, kernel_ns, launches);
+  Add(sums.untaken, sample, kernel_ns, launches);
 }
 
 void SampleJoin::AddWindow(std::span<const cuda::PmSample> samples, WorkHistory& history) {
@@ -130,6 +134,7 @@ std::map<recording::FunctionKey, recording::KernelCounters> SampleJoin::Take(boo
     const recording::KernelCounters counters{
         .ns = fresh.ns,
         .samples = fresh.samples,
+        .launch_millionths = static_cast<uint64_t>(std::llround(1e6 * fresh.launches)),
         .dram_read_bytes = Rounded(fresh.values[cuda::kDramReadBytes]),
         .dram_written_bytes = Rounded(fresh.values[cuda::kDramWrittenBytes]),
         .l2_sectors = Rounded(fresh.values[cuda::kL2Sectors]),

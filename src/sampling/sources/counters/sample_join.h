@@ -38,6 +38,7 @@ class SampleJoin {
   struct Sums {
     uint64_t ns = 0;
     uint64_t samples = 0;
+    double launches = 0;
     cuda::PmValues values;  // With the tensor pipe's in nanoseconds.
   };
   struct KernelSums {
@@ -48,7 +49,7 @@ class SampleJoin {
     uint64_t lost_edges = 0;
   };
 
-  static void Add(Sums& sums, const cuda::PmSample& sample, uint64_t kernel_ns);
+  static void Add(Sums& sums, const cuda::PmSample& sample, uint64_t kernel_ns, double launches);
   static bool IsEnough(const KernelSums& sums, bool is_last);
   void DisownContradicted(std::span<const cuda::PmSample> samples, WorkHistory& history);
   void AddSample(const cuda::PmSample& sample, std::span<const FinishedWork> near);
