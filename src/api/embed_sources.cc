@@ -14,6 +14,7 @@
 
 #include "absl/strings/ascii.h"
 #include "attribution/source/evidence.h"
+#include "attribution/source/kernel_packages.h"
 #include "attribution/source/source_files.h"
 #include "attribution/source/user_code.h"
 #include "symbolize/names.h"
@@ -135,15 +136,21 @@ void EmbedSources(const CubinsWithLines& cubins, const FinishOptions& options,
   };
   std::vector<std::pair<NamedFile, recording::SourceKey>> refused;
   for (const auto& [id, cubin] : cubins) {
+    const std::set<std::string_view> packages = attribution::PackagesOfKernels(*cubin);
     for (uint32_t index = 0; index < cubin->files().size(); ++index) {
       const NamedFile named(*cubin, index);
       const symbolize::File& file = named.file();
       const recording::SourceKey key{file.path, file.size, file.mtime,
                                      file.mtime == 0 ? id : recording::kUnknownCubin};
-      if (recording.sources.contains(key)) continue;
+      const bool belongs = attribution::IsUserCode(file.path) ||
+                           packages.contains(attribution::PackageOf(file.path));
       if (const std::string* text = GivenText(named, uses_of_path[file.path] > 1, options.texts)) {
         recording.sources[key] = {*text};
-      } else if (from_disk && attribution::IsUserCode(file.path)) {
+        recording.cubin_notes.erase({id, recording::note::kInferredSources});
+      } else if (options.sources == Sources::kEmbed && !belongs && file.mtime != 0) {
+        recording.sources.erase(
+            key);  // The collector cannot tell a library's file from the user's.
+      } else if (from_disk && belongs && !recording.sources.contains(key)) {
         if (!embed(named, key)) refused.emplace_back(named, key);
       }
     }

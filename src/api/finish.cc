@@ -46,6 +46,13 @@ void WithholdSources(recording::Recording& recording) {
 void Finish(recording::Recording& recording, const FinishOptions& options) {
   const auto used = FunctionsInUse(recording);
   std::erase_if(recording.cubins, [&](const auto& entry) { return !used.contains(entry.first); });
+  std::erase_if(recording.cubin_notes,
+                [&](const auto& entry) { return !used.contains(entry.first.cubin); });
+  std::erase_if(recording.sources, [&](const auto& entry) {
+    const recording::CubinId owner = entry.first.cubin;
+    return options.sources == Sources::kWithhold ||
+           (owner != recording::kUnknownCubin && !used.contains(owner));
+  });
 
   CubinsWithLines with_lines;
   for (auto& [id, image] : recording.cubins) {

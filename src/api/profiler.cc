@@ -28,7 +28,8 @@ struct Profiler::State {
     auto joined = api::JoinedRun::Join();
     if (!joined.ok()) return joined.status();
     run = *std::move(joined);
-    return run != nullptr ? absl::OkStatus() : own.Start({.options = options});
+    if (run != nullptr) return absl::OkStatus();
+    return own.Start({.options = options, .captures_sources = options.embed_sources});
   }
 
   absl::StatusOr<recording::Recording> Stop() { return run != nullptr ? run->Leave() : own.Stop(); }

@@ -35,6 +35,8 @@ warpline_part(attribution
     projection/project.cc
     projection/waiting.cc
     source/evidence.cc
+    source/inferred_sources.cc
+    source/kernel_packages.cc
     source/source_files.cc
     source/symbols.cc
     source/user_code.cc

@@ -101,8 +101,12 @@ void RankKernels(model::Analysis& analysis) {
       [](const model::Kernel& a, const model::Kernel& b) { return a.time_ns > b.time_ns; });
   std::vector<std::string> mangled;
   mangled.reserve(analysis.kernels.size());
-  for (const model::Kernel& kernel : analysis.kernels) mangled.push_back(kernel.mangled_name);
-  std::vector<std::string> short_names = symbolize::DistinctShortNames(mangled);
+  std::vector<std::string_view> settings;
+  for (const model::Kernel& kernel : analysis.kernels) {
+    mangled.push_back(kernel.mangled_name);
+    settings.emplace_back(kernel.settings);
+  }
+  std::vector<std::string> short_names = symbolize::DistinctShortNames(mangled, settings);
   for (size_t i = 0; i < analysis.kernels.size(); ++i) {
     model::Kernel& kernel = analysis.kernels[i];
     kernel.short_name = std::move(short_names[i]);
@@ -153,6 +157,7 @@ absl::StatusOr<model::Analysis> Attribute(const recording::Recording& recording,
   const BreakdownInputs inputs{options.inline_view, analysis.stall_names, symbols, files};
   for (const auto& [key, facts] : GatherKernels(recording, processes, sampling, symbols)) {
     model::Kernel kernel{.name = symbolize::Demangle(key.name), .mangled_name = key.name};
+    kernel.settings = symbols.Note(key.cubin, recording::note::kSettings);
     kernel.time_ns_by_process.resize(processes.size());
     TimeKernel(facts, devices, kernel);
     if (!RE2::PartialMatch(kernel.name, filter)) {

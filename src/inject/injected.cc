@@ -24,6 +24,7 @@ Injected::Injected(const sampling::LauncherRequest& request)
       .counts_only = request.counts_only,
       .counted_shapes = sampling::ReadCountedShapes(request.parts_folder),
       .reads_counters = request.reads_counters,
+      .captures_sources = request.captures_sources,
       .inside_driver_init = true,
       .sink = [this](recording::Recording later) { Write(std::move(later)); },
       .ledger = ledger_.get(),
@@ -112,6 +113,8 @@ bool Injected::Leave(const char* path) {
   absl::StatusOr<recording::Recording> whole = recording::Load(path_);
   if (!whole.ok()) return false;
   stretch->cubins.merge(whole->cubins);
+  stretch->sources.merge(whole->sources);
+  stretch->cubin_notes.merge(whole->cubin_notes);
   stretch->counts.merge(whole->counts);
   stretch->problems.merge(whole->problems);
   for (auto& [id, process] : stretch->processes) {

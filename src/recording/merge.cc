@@ -100,6 +100,7 @@ void Merge(Recording& into, Recording later) {
   for (const auto& [kernel, reason] : later.uncounted) into.uncounted[kernel] = reason;
   Add(into.counters, later.counters);
   into.sources.merge(later.sources);
+  into.cubin_notes.merge(later.cubin_notes);
   Add(into.losses, later.losses);
   into.problems.merge(later.problems);
 }

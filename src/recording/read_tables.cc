@@ -30,6 +30,7 @@ class TableReader {
     ReadCounters();
     ReadCubins();
     ReadSources();
+    ReadCubinNotes();
     ReadTroubles();
     return std::move(recording_);
   }
@@ -241,6 +242,13 @@ class TableReader {
     for (Blob text; rows.Next(key.path, key.size, key.mtime, key.cubin, edited, text);) {
       recording_.sources[key] = {std::string(text.bytes), edited};
     }
+  }
+
+  void ReadCubinNotes() {
+    if (!HasTable(db_, Table::kCubinNotes)) return;
+    Statement rows = Select(Table::kCubinNotes);
+    NoteKey key;
+    for (Blob text; rows.Next(key.cubin, key.name, text);) recording_.cubin_notes[key] = text.bytes;
   }
 
   void ReadTroubles() {

@@ -370,6 +370,22 @@ struct Source {
   bool operator==(const Source&) const = default;
 };
 
+// Names one fact of how a cubin was compiled that the cubin itself does not hold.
+struct NoteKey {
+  CubinId cubin = kUnknownCubin;
+  std::string name;  // One of those below. A reader ignores any that it does not know.
+  auto operator<=>(const NoteKey&) const = default;
+};
+
+namespace note {
+// Triton's inline chains, as symbolize::DescribeInlining gives them.
+inline constexpr char kInlining[] = "inlining";
+// Lines of "NAME=VALUE" for constants and options, and of "NAME:TYPE" for other arguments.
+inline constexpr char kSettings[] = "settings";
+// A line for each path whose text was taken from the program's strings only because it fits.
+inline constexpr char kInferredSources[] = "inferred_sources";
+}  // namespace note
+
 // Something that went wrong in collection. The message gives the cause and the remedy.
 struct Problem {
   std::string code;
@@ -403,7 +419,8 @@ struct Recording {
   // with launches, the cubin may be unknown, and one kernel can have an entry of each kind.
   std::map<FunctionKey, KernelCounters> counters;
   std::map<SourceKey, Source> sources;
-  std::map<std::string, uint64_t> losses;  // By LossInfo::code (see loss.h).
+  std::map<NoteKey, std::string> cubin_notes;  // Merging keeps the first of two.
+  std::map<std::string, uint64_t> losses;      // By LossInfo::code (see loss.h).
   std::set<Problem> problems;
   bool operator==(const Recording&) const = default;
 };

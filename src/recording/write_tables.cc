@@ -45,6 +45,9 @@ absl::Status TableWriter::Append(const Recording& later) {
     Into(Table::kSources)
         .Run(key.path, key.size, key.mtime, key.cubin, source.edited, Blob{source.text});
   }
+  for (const auto& [key, text] : later.cubin_notes) {
+    Into(Table::kCubinNotes).Run(key.cubin, key.name, Blob{text});
+  }
   for (const auto& [code, count] : later.losses) Into(Table::kLosses).Run(code, count);
   for (const auto& [code, message] : later.problems) Into(Table::kProblems).Run(code, message);
   db_.Execute("COMMIT");

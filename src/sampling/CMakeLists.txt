@@ -15,6 +15,9 @@ warpline_part(sampling
     sources/emulation/input_buffers.cc sources/emulation/input_copier.cc
     sources/emulation/input_copy.cc sources/emulation/kernel_codes.cc
     sources/emulation/launch_sample.cc sources/emulation/pinned_buffer.cc
+    sources/texts/cubin_origin.cc sources/texts/cuda_strings.cc sources/texts/line_cache.cc
+    sources/texts/python_heap.cc sources/texts/source_texts.cc sources/texts/triton_cache.cc
+    sources/texts/triton_kernel.cc
     sources/times/host_delay.cc sources/times/launch_timer.cc sources/times/launch_times.cc
     sources/times/overlap.cc
     sources/trace/trace.cc sources/trace/trace_notes.cc sources/trace/trace_reader.cc

@@ -27,6 +27,8 @@ struct Config {
   // Whether this is the further run of --counters, in which the GPU's performance counters are read
   // and nothing else is recorded.
   bool reads_counters = false;
+  // Whether the text of cells, strings and temporary files that kernels come from is recorded.
+  bool captures_sources = true;
   // Whether Collector::Start is called from inside cuInit, where the driver must not be called.
   bool inside_driver_init = false;
   // Receives the facts that are new, four times a second, from one thread at a time.

@@ -31,6 +31,7 @@ void VisitNumbers(Request& request, const Visitor& visit) {
   visit("WARPLINE_RUN_COUNT_LAUNCH", request.options.count_launch);
   visit("WARPLINE_RUN_COUNTS_ONLY", request.counts_only);
   visit("WARPLINE_RUN_READS_COUNTERS", request.reads_counters);
+  visit("WARPLINE_RUN_CAPTURES_SOURCES", request.captures_sources);
 }
 
 template <typename T>

@@ -31,6 +31,7 @@ struct LauncherRequest {
   std::string ledger;  // The address of the command's LaunchLedger, if it has one.
   // The further run of --counters: the GPU's performance counters are read, and nothing else.
   bool reads_counters = false;
+  bool captures_sources = true;  // False with --no-sources.
 };
 
 inline constexpr char kCountingSuffix[] = ".counting";

@@ -5,6 +5,7 @@
 #include "sampling/sources/counters/performance_counters.h"
 #include "sampling/sources/emulation/emulated_counts.h"
 #include "sampling/sources/hardware_counts.h"
+#include "sampling/sources/texts/source_texts.h"
 #include "sampling/sources/times/launch_times.h"
 #include "sampling/sources/trace/trace.h"
 
@@ -60,20 +61,21 @@ void Mode::Use(const SourceEnvironment& environment) {
 
 // PcSamples waits for the GPU when it stops, so a source that reads the GPU's last results comes
 // after it. HardwareCounts comes before it, since sampling cannot stop while a launch is counted.
+// SourceTexts comes first, so that its wait after a launch follows the timing of that launch.
 Mode::Mode(const SourceEnvironment& environment, bool counters_forbidden)
     : samples_(environment, counters_forbidden) {
   const bool counts = environment.config.options.count != Count::kNone;
   switch (ChooseMode(environment.config, counters_forbidden)) {
     case recording::Collect::kSamples:
-      Use<PcSamples>(environment);
+      Use<SourceTexts, PcSamples>(environment);
       break;
     case recording::Collect::kLines:
-      counts ? Use<PcSamples, EmulatedCounts, LaunchTimes>(environment)
-             : Use<PcSamples, NoCounts, LaunchTimes>(environment);
+      counts ? Use<SourceTexts, PcSamples, EmulatedCounts, LaunchTimes>(environment)
+             : Use<SourceTexts, PcSamples, NoCounts, LaunchTimes>(environment);
       break;
     case recording::Collect::kTimeline:
-      counts ? Use<PcSamples, EmulatedCounts, Trace>(environment)
-             : Use<PcSamples, NoCounts, Trace>(environment);
+      counts ? Use<SourceTexts, PcSamples, EmulatedCounts, Trace>(environment)
+             : Use<SourceTexts, PcSamples, NoCounts, Trace>(environment);
       break;
     case recording::Collect::kCounts:
       Use<HardwareCounts, PcSamples>(environment);

@@ -24,6 +24,7 @@ enum SourceKind : uint32_t {
   kEmulatedCounts = 1 << 3,
   kHardwareCounts = 1 << 4,
   kPerformanceCounters = 1 << 5,
+  kSourceTexts = 1 << 7,
 };
 
 // What a source may ask of its session.

@@ -9,6 +9,7 @@
 #include "symbolize/elf_file.h"
 #include "symbolize/functions.h"
 #include "symbolize/line_table.h"
+#include "symbolize/ptx_chains.h"
 
 namespace warpline::symbolize {
 namespace {
@@ -20,7 +21,8 @@ absl::Status TooLarge(const char* what, uint64_t limit) {
 
 class ElfCubin final : public Cubin {
  public:
-  explicit ElfCubin(std::string_view image) : image_(image) {}
+  ElfCubin(std::string_view image, std::string_view inlining)
+      : image_(image), inlining_(inlining) {}
 
   absl::Status Read() {
     auto elf = ElfFile::Parse(image_);
@@ -57,6 +59,10 @@ class ElfCubin final : public Cubin {
     const uint32_t section = Detail(function).section;
     std::vector<Frame> frames = lines().Frames(
         CodeAddress(section, subroutine ? subroutine->begin : 0), CodeAddress(section, pc));
+    if (frames.size() == 1 && !inlining_.empty()) {
+      if (!chains_) chains_.emplace(elf_, inlining_, files());
+      frames = chains_->Extend(CodeAddress(section, pc), frames.front());
+    }
     if (!frames.empty()) frames.back().function = subroutine ? subroutine->name : function.name;
     return frames;
   }
@@ -76,10 +82,13 @@ class ElfCubin final : public Cubin {
   }
 
   const std::string image_;
+  const std::string inlining_;
   ElfFile elf_;
   FunctionTable table_;
   absl::flat_hash_map<std::string_view, const Function*> by_name_;
-  mutable std::optional<LineTable> lines_;  // Read at the first use.
+  // These are read at their first use.
+  mutable std::optional<LineTable> lines_;
+  mutable std::optional<PtxChains> chains_;
 };
 
 }  // namespace
@@ -91,9 +100,10 @@ const Subroutine* FindSubroutine(const Function& function, uint32_t pc) {
   return after != function.subroutines.begin() && pc < after[-1].end ? &after[-1] : nullptr;
 }
 
-absl::StatusOr<std::unique_ptr<Cubin>> Cubin::Open(std::string_view image) {
+absl::StatusOr<std::unique_ptr<Cubin>> Cubin::Open(std::string_view image,
+                                                   std::string_view inlining) {
   if (image.size() > kMaxCubinBytes) return TooLarge("the cubin", kMaxCubinBytes);
-  auto cubin = std::make_unique<ElfCubin>(image);
+  auto cubin = std::make_unique<ElfCubin>(image, inlining);
   if (absl::Status status = cubin->Read(); !status.ok()) return status;
   return cubin;
 }

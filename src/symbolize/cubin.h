@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "symbolize/file.h"
 #include "warpline/results.h"
 
 namespace warpline::symbolize {
@@ -32,13 +33,6 @@ inline constexpr uint64_t kMaxIndirectCalls = 1 << 26;  // Callers times possibl
 inline constexpr uint32_t kMaxInlineDepth = 1024;
 // The search for what an instruction waits for looks at so many instructions, the nearest first.
 inline constexpr uint32_t kMaxProducerDistance = 8192;
-
-// An entry of the line tables' file lists.
-struct File {
-  std::string path;    // Lexically normal.
-  uint64_t size = 0;   // At the time of the build.
-  uint64_t mtime = 0;  // 0 for text that never was a file.
-};
 
 struct Frame {
   uint32_t file = 0;  // Index into Cubin::files().
@@ -110,8 +104,10 @@ class Code {
 
 class Cubin {
  public:
-  // Copies `image`. Views that the Cubin hands out live as long as it does.
-  static absl::StatusOr<std::unique_ptr<Cubin>> Open(std::string_view image);
+  // Copies `image`. Views that the Cubin hands out live as long as it does. `inlining` is
+  // what DescribeInlining gave for this cubin, if Triton compiled it.
+  static absl::StatusOr<std::unique_ptr<Cubin>> Open(std::string_view image,
+                                                     std::string_view inlining = {});
   virtual ~Cubin() = default;
 
   virtual uint32_t sm_version() const = 0;

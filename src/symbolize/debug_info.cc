@@ -15,31 +15,6 @@ constexpr std::array<std::string_view, 5> kDwarfSections = {
     ".debug_str", ".debug_line", ".debug_info", ".debug_abbrev", ".debug_ranges"};
 constexpr size_t kStringsIndex = 1, kLinesIndex = 2;  // In what ExtractDwarf writes.
 
-template <typename Word>
-void Patch(std::string& data, const Relocation& relocation, uint64_t base) {
-  const auto old = ReadAt<Word>(data, relocation.offset);
-  if (!old) return;
-  const auto value = static_cast<Word>(base + relocation.addend.value_or(*old));
-  std::memcpy(data.data() + relocation.offset, &value, sizeof(value));
-}
-
-std::string Relocated(const ElfFile& elf, const Section& target) {
-  constexpr uint32_t kAbsolute32 = 1, kAbsolute64 = 2;
-  std::string data(target.data);
-  const size_t index = &target - elf.sections.data();
-  for (const Section& section : elf.sections) {
-    if (!section.is_relocations() || section.header.sh_info != index) continue;
-    for (const Relocation& relocation : elf.Relocations(section)) {
-      const Symbol& symbol = elf.symbols[relocation.symbol];
-      const bool in_code = elf.sections[symbol.section].is_code();
-      const uint64_t base = symbol.value + (in_code ? CodeAddress(symbol.section, 0) : 0);
-      if (relocation.type == kAbsolute32) Patch<uint32_t>(data, relocation, base);
-      if (relocation.type == kAbsolute64) Patch<uint64_t>(data, relocation, base);
-    }
-  }
-  return data;
-}
-
 size_t LongestString(std::string_view bytes) {
   size_t longest = 0;
   for (size_t run = 0; const char c : bytes) longest = std::max(longest, run = c ? run + 1 : 0);

@@ -11,15 +11,9 @@
 #include <string_view>
 
 #include "symbolize/elf_file.h"
+#include "symbolize/line_program.h"
 
 namespace warpline::symbolize {
-
-// Every function of a cubin starts at address 0. Relocation moves each to addresses of its own.
-// Code that the linker removed stays in section 0.
-constexpr uint64_t CodeAddress(uint32_t section, uint32_t pc) {
-  return uint64_t{section} << 32 | pc;
-}
-constexpr uint32_t SectionOf(uint64_t address) { return address >> 32; }
 
 class DebugInfo {
  public:

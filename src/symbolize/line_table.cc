@@ -3,27 +3,14 @@
 #include <dwarf.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <optional>
 #include <set>
 #include <utility>
 
-#include "absl/strings/escaping.h"
-#include "re2/re2.h"
 #include "symbolize/unit_strings.h"
 
 namespace warpline::symbolize {
 namespace {
-
-// nvcc writes bytes past ASCII as octal escapes. The assembler leaves them so, and takes the last
-// backslash in a file's own name for the end of its folder, which cuts a UTF-8 character in two.
-std::string UnescapedPath(std::string path) {
-  if (path.find("\\3") == std::string::npos) return path;
-  static const LazyRE2 kCut{R"((\\3[0-3]\d|\\3[45]\d\\2\d\d|\\36\d\\2\d\d\\2\d\d)/(2\d\d[^/]*)$)"};
-  RE2::Replace(&path, *kCut, R"(\1\\\2)");
-  std::string bytes;
-  return absl::CUnescape(path, &bytes) ? bytes : path;
-}
 
 // The index in `lines` of the row that libdw takes for the context of `row`.
 std::optional<size_t> ContextIndex(Dwarf_Lines* lines, Dwarf_Line* row) {
@@ -110,7 +97,7 @@ std::vector<uint32_t> LineTable::AddFiles(Dwarf_Files* files, size_t count) {
     Dwarf_Word mtime = 0, size = 0;
     const char* name = dwarf_filesrc(files, i, &mtime, &size);
     if (!name || std::string_view(name) == "???") continue;  // libdw's stand-in for file 0.
-    const std::string path = std::filesystem::path(UnescapedPath(name)).lexically_normal();
+    const std::string path = NormalPath(name);
     const auto [entry, added] = file_by_path_.try_emplace(path, files_.size());
     if (added) files_.push_back({path, size, mtime});
     indices[i] = entry->second;

@@ -8,20 +8,23 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "re2/re2.h"
+#include "symbolize/functor.h"
 
 namespace warpline::symbolize {
 namespace {
 
 constexpr size_t kHintWidth = 30;
+constexpr size_t kLeastFunctorWidth = 20;
 constexpr std::string_view kLeftOut = "...";
 
-// Drops the namespaces that nobody wrote.
+// Drops the namespaces and tags that nobody wrote.
 std::string WithoutNoise(std::string name) {
   static const RE2& noise = *new RE2(
       R"(\(anonymous namespace\)::|\b(?:_INTERNAL_\w+|_GLOBAL__N_\w+|(?:CUB|THRUST|_V)_\d+_\w+)"
-      R"(|__\d|__cxx11)::)",
+      R"(|__\d|__cxx11|cudapy|__main__|_3clocals_3e)::|\[abi:[^\]]*\])",
       RE2::Latin1);
   RE2::GlobalReplace(&name, noise, "");
   return name;
@@ -30,7 +33,12 @@ std::string WithoutNoise(std::string name) {
 // The qualified name with its template arguments.
 std::string BareName(std::string_view mangled) {
   const auto name = DemangleWithoutSignature(mangled);
-  return name ? WithoutNoise(*name) : std::string(mangled);
+  if (name) return WithoutNoise(*name);
+  // cuDNN wraps the words that say what a kernel does in some that all its kernels have.
+  static const LazyRE2 kOfCudnn{R"(cudnn_generated_fort_native_(\w+?)(?:_kernel0_0)?)"};
+  std::string plain(mangled);
+  if (std::string purpose; RE2::FullMatch(plain, *kOfCudnn, &purpose)) return "cudnn_" + purpose;
+  return plain;
 }
 
 bool IsWordCharacter(char c) {
@@ -79,8 +87,24 @@ std::string Abridge(std::string text, size_t width) {
   return text.replace(head, tail - head, kLeftOut);
 }
 
+// A generic kernel's own name with its functor, if it has one and there is room.
+std::optional<std::string> WithFunctor(std::string_view bare) {
+  const size_t open = bare.find('<');
+  if (open == std::string_view::npos || Collapse(bare, 0).size() != open + 2 + kLeftOut.size()) {
+    return std::nullopt;
+  }
+  const std::string_view functor = FindFunctor(bare.substr(open));
+  const std::string_view scoped = bare.substr(0, open);
+  const std::string_view kernel = scoped.substr(scoped.rfind(':') + 1);
+  if (functor.empty() || kernel.size() > kShortNameWidth - kLeastFunctorWidth) return std::nullopt;
+  return absl::StrCat(std::string(kernel), "<",
+                      Abridge(std::string(functor), kShortNameWidth - kernel.size() - 2), ">");
+}
+
 std::string Shorten(std::string_view bare) {
-  for (const size_t levels : {3, 2, 1}) {
+  if (std::string name = Collapse(bare, 3); name.size() <= kShortNameWidth) return name;
+  if (std::optional<std::string> name = WithFunctor(bare)) return *std::move(name);
+  for (const size_t levels : {2, 1}) {
     if (std::string name = Collapse(bare, levels); name.size() <= kShortNameWidth) return name;
   }
   // Where there is room, the start of the arguments says more than none of them.
@@ -157,11 +181,68 @@ void AddHints(std::span<Namesake> alike, size_t position, int hints_left) {
   }
 }
 
+// The lines of a kernel's settings, each under the name that it begins with.
+std::vector<std::pair<std::string, std::string>> SettingsByName(std::string_view settings) {
+  constexpr size_t kMostSettings = 256;
+  std::vector<std::pair<std::string, std::string>> lines;
+  for (const auto piece : absl::StrSplit(absl::string_view(settings.data(), settings.size()), '\n',
+                                         absl::SkipEmpty())) {
+    if (lines.size() == kMostSettings) break;
+    const std::string line(piece);
+    lines.emplace_back(line.substr(0, line.find_first_of("=:")), line);
+  }
+  return lines;
+}
+
+// Adds to each of the names at `indices` the settings in which those kernels differ. The types of
+// arguments count only if `by_types` is set.
+void AddSettings(const std::vector<size_t>& indices, std::span<const std::string_view> settings,
+                 bool by_types, std::vector<std::vector<std::string>>& shown) {
+  constexpr size_t kMostShown = 8;
+  std::map<std::string, std::set<std::string>> lines_by_name;
+  std::set<std::string> with_value;
+  for (const size_t index : indices) {
+    for (const auto& [name, line] : SettingsByName(settings[index])) {
+      lines_by_name[name].insert(line);
+      if (line[name.size()] == '=') with_value.insert(name);
+    }
+  }
+  for (const size_t index : indices) {
+    for (const auto& [name, line] : SettingsByName(settings[index])) {
+      if (lines_by_name[name].size() > 1 && with_value.contains(name) != by_types &&
+          shown[index].size() < kMostShown) {
+        shown[index].push_back(Abridge(line, kHintWidth));
+      }
+    }
+  }
+}
+
+void NameBySettings(std::span<const std::string_view> settings, std::vector<std::string>& names) {
+  std::vector<std::vector<std::string>> shown(names.size());
+  for (const bool by_types : {false, true}) {
+    std::map<std::pair<std::string, std::vector<std::string>>, std::vector<size_t>> alike;
+    for (size_t i = 0; i < names.size(); ++i) alike[{names[i], shown[i]}].push_back(i);
+    for (const auto& [name, indices] : alike) AddSettings(indices, settings, by_types, shown);
+  }
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!shown[i].empty()) absl::StrAppend(&names[i], " [", absl::StrJoin(shown[i], ", "), "]");
+  }
+}
+
+// The words of a kernel's whole signature. A lambda's number would tell the reader nothing.
+std::vector<std::string> SignatureWords(std::string_view mangled) {
+  static const LazyRE2 kLambdaNumber{R"(#\d+\})", RE2::Latin1};
+  std::string signature = WithoutNoise(Demangle(mangled));
+  RE2::GlobalReplace(&signature, *kLambdaNumber, "}");
+  return Words(signature);
+}
+
 }  // namespace
 
 std::string ShortName(std::string_view mangled) { return Shorten(BareName(mangled)); }
 
-std::vector<std::string> DistinctShortNames(std::span<const std::string> mangled) {
+std::vector<std::string> DistinctShortNames(std::span<const std::string> mangled,
+                                            std::span<const std::string_view> settings) {
   std::vector<std::string> names;
   std::map<std::string, std::vector<Namesake>> groups;
   for (const std::string& name : mangled) {
@@ -171,13 +252,14 @@ std::vector<std::string> DistinctShortNames(std::span<const std::string> mangled
   for (auto& [name, group] : groups) {
     if (group.size() < 2) continue;
     for (Namesake& namesake : group) {
-      namesake.words = Words(WithoutNoise(Demangle(mangled[namesake.index])));
+      namesake.words = SignatureWords(mangled[namesake.index]);
     }
     AddHints(group, 0, /*hints_left=*/4);
     for (const Namesake& namesake : group) {
       if (!namesake.hint.empty()) absl::StrAppend(&names[namesake.index], " [", namesake.hint, "]");
     }
   }
+  if (!settings.empty()) NameBySettings(settings, names);
   // What no words tell apart is numbered.
   std::set<std::string> taken(names.begin(), names.end());
   std::map<std::string, int> uses;

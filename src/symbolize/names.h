@@ -17,7 +17,12 @@ inline constexpr size_t kShortNameWidth = 60;  // Bytes, at most.
 std::string ShortName(std::string_view mangled);
 
 // Short names, one for each of `mangled`, with just enough added that no two are alike.
-std::vector<std::string> DistinctShortNames(std::span<const std::string> mangled);
+//
+// `settings` is empty, or says for each kernel what it was compiled with, as lines of "NAME=VALUE"
+// for constants and options, and "NAME:TYPE" for arguments. Kernels of one name are then told apart
+// by the values in which they differ, or else by the types.
+std::vector<std::string> DistinctShortNames(std::span<const std::string> mangled,
+                                            std::span<const std::string_view> settings = {});
 
 }  // namespace warpline::symbolize
 

@@ -1,4 +1,4 @@
-// A library that uses libwarpline, for the step `plugin` of fake_cuda_program.
+// A library that uses libwarpline, for the step `plugin` of fake_cuda_program and for Python.
 
 #include <cstdio>
 
@@ -20,4 +20,14 @@ extern "C" WARPLINE_EXPORT void Around(void (*work)()) {
   } else {
     std::printf("%s\n", profile.status().code.c_str());
   }
+}
+
+// Saves a profile of `work`. Returns 0 on success.
+extern "C" WARPLINE_EXPORT int SaveProfileOf(void (*work)(), const char* path, int with_sources) {
+  warpline::Options options;
+  options.embed_sources = with_sources != 0;
+  auto profiler = warpline::Profiler::Start(options);
+  work();
+  const auto profile = profiler->Stop();
+  return profile && profile->Save(path) ? 0 : 1;
 }

@@ -29,6 +29,7 @@ class Generator {
                                 Maybe(), Maybe(), Maybe(), Maybe()};
     }
     for (int i = Some(); i > 0; --i) r.sources[{Text(), Id(), 7, Id()}] = {Image(), Below(2) == 0};
+    for (int i = Some(); i > 0; --i) r.cubin_notes[{Id(), Text()}] = Image();
     for (int i = Some(); i > 0; --i) r.losses[Text()] = Large();
     for (int i = Some(); i > 0; --i) r.problems.insert({Text(), Text()});
     return r;

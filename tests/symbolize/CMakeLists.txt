@@ -9,7 +9,8 @@ target_link_libraries(libdwarf_rows PRIVATE ${WARPLINE_LIBDWARF})
 warpline_test(symbolize
   SOURCES cubins.cc cupti_oracle_test.cc damaged_test.cc decode_test.cc every_opcode.cc
     functions_test.cc libdwarf_oracle_test.cc lines_test.cc modifiers_test.cc names_test.cc
-    nvdisasm_oracle_test.cc opcodes_test.cc trim_test.cc unit_strings_test.cc
+    nvdisasm_oracle_test.cc opcodes_test.cc source_fit_test.cc trim_test.cc
+    triton_inlining_test.cc unit_strings_test.cc
   USES warpline_symbolize warpline_cuda_headers CUDA::cupti CUDA::nvrtc)
 add_dependencies(symbolize_test libdwarf_rows)
 target_compile_definitions(symbolize_test PRIVATE WARPLINE_CUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR})
@@ -27,6 +28,7 @@ warpline_test_cubin(dopt SOURCE kernels/chains.cu FLAGS -G -dopt on FOR symboliz
 warpline_test_cubin(no_lines SOURCE kernels/all.cu FLAGS -O3 FOR symbolize_test)
 warpline_test_cubin(cub SOURCE kernels/cub.cu FOR symbolize_test)
 warpline_test_cubin(triton SOURCE kernels/triton.ptx FOR symbolize_test)
+warpline_test_cubin(triton_inlined SOURCE kernels/triton_inlined.ptx FOR symbolize_test)
 
 # Separate compilation: two objects, joined by the device linker.
 set(cubins ${PROJECT_BINARY_DIR}/tests/cubins)

@@ -244,6 +244,11 @@ std::vector<Match> MatchKernels(const Results& old_results, const Results& new_r
     const Kernel& one = kernel(is_new, i);
     return absl::StrCat(one.functions.empty() ? 0 : one.functions[0].cubin, " ", one.mangled_name);
   });
+  // Then the variants of a Triton kernel, whose short names end in their configuration.
+  matching.JoinUnique([&](bool is_new, uint32_t i) {
+    const Kernel& one = kernel(is_new, i);
+    return one.short_name.ends_with(']') ? one.mangled_name + " " + one.short_name : "";
+  });
   matching.JoinInOrder([&](bool is_new, uint32_t i) { return kernel(is_new, i).mangled_name; });
   matching.JoinInOrder([&](bool is_new, uint32_t i) { return kernel(is_new, i).name; });
   matching.JoinUnique(

@@ -59,11 +59,14 @@ uint32_t CallTree::Intern(Node node, bool is_helper) {
     const Node& parent = nodes_[*node.parent];
     if (is_helper) node.leaf = parent.leaf;
     node.user = parent.user;
+    node.package = parent.package;
     node.outer = parent.outer;
   }
   if (node.location) {
     files_.AddFunction(location.file, *node.function);
     if (files_.is_user_code(location.file)) node.user = index;
+    const Location outer = node.outer ? nodes_[*node.outer].location.value_or(location) : location;
+    if (files_.InSamePackage(location.file, outer.file)) node.package = index;
     if (!node.outer) node.outer = index;
   }
   nodes_.push_back(node);
@@ -72,7 +75,7 @@ uint32_t CallTree::Intern(Node node, bool is_helper) {
 
 const CallTree::Node& CallTree::LineOf(uint32_t node, InlineView view) const {
   const Node& own = nodes_[node];
-  if (view == InlineView::kUser) return nodes_[own.user.value_or(own.leaf)];
+  if (view == InlineView::kUser) return nodes_[own.user.value_or(own.package.value_or(own.leaf))];
   if (view == InlineView::kOuter) return nodes_[own.outer.value_or(own.leaf)];
   return nodes_[own.leaf];
 }

@@ -24,9 +24,10 @@ class CallTree {
     const std::string* function = nullptr;
     std::optional<Location> location;
     // Each InlineView takes its line from one of the nodes on the path to this one.
-    uint32_t leaf = 0;              // The innermost that is not a helper of the compiler's.
-    std::optional<uint32_t> user;   // The innermost in the user's code.
-    std::optional<uint32_t> outer;  // The outermost that has a line.
+    uint32_t leaf = 0;                // The innermost that is not a helper of the compiler's.
+    std::optional<uint32_t> user;     // The innermost in the user's code.
+    std::optional<uint32_t> package;  // The innermost in the installed package that has `outer`.
+    std::optional<uint32_t> outer;    // The outermost that has a line.
   };
 
   CallTree(Symbols& symbols, SourceFiles& files) : symbols_(symbols), files_(files) {}

@@ -128,6 +128,7 @@ struct Kernel {
   std::string name;
   std::string mangled_name;
   std::string short_name;
+  std::string settings;  // What it was compiled with, as in recording::note::kSettings.
   uint32_t device = 0;
   std::optional<uint64_t> launches;
   std::optional<LaunchShape> shape;

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "absl/strings/ascii.h"
+#include "symbolize/source_fit.h"
 
 namespace warpline::attribution {
 namespace {
@@ -41,10 +42,8 @@ bool HasSourceExtension(const std::string& path) {
 bool IsGpuCode(const std::string& path, const std::string& text) {
   const std::string extension = ExtensionOf(path);
   if (extension == ".cu" || extension == ".cuh") return true;
-  const RE2 marks(extension == ".py" ? R"((?m)^[ \t]*@[\w.]*\b(jit|kernel|func)\b|\.jit\()"
-                                     : R"(\b__(global|device)__\b)",
-                  RE2::Latin1);
-  return RE2::PartialMatch(text, marks);
+  if (extension == ".py") return symbolize::CompilesPython(text);
+  return RE2::PartialMatch(text, RE2(R"(\b__(global|device)__\b)", RE2::Latin1));
 }
 
 bool Includes(const std::string& text, const std::string& path) {

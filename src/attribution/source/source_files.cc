@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "attribution/source/evidence.h"
+#include "attribution/source/inferred_sources.h"
 #include "attribution/source/user_code.h"
 #include "attribution/warnings.h"
 
@@ -49,7 +50,7 @@ class DiskSources {
                      is_file_itself || HasSourceExtension(entry.key.path), file);
       if (file.state != SourceFile::Text::kMissing) return false;
     }
-    if (withholds_ && entry.is_user_code) return false;
+    if (withholds_ && (entry.is_user_code || !entry.package.empty())) return false;
     // Text that never was a file has only a made-up path.
     if (entry.key.mtime != 0 && path.is_absolute()) refused |= Try(entry, path, false, file);
     return refused && file.state == SourceFile::Text::kMissing;
@@ -98,7 +99,11 @@ uint32_t SourceFiles::Add(recording::CubinId cubin, const symbolize::File& file)
   const recording::SourceKey key{file.path, file.size, file.mtime,
                                  file.mtime == 0 ? cubin : recording::kUnknownCubin};
   const auto [entry, is_new_key] = index_by_key_.try_emplace(key, files_.size());
-  if (is_new_key) files_.push_back({.key = key, .is_user_code = IsUserCode(file.path)});
+  if (is_new_key) {
+    files_.push_back({.key = key,
+                      .is_user_code = IsUserCode(file.path),
+                      .package = std::string(PackageOf(file.path))});
+  }
   return known->second = entry->second;
 }
 
@@ -109,6 +114,8 @@ void SourceFiles::Load(const recording::Recording& recording, const AnalysisOpti
         return problem.code == recording::kSourcesWithheld;
       });
   DiskSources disk(options, withholds, analysis.files);
+  const std::map<recording::SourceKey, Inference> inferences = InferredSources(recording);
+  std::set<std::string> inferred;
   std::set<std::string> edited;
   std::set<std::string> differing;
   std::set<std::string> missing;
@@ -117,7 +124,12 @@ void SourceFiles::Load(const recording::Recording& recording, const AnalysisOpti
     file.path = entry.key.path;
     file.is_user_code = entry.is_user_code;
     bool refused = false;
-    if (const auto found = recording.sources.find(entry.key); found != recording.sources.end()) {
+    const auto found = recording.sources.find(entry.key);
+    const auto inference = inferences.find(entry.key);
+    const bool is_inferred = inference != inferences.end();
+    if (found != recording.sources.end() &&
+        (!is_inferred || inference->second == Inference::kUnique)) {
+      if (is_inferred) inferred.insert(file.path);
       file.text = found->second.text;
       file.state = found->second.edited ? SourceFile::Text::kEdited : SourceFile::Text::kAsBuilt;
     } else {
@@ -143,14 +155,18 @@ void SourceFiles::Load(const recording::Recording& recording, const AnalysisOpti
       "Not shown, because the file on this machine was edited since the build or is another: ",
       ". If it is the right one, name its folder with --source-map OLD=NEW (both may be the same).",
       true);
+  warn("source_inferred", inferred, "The text of ",
+       " is the one string of the program's that fits its line table. If the kernel was compiled "
+       "from a variant that the program no longer holds, the two may differ within lines.",
+       true);
   if (withholds) {
     warn(recording::kSourcesWithheld, missing, "The recording was made without the text of ",
          ", so this output has none either. --source-map adds it.", true);
     return;
   }
   warn("source_missing", missing, "No source text for ",
-       ". Say where it is with --source-map OLD=NEW; for code compiled at run time, give its text "
-       "to Profiler::AddSource.",
+       ". Say where it is with --source-map OLD=NEW; for code compiled at run time, keep its "
+       "string in a Python variable, or give it to Profiler::AddSource.",
        true);
 }
 

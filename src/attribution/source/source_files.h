@@ -35,6 +35,10 @@ class SourceFiles {
   // Notes that a function, by its short name, has code in a file. `name` must outlive this.
   void AddFunction(uint32_t file, const std::string& name) { files_[file].functions.insert(&name); }
   bool is_user_code(uint32_t file) const { return files_[file].is_user_code; }
+  // Whether both files are in one installed package, as PackageOf judges that.
+  bool InSamePackage(uint32_t a, uint32_t b) const {
+    return !files_[a].package.empty() && files_[a].package == files_[b].package;
+  }
 
   // Fills in analysis.files, and warns of what is edited or missing.
   void Load(const recording::Recording& recording, const AnalysisOptions& options,
@@ -43,6 +47,7 @@ class SourceFiles {
   struct Entry {
     recording::SourceKey key;
     bool is_user_code = false;
+    std::string package;
     std::set<const std::string*> functions;
   };
 

@@ -9,13 +9,18 @@ const symbolize::Cubin* Symbols::Open(recording::CubinId id) {
   if (!is_new) return entry->second.get();
   const auto image = recording_.cubins.find(id);
   if (image == recording_.cubins.end() || image->second.empty()) return nullptr;
-  auto cubin = symbolize::Cubin::Open(image->second);
+  auto cubin = symbolize::Cubin::Open(image->second, Note(id, recording::note::kInlining));
   if (cubin.ok()) {
     entry->second = *std::move(cubin);
   } else {
     errors_[id] = std::string(cubin.status().message());
   }
   return entry->second.get();
+}
+
+std::string_view Symbols::Note(recording::CubinId id, const char* name) const {
+  const auto found = recording_.cubin_notes.find({id, name});
+  return found == recording_.cubin_notes.end() ? std::string_view() : found->second;
 }
 
 Symbol Symbols::Find(const recording::FunctionKey& key) {

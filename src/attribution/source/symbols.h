@@ -30,6 +30,8 @@ class Symbols {
 
   // Null if it is absent or damaged.
   const symbolize::Cubin* Open(recording::CubinId id);
+  // One of the cubin's notes (see recording::note), or an empty string.
+  std::string_view Note(recording::CubinId id, const char* name) const;
   Symbol Find(const recording::FunctionKey& key);
   // Null if the instructions cannot be read.
   const symbolize::Code* Decode(const Symbol& symbol);

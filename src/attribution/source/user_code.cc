@@ -25,4 +25,21 @@ bool IsUserCode(std::string_view path) {
   return !RE2::PartialMatch(re2::StringPiece(path.data(), path.size()), library);
 }
 
+std::string_view PackageOf(std::string_view path) {
+  static const LazyRE2 kPackage{R"((?s)^(.*/(?:site|dist)-packages)(/[^/]+))", RE2::Latin1};
+  static const LazyRE2 kToolkit{
+      R"(^/((triton|numba|numba_cuda|cupy\w*|cuda|cutlass\w*|nvidia\w*)/|torch/include/|warp/native/))"
+      R"(|/cutlass/include/)",
+      RE2::Latin1};
+  re2::StringPiece folder, name;
+  if (!RE2::PartialMatch(re2::StringPiece(path.data(), path.size()), *kPackage, &folder, &name)) {
+    return {};
+  }
+  const std::string_view inside = path.substr(folder.size());
+  const bool is_toolkit =
+      !IsUserCode(inside) ||
+      RE2::PartialMatch(re2::StringPiece(inside.data(), inside.size()), *kToolkit);
+  return is_toolkit ? std::string_view() : path.substr(0, folder.size() + name.size());
+}
+
 }  // namespace warpline::attribution

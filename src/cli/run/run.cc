@@ -46,6 +46,7 @@ class Session {
   absl::Status Record() {
     Supervisor supervisor;  // Lives on while saving, which Ctrl-C therefore does not cut short.
     sampling::LauncherRequest request{files_.parts_folder(), plan_.options};
+    request.captures_sources = plan_.embed_sources;
     if (ledger_ != nullptr) request.ledger = ledger_->address();
     files_.Watch();  // A program that writes a file of the same name then finds ours in place.
     const absl::StatusOr<Ending> ending = supervisor.Run(program_.Prepare(&request), [this] {

@@ -32,5 +32,24 @@ TEST(UserCode, IsEverythingElse) {
   }
 }
 
+TEST(UserCode, APackageIsTheFirstNameInItsFolder) {
+  EXPECT_EQ(PackageOf("/v\xe9nv/site-packages/vllm/ops/a.py"), "/v\xe9nv/site-packages/vllm");
+  EXPECT_EQ(PackageOf("/usr/lib/python3/dist-packages/a.py"), "/usr/lib/python3/dist-packages/a.py");
+}
+
+TEST(UserCode, CompilersAndToolkitsAreNoPackages) {
+  for (const char* path : {
+           "/home/ana/model.py",
+           "/venv/site-packages/triton/language/standard.py",
+           "/venv/site-packages/nvidia/cu13/include/cuda_fp16.hpp",
+           "/venv/site-packages/torch/include/c10/util/Half.h",
+           "/venv/site-packages/warp/native/vec.h",
+           "/venv/site-packages/fast/data/cutlass/include/cute/tensor.hpp",
+           "/venv/site-packages/fast/data/include/cub/cub.cuh",
+       }) {
+    EXPECT_EQ(PackageOf(path), "") << path;
+  }
+}
+
 }  // namespace
 }  // namespace warpline::attribution
