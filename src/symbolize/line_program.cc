@@ -182,9 +182,10 @@ class LineProgramReader {
   void Advance(uint64_t steps) { state_.address += steps * address_step_; }
 
   void AddRow(uint32_t line) {
-    if (SectionOf(state_.address) == 0 || state_.file - 1 >= unit_files_.size()) return;
-    program_.rows.push_back(
-        {state_.address, unit_files_[state_.file - 1], line, state_.is_inlined});
+    if (SectionOf(state_.address) == 0) return;
+    LineRow row{.address = state_.address, .line = line, .is_inlined = state_.is_inlined};
+    if (state_.file - 1 < unit_files_.size()) row.file = unit_files_[state_.file - 1];
+    program_.rows.push_back(row);
   }
 
   LineProgram program_;

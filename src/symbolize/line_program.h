@@ -8,6 +8,7 @@
 #define WARPLINE_SYMBOLIZE_LINE_PROGRAM_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,7 +33,7 @@ std::string NormalPath(std::string written);
 
 struct LineRow {
   uint64_t address = 0;
-  uint32_t file = 0;  // Index into LineProgram::files.
+  std::optional<uint32_t> file;  // Index into LineProgram::files. Lines of PTX have none.
   uint32_t line = 0;  // 0 for code without a line, and for the end of a function.
   bool is_inlined = false;
 };

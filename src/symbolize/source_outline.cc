@@ -15,11 +15,10 @@ std::vector<SourceOutline> OutlineSources(std::string_view cubin) {
   std::vector<SourceOutline> outlines;
   outlines.reserve(program.files.size());
   for (File& file : program.files) outlines.push_back({.file = std::move(file)});
-  for (const LineRow& row : program.rows) {
-    if (row.line != 0) outlines[row.file].lines.insert(row.line);
-  }
+  std::erase_if(program.rows, [](const LineRow& row) { return !row.file || row.line == 0; });
+  for (const LineRow& row : program.rows) outlines[*row.file].lines.insert(row.line);
 
-  std::erase_if(program.rows, [](const LineRow& row) { return row.is_inlined || row.line == 0; });
+  std::erase_if(program.rows, [](const LineRow& row) { return row.is_inlined; });
   std::set<uint32_t> sections;
   for (const Symbol& symbol : elf->symbols) {
     if (!symbol.is_function || !symbol.is_kernel || !sections.insert(symbol.section).second) {
@@ -34,7 +33,7 @@ std::vector<SourceOutline> OutlineSources(std::string_view cubin) {
     for (const LineRow& row : rows) {
       if (row.file == first.file) kernel.last_line = std::max(kernel.last_line, row.line);
     }
-    outlines[first.file].kernels.push_back(std::move(kernel));
+    outlines[*first.file].kernels.push_back(std::move(kernel));
   }
   return outlines;
 }

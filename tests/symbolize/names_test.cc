@@ -68,31 +68,39 @@ TEST(NamesTest, ANameThatWouldGrowWithoutBoundStaysMangled) {
 
 // Two instances of PyTorch's copy, which differ in the type that a nested lambda takes.
 std::string CopyKernel(const std::string& lambda) {
-  return "_ZN2at6native18elementwise_kernelILi128ELi4EZNS0_22gpu_kernel_impl_nocastIZZZNS0_23direct_"
-         "copy_kernel_cudaERNS_18TensorIteratorBaseEENKUlvE_clEvENKUlvE" + lambda + "E_EEvS4_RKT_EUliE_EEviT1_";
+  return "_ZN2at6native18elementwise_kernelILi128ELi4EZNS0_22gpu_kernel_impl_nocastIZZZNS0_"
+         "23direct_"
+         "copy_kernel_cudaERNS_18TensorIteratorBaseEENKUlvE_clEvENKUlvE" +
+         lambda + "E_EEvS4_RKT_EUliE_EEviT1_";
 }
 
 TEST(NamesTest, AGenericKernelKeepsItsFunctor) {
   EXPECT_THAT(DistinctShortNames(Names{CopyKernel("_clEvEUlf"), CopyKernel("0_clEvEUld")}),
               ElementsAre("elementwise_kernel<direct_copy_kernel_cuda> [float]",
                           "elementwise_kernel<direct_copy_kernel_cuda> [double]"));
-  EXPECT_EQ(ShortName("_ZN2at6native18elementwise_kernelILi128ELi4EZNS0_22gpu_kernel_impl_nocastINS0_"
-                      "13BinaryFunctorIfffNS0_15binary_internal10MulFunctorIfEEEEEEvRNS_18TensorIteratorBaseERKT_EUliE_EEviT1_"),
-            "elementwise_kernel<MulFunctor>");
-  EXPECT_EQ(ShortName("_ZN2at6native29vectorized_elementwise_kernelILi4ENS0_15CUDAFunctor_addIfEESt5arrayIPcLm3EEEEviT0_T1_"),
+  EXPECT_EQ(
+      ShortName("_ZN2at6native18elementwise_kernelILi128ELi4EZNS0_22gpu_kernel_impl_nocastINS0_"
+                "13BinaryFunctorIfffNS0_15binary_internal10MulFunctorIfEEEEEEvRNS_"
+                "18TensorIteratorBaseERKT_EUliE_EEviT1_"),
+      "elementwise_kernel<MulFunctor>");
+  EXPECT_EQ(ShortName("_ZN2at6native29vectorized_elementwise_kernelILi4ENS0_15CUDAFunctor_"
+                      "addIfEESt5arrayIPcLm3EEEEviT0_T1_"),
             "vectorized_elementwise_kernel<CUDAFunctor_add>");
-  EXPECT_EQ(ShortName("_ZN2at6native13reduce_kernelILi512ELi1ENS0_8ReduceOpIfNS0_7MeanOpsIffffEEjfLi4EEEEEvT1_"),
+  EXPECT_EQ(ShortName("_ZN2at6native13reduce_kernelILi512ELi1ENS0_8ReduceOpIfNS0_"
+                      "7MeanOpsIffffEEjfLi4EEEEEvT1_"),
             "reduce_kernel<MeanOps>");
 }
 
 TEST(NamesTest, CudnnsAttentionKeepsTheWordsForWhatItDoes) {
-  EXPECT_THAT(ShortName("cudnn_generated_fort_native_sdpa_sm90_flash_fprop_wgmma_f16_knob_7_64x128x128_4x1x1_cga1x1x1_kernel0_0"),
+  EXPECT_THAT(ShortName("cudnn_generated_fort_native_sdpa_sm90_flash_fprop_wgmma_f16_knob_7_"
+                        "64x128x128_4x1x1_cga1x1x1_kernel0_0"),
               testing::StartsWith("cudnn_sdpa_sm90_flash_fprop"));
 }
 
 TEST(NamesTest, NumbasTagsAreLeftOut) {
   const auto gelu = [](const std::string& version, const std::string& type) {
-    return "_ZN6cudapy8__main__4geluB2" + version + "B12cw51cXTLSUwvE5ArrayI" + type + "Li1E1C7mutable7alignedE";
+    return "_ZN6cudapy8__main__4geluB2" + version + "B12cw51cXTLSUwvE5ArrayI" + type +
+           "Li1E1C7mutable7alignedE";
   };
   EXPECT_EQ(ShortName(gelu("v1", "f")), "gelu");
   EXPECT_THAT(DistinctShortNames(Names{gelu("v1", "f"), gelu("v2", "d")}),
@@ -102,8 +110,9 @@ TEST(NamesTest, NumbasTagsAreLeftOut) {
 TEST(DistinctNamesTest, VariantsShowTheSettingsInWhichTheyDiffer) {
   const std::vector<std::string_view> settings{"x:*fp16\nD=8\nBM=64\n", "x:*fp16\nD=8\nBM=32\n",
                                                "x:*fp32\nD=8\nBM=32\n", "", "D=8\n"};
-  EXPECT_THAT(DistinctShortNames(Names{"mm", "mm", "mm", "mm", "alone"}, settings),
-              ElementsAre("mm [BM=64]", "mm [BM=32, x:*fp16]", "mm [BM=32, x:*fp32]", "mm", "alone"));
+  EXPECT_THAT(
+      DistinctShortNames(Names{"mm", "mm", "mm", "mm", "alone"}, settings),
+      ElementsAre("mm [BM=64]", "mm [BM=32, x:*fp16]", "mm [BM=32, x:*fp32]", "mm", "alone"));
 }
 
 TEST(DistinctNamesTest, AddsOnlyWhatTellsNamesakesApart) {

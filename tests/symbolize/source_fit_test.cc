@@ -61,7 +61,7 @@ TEST(SourceFit, ADamagedLineProgramHasOnlyRowsOfItsOwnFiles) {
       damaged[table.data() - image.data() + random() % reach] = static_cast<char>(random());
     }
     const LineProgram program = ReadLineProgram(*ElfFile::Parse(damaged), ".debug_line");
-    for (const LineRow& row : program.rows) ASSERT_LT(row.file, program.files.size());
+    for (const LineRow& row : program.rows) ASSERT_FALSE(row.file >= program.files.size());
   }
 }
 
@@ -73,8 +73,8 @@ constexpr char kScaleText[] = R"(template <typename T> __global__ void scale(T* 
 
 bool FitsWith(std::string_view old_part, std::string_view new_part) {
   const SourceOutline outline{.lines = {1, 3, 4}, .kernels = {{"_Z5scaleIfEvPT_", 1, 4}}};
-  return FitsAsCuda(outline, absl::StrReplaceAll(kScaleText, {{std::string(old_part),
-                                                               std::string(new_part)}}));
+  return FitsAsCuda(
+      outline, absl::StrReplaceAll(kScaleText, {{std::string(old_part), std::string(new_part)}}));
 }
 
 TEST(SourceFit, LineEndsAndAByteOrderMarkDoNotMatter) {

@@ -38,7 +38,8 @@ class TritonInlining : public testing::Test {
  protected:
   static std::string Ptx() {
     std::ostringstream text;
-    text << std::ifstream(WARPLINE_SOURCE_DIR "/tests/symbolize/kernels/triton_inlined.ptx").rdbuf();
+    text
+        << std::ifstream(WARPLINE_SOURCE_DIR "/tests/symbolize/kernels/triton_inlined.ptx").rdbuf();
     return text.str();
   }
 
@@ -100,7 +101,8 @@ TEST_F(TritonInlining, DamageGivesOnlyFramesInTheCubinsFiles) {
     return text;
   };
   for (int round = 0; round < 200; ++round) {
-    const std::string inlining = damaged(DescribeInlining(damaged(Ptx()), damaged(kSourceIr)) + " ");
+    const std::string inlining =
+        damaged(DescribeInlining(damaged(Ptx()), damaged(kSourceIr)) + " ");
     EXPECT_TRUE(HasSoundLines(**Cubin::Open(image_, inlining))) << inlining;
   }
 }

@@ -34,7 +34,8 @@ TEST(UserCode, IsEverythingElse) {
 
 TEST(UserCode, APackageIsTheFirstNameInItsFolder) {
   EXPECT_EQ(PackageOf("/v\xe9nv/site-packages/vllm/ops/a.py"), "/v\xe9nv/site-packages/vllm");
-  EXPECT_EQ(PackageOf("/usr/lib/python3/dist-packages/a.py"), "/usr/lib/python3/dist-packages/a.py");
+  EXPECT_EQ(PackageOf("/usr/lib/python3/dist-packages/a.py"),
+            "/usr/lib/python3/dist-packages/a.py");
 }
 
 TEST(UserCode, CompilersAndToolkitsAreNoPackages) {

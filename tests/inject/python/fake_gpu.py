@@ -59,7 +59,8 @@ def profile(work, path="run.wlp", *, sources=True):
 def nvrtc(code, name="default_program"):
     library = ctypes.CDLL(os.environ["WARPLINE_TEST_NVRTC"])
     program = created(library.nvrtcCreateProgram, code.encode(), name.encode(), 0, None, None)
-    options = (ctypes.c_char_p * 2)(b"-lineinfo", b"-arch=sm_90")
+    # NVRTC's cache calls a function of the driver's that the fake lacks.
+    options = (ctypes.c_char_p * 3)(b"-lineinfo", b"-arch=sm_90", b"--no-cache")
     must(library.nvrtcCompileProgram(program, len(options), options))
     size = ctypes.c_size_t()
     must(library.nvrtcGetCUBINSize(program, ctypes.byref(size)))
@@ -72,7 +73,7 @@ def triton_ptx(path, nonce=0):
     """The kernel row_sums, on lines 4 to 9 of `path`. Each `nonce` gives another cubin."""
     escaped = "".join(chr(byte) if byte < 128 else f"\\{byte:o}" for byte in os.fsencode(path))
     ptx = TRITON_PTX.read_text().replace("/home/me/model.py", escaped)
-    return ptx.replace("model.py", Path(path).name).replace("[%rd1]", f"[%rd1+{4 * nonce}]")
+    return ptx.replace("model.py", Path(escaped).name).replace("[%rd1]", f"[%rd1+{4 * nonce}]")
 
 
 def assemble(ptx, stem="kernel"):
