@@ -179,6 +179,15 @@ def test_a_cell_is_found_by_its_name(program, name, in_line_table):
     assert program.texts() == [CELL]
 
 
+def test_a_cell_whose_function_only_calls_others_is_kept_too(program):
+    script = """
+        run_cell("/home/me/my helpers.py", helpers)
+        CompiledKernel(run_cell(name, cell)["row_sums"])()
+    """
+    helpers = "@jit\ndef total_of(x):\n    return tl.sum(x)\n"
+    assert program.run(script, cell=CELL, name=CELL_NAME, helpers=helpers).texts() == [CELL, helpers]
+
+
 def test_a_cell_that_is_not_gpu_code_is_left_out(program):
     script = """
         run_cell(name, "token = 'hunter2'\\n" * 9)

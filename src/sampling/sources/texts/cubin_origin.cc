@@ -30,7 +30,7 @@ CubinOrigin::CubinOrigin(std::string_view cubin, bool wants_text) : id_(ImageId:
     // Headers and installed packages are still on disk when the recording is finished.
     const bool may_vanish = (is_python || !outline.kernels.empty()) &&
                             !absl::StrContains(outline.file.path, "-packages/");
-    if (wants_text && may_vanish && !outline.lines.empty()) texts_.push_back({std::move(outline)});
+    if (wants_text && may_vanish) texts_.push_back({std::move(outline)});
   }
 }
 
