@@ -21,7 +21,7 @@ bool IsAdapter(std::string_view word) {
 }
 
 bool NamesAnOperation(std::string_view word) {
-  static const LazyRE2 kOperations{R"(\w*[Ff]unctor\w*|\w*[a-z]Ops)"};
+  static const LazyRE2 kOperations{R"(\w*[Ff]unctor\w*|\w*[a-z]Ops|Reduction\w+Op)"};
   return Matches(word, *kOperations);
 }
 

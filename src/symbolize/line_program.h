@@ -34,7 +34,7 @@ std::string NormalPath(std::string written);
 struct LineRow {
   uint64_t address = 0;
   std::optional<uint32_t> file;  // Index into LineProgram::files. Lines of PTX have none.
-  uint32_t line = 0;  // 0 for code without a line, and for the end of a function.
+  uint32_t line = 0;             // 0 for code without a line, and for the end of a function.
   bool is_inlined = false;
 };
 

@@ -229,11 +229,12 @@ void NameBySettings(std::span<const std::string_view> settings, std::vector<std:
   }
 }
 
-// The words of a kernel's whole signature. A lambda's number would tell the reader nothing.
+// The words of a kernel's whole signature. It leaves out what would tell the reader nothing: the
+// number and the call operator of a lambda, and the namespace of PyTorch's number types.
 std::vector<std::string> SignatureWords(std::string_view mangled) {
-  static const LazyRE2 kLambdaNumber{R"(#\d+\})", RE2::Latin1};
+  static const LazyRE2 kFiller{R"(#\d+\}|\boperator\(\)|\bc10::)", RE2::Latin1};
   std::string signature = WithoutNoise(Demangle(mangled));
-  RE2::GlobalReplace(&signature, *kLambdaNumber, "}");
+  RE2::GlobalReplace(&signature, *kFiller, " ");
   return Words(signature);
 }
 

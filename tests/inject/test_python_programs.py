@@ -185,7 +185,10 @@ def test_a_cell_whose_function_only_calls_others_is_kept_too(program):
         CompiledKernel(run_cell(name, cell)["row_sums"])()
     """
     helpers = "@jit\ndef total_of(x):\n    return tl.sum(x)\n"
-    assert program.run(script, cell=CELL, name=CELL_NAME, helpers=helpers).texts() == [CELL, helpers]
+    assert program.run(script, cell=CELL, name=CELL_NAME, helpers=helpers).texts() == [
+        CELL,
+        helpers,
+    ]
 
 
 def test_a_cell_that_is_not_gpu_code_is_left_out(program):
@@ -281,6 +284,16 @@ def test_time_in_tritons_library_goes_to_the_line_that_called_it(program, call):
     assert program.places() >= USERS_LINES
     assert not any(place.startswith("standard.py") for place in program.places())
     assert "standard.py:263" in program.places("--inline", "leaf")
+
+
+def test_chains_are_found_in_the_cache_of_torch_compile(program):
+    script = """
+        folder = Path("inductor/triton/0/KEY")
+        folder.mkdir(parents=True)
+        ptx = triton_ptx(str(Path("inductor/ab/cabc.py").resolve()))
+        launch(load(assemble(ptx, folder / "row_sums"), "row_sums"))
+    """
+    assert program.run(script).places() >= {"cabc.py:6", "cabc.py:8"}
 
 
 def test_variants_are_named_by_what_differs(program):

@@ -26,6 +26,7 @@ CubinOrigin::CubinOrigin(std::string_view cubin, bool wants_text) : id_(ImageId:
     // Numba mangles its kernels' names, and Triton does not.
     if (is_python && outline.kernels.size() == 1 && !outline.kernels[0].name.starts_with("_Z")) {
       triton_name_ = outline.kernels[0].name;
+      triton_file_ = outline.file.path;
     }
     // Headers and installed packages are still on disk when the recording is finished.
     const bool may_vanish = (is_python || !outline.kernels.empty()) &&
@@ -99,8 +100,9 @@ void CubinOrigin::SearchStrings(PythonHeap& heap, const std::vector<PythonHeap::
 }
 
 void CubinOrigin::SearchCaches(TritonCaches& caches, Deadline deadline) {
-  if (!triton_name_.empty() && !triton_build_)
-    triton_build_ = caches.Find(triton_name_, id_, deadline);
+  if (triton_name_.empty() || triton_build_) return;
+  caches.AddBeside(triton_file_);
+  triton_build_ = caches.Find(triton_name_, id_, deadline);
 }
 
 void CubinOrigin::AddTo(recording::Recording& recording, recording::CubinId id) const {

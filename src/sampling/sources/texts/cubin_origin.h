@@ -51,7 +51,9 @@ class CubinOrigin {
 
   const ImageId id_;
   std::vector<Text> texts_;
-  std::string triton_name_;  // Of the kernel, if the cubin may be Triton's.
+  // The kernel's name and file, if the cubin may be Triton's.
+  std::string triton_name_;
+  std::string triton_file_;
   std::string triton_parameters_;
   std::optional<TritonBuild> triton_build_;
 };

@@ -83,7 +83,9 @@ std::optional<PythonInterpreter> PythonInterpreter::Find() {
 
 uintptr_t PythonHeap::Word(uintptr_t address) {
   constexpr uintptr_t kPageBytes = 4096;
+  constexpr size_t kMaxPages = 8192;
   if (address % kWordBytes != 0 || address < kPageBytes) return 0;
+  if (pages_.size() == kMaxPages) pages_.clear();
   const uintptr_t start = address - address % kPageBytes;
   const auto [page, is_new] = pages_.try_emplace(start);
   if (is_new) page->second = memory_.Read(start, kPageBytes).value_or("");

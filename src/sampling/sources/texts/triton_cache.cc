@@ -57,6 +57,18 @@ std::filesystem::path TritonCacheFolder() {
   return home != nullptr ? std::filesystem::path(home) / ".triton/cache" : "";
 }
 
+// Its worker processes compile into a folder for each GPU, which the program's own environment may
+// never name.
+void TritonCaches::AddBeside(const std::string& source) {
+  static const LazyRE2 kGenerated{R"((.+)/\w\w/c\w+\.py)", RE2::Latin1};
+  if (std::string folder; RE2::FullMatch(source, *kGenerated, &folder)) {
+    ForEachIn(folder + "/triton", [&](const std::filesystem::path& cache) {
+      Add(cache);
+      return true;
+    });
+  }
+}
+
 std::optional<TritonBuild> TritonCaches::Find(const std::string& kernel, ImageId id,
                                               Deadline deadline) {
   constexpr size_t kLongestStem = 150;  // Triton cuts a file's name to this.

@@ -32,6 +32,9 @@ std::filesystem::path TritonCacheFolder();
 class TritonCaches {
  public:
   void Add(const std::filesystem::path& cache) { caches_.insert(cache); }
+  // Adds the caches that torch.compile keeps beside `source`, if that is one of its generated
+  // files.
+  void AddBeside(const std::string& source);
 
   // Each kernel's folder is listed only once, so a search that the deadline cuts short still brings
   // the next one further.
