@@ -8,7 +8,6 @@ from profiles import (
     kernels,
     line_at,
     marked,
-    place,
     sectors_a_load,
     share_with_lines,
     total,
@@ -49,9 +48,7 @@ def test_eager_step(gpu):
     spent, caused = share("load", "time_ns"), share("load", "caused_ns")
     most = max(line["caused_ns"] for line in softmax["lines"]) / softmax["time_ns"]
     gpu.check(caused == most > 2 * spent, f"tl.load causes {caused:.0%} and spends {spent:.0%}")
-    # Triton gives the inside of tl.max to its own standard.py.
-    in_max = [line for line in softmax["lines"] if place(line)[0] == "standard.py"]
-    waits = [wait for line in in_max for wait in line["waits_for"]]
+    waits = (line_at(softmax, STEP, "max") or {}).get("waits_for", [])
     moved = total(waits, marked(STEP, "load")) / softmax["time_ns"]
     gpu.check(moved > 0.8 * caused, f"{moved:.0%} is waited for inside tl.max")
 

@@ -17,7 +17,7 @@ ROWS, COLUMNS, STEPS = 16384, 2048, 30
 def softmax_rows(source, target, COLUMNS: tl.constexpr):
     cells = tl.program_id(0) * COLUMNS + tl.arange(0, COLUMNS)
     x = tl.load(source + cells)  # line: load
-    top = tl.max(x, axis=0)
+    top = tl.max(x, axis=0)  # line: max
     weights = tl.exp(x - top)
     tl.store(target + cells, weights / tl.sum(weights, axis=0))
 

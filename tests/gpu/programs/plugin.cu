@@ -14,10 +14,18 @@ const bool made_context = std::getenv("PLUGIN_MAKES_CONTEXT") && cudaFree(nullpt
 
 extern "C" int MadeContext() { return made_context; }
 
-extern "C" void ProfileInto(const char* path) {
+extern "C" void SaveProfileOf(void (*work)(), const char* path) {
   auto profiler = warpline::Profiler::Start({});
-  for (int i = 0; i < 10; ++i) PluginKernel<<<256, 256>>>(1'000'000);
+  work();
   const auto profile = profiler->Stop();
   const warpline::Status status = profile ? profile->Save(path) : profile.status();
   if (!status) std::cerr << status.message << std::endl;
+}
+
+extern "C" void ProfileInto(const char* path) {
+  SaveProfileOf(
+      [] {
+        for (int i = 0; i < 10; ++i) PluginKernel<<<256, 256>>>(1'000'000);
+      },
+      path);
 }

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "base/log.h"
 #include "sampling/sources/texts/cuda_strings.h"
 #include "sampling/sources/texts/line_cache.h"
 #include "sampling/sources/texts/regular_file.h"
@@ -111,12 +112,17 @@ void CubinOrigin::AddTo(recording::Recording& recording, recording::CubinId id) 
   };
   std::string inferred;
   for (const Text& text : texts_) {
-    if (!text.found) continue;
     const symbolize::File& file = text.outline.file;
+    Log(!text.found        ? "source text not found"
+        : text.is_inferred ? "source text inferred"
+                           : "source text found",
+        file.path);
+    if (!text.found) continue;
     const recording::CubinId owner = file.mtime == 0 ? id : recording::kUnknownCubin;
     recording.sources[{file.path, file.size, file.mtime, owner}] = {*text.found};
     if (text.is_inferred) inferred += file.path + "\n";
   }
+  if (!triton_name_.empty() && !triton_build_) Log("not in Triton's cache", triton_name_);
   const TritonBuild build = triton_build_.value_or(TritonBuild{});
   add_note(recording::note::kInferredSources, inferred);
   add_note(recording::note::kInlining, build.inlining);
