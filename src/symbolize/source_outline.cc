@@ -24,16 +24,17 @@ std::vector<SourceOutline> OutlineSources(std::string_view cubin) {
     if (!symbol.is_function || !symbol.is_kernel || !sections.insert(symbol.section).second) {
       continue;
     }
-    const auto rows =
-        std::ranges::equal_range(program.rows, symbol.section, {},
-                                 [](const LineRow& row) { return SectionOf(row.address); });
-    if (rows.empty()) continue;
-    const LineRow& first = rows.front();
-    SourceOutline::Kernel kernel{std::string(symbol.name), first.line, first.line};
-    for (const LineRow& row : rows) {
-      if (row.file == first.file) kernel.last_line = std::max(kernel.last_line, row.line);
+    const auto first = std::ranges::lower_bound(program.rows, CodeAddress(symbol.section, 0), {},
+                                                &LineRow::address);
+    const auto is_in_kernel = [&](auto row) {
+      return row != program.rows.end() && SectionOf(row->address) == symbol.section;
+    };
+    if (!is_in_kernel(first)) continue;
+    SourceOutline::Kernel kernel{std::string(symbol.name), first->line, first->line};
+    for (auto row = first; is_in_kernel(row); ++row) {
+      if (row->file == first->file) kernel.last_line = std::max(kernel.last_line, row->line);
     }
-    outlines[*first.file].kernels.push_back(std::move(kernel));
+    outlines[*first->file].kernels.push_back(std::move(kernel));
   }
   return outlines;
 }

@@ -316,6 +316,23 @@ def test_variants_are_named_by_what_differs(program):
     ]
 
 
+def test_diff_pairs_variants_by_their_configuration(program):
+    script = """
+        function = run_cell(name, cell)["row_sums"]
+        for block, launches in runs:
+            kernel = CompiledKernel(function, block=block)
+            for _ in range(launches):
+                kernel()
+    """
+    program.run(script, "--collect", "timeline", cell=CELL, name="/a.py", runs=[(32, 1), (64, 9)])
+    (program.folder / "run.wlp").rename(program.folder / "old.wlp")
+    program.environment["TRITON_CACHE_DIR"] += " 2"
+    program.run(script, "--collect", "timeline", cell=CELL, name="/b.py", runs=[(32, 8), (64, 2)])
+    diff = json.loads(program.call(WARPLINE, "diff", "old.wlp", "run.wlp", "--format", "json"))
+    pairs = {(kernel["old_launches"], kernel["new_launches"]) for kernel in diff["kernels"]}
+    assert pairs == {(1, 8), (9, 2)}
+
+
 def test_a_kernel_in_an_installed_package_shows_its_own_lines_anywhere(program):
     script = """
         path = Path("site-packages/fast/sums.py").resolve()

@@ -57,6 +57,11 @@ std::filesystem::path TritonCacheFolder() {
   return home != nullptr ? std::filesystem::path(home) / ".triton/cache" : "";
 }
 
+void TritonCaches::Add(const std::filesystem::path& cache) {
+  std::erase(caches_, cache);
+  caches_.insert(caches_.begin(), cache);
+}
+
 // Its worker processes compile into a folder for each GPU, which the program's own environment may
 // never name.
 void TritonCaches::AddBeside(const std::string& source) {

@@ -31,7 +31,8 @@ std::filesystem::path TritonCacheFolder();
 // Finds cubins in caches. For use by one thread.
 class TritonCaches {
  public:
-  void Add(const std::filesystem::path& cache) { caches_.insert(cache); }
+  // The cache that was added last is searched first.
+  void Add(const std::filesystem::path& cache);
   // Adds the caches that torch.compile keeps beside `source`, if that is one of its generated
   // files.
   void AddBeside(const std::string& source);
@@ -45,7 +46,7 @@ class TritonCaches {
   // Returns whether the folder has a cubin of this name.
   bool List(const std::filesystem::path& folder, const std::string& file_name);
 
-  std::set<std::filesystem::path> caches_;
+  std::vector<std::filesystem::path> caches_;
   std::set<std::string> listed_;
   std::map<std::string, std::vector<std::filesystem::path>> cubins_by_name_;
 };
