@@ -20,6 +20,7 @@
 #include "symbolize/kernel_image.h"
 #include "symbolize/names.h"
 #include "symbolize/nv_info.h"
+#include "symbolize/source_outline.h"
 #include "symbolize/trim.h"
 #include "tests/recording/random_recording.h"
 #include "tests/recording/scratch_folder.h"
@@ -49,6 +50,7 @@ std::string TestCubin(const std::string& name) {
 // A whole cubin.
 
 void FuzzCubin(std::string_view input) {
+  symbolize::OutlineSources(input);
   const auto cubin = Cubin::Open(input);
   if (!cubin.ok()) return;
   Require(IsSound(**cubin));

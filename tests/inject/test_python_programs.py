@@ -206,6 +206,17 @@ def test_a_cached_triton_kernel_gets_the_cell_that_defines_it_now(program):
     assert program.run(script, cell=CELL, name=CELL_NAME).texts() == [CELL]
 
 
+def test_a_triton_file_that_is_edited_between_import_and_build_is_shown_as_imported(program):
+    script = """
+        path = Path("made.py").resolve()
+        path.write_text(text, encoding="utf-8")
+        function = run_cell(str(path), text)["row_sums"]
+        path.write_text(text.replace("tl.sum", "tl.cumsum"), encoding="utf-8")
+        CompiledKernel(function)()
+    """
+    assert program.run(script, text=CELL).texts() == [CELL]
+
+
 @pytest.mark.parametrize("name", ["made.py", "généré ici.py"])
 def test_a_file_that_is_deleted_after_the_load_is_kept(program, name):
     script = """

@@ -5,6 +5,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "base/log.h"
 #include "sampling/sources/texts/cuda_strings.h"
 #include "sampling/sources/texts/line_cache.h"
@@ -17,6 +19,14 @@ namespace {
 // A cell can have a name such as <ipython-input-1-0a1b>.
 bool IsPythonFile(const symbolize::File& file) {
   return file.path.ends_with(".py") || file.path.ends_with('>');
+}
+
+// A file's text as linecache holds it.
+std::string AsPythonReads(const std::string& bytes) {
+  std::string text =
+      absl::StrReplaceAll(absl::StripPrefix(bytes, "\xef\xbb\xbf"), {{"\r\n", "\n"}});
+  if (!text.ends_with('\n')) text += '\n';
+  return text;
 }
 
 }  // namespace
@@ -75,11 +85,13 @@ void CubinOrigin::SearchDisk(Text& text) {
 
 void CubinOrigin::SearchPython(PythonHeap& heap, const std::optional<TritonKernel>& triton,
                                Text& text) {
-  if (text.found) return;
   std::optional<std::string> cached;
   if (triton && !text.outline.kernels.empty()) cached = triton->SourceText();
-  if (!cached) cached = CachedText(heap, text.outline.file);
-  if (cached && symbolize::FitsAsPython(text.outline, *cached)) text.found = std::move(cached);
+  if (!cached && !text.found) cached = CachedText(heap, text.outline.file);
+  if (!cached || !symbolize::FitsAsPython(text.outline, *cached)) return;
+  // Triton compiles a function as it was imported, so the file may have been edited before the
+  // build.
+  if (!text.found || AsPythonReads(*text.found) != *cached) text.found = std::move(cached);
 }
 
 void CubinOrigin::SearchStrings(PythonHeap& heap, const std::vector<PythonHeap::Object>& stack,
