@@ -55,10 +55,20 @@ struct KernelComparison {
   std::vector<LineComparison> lines;  // Real changes first, then by falling size of the change.
 };
 
+struct CallerComparison {
+  std::optional<uint32_t> old_line;  // Index into the old Results::host_lines.
+  std::optional<uint32_t> new_line;
+  std::optional<HostFrame> frame;  // The new one if there is one. Empty as in HostLine.
+  std::string operator_name;
+  Difference time;  // Of the launches that are charged to the line.
+};
+
 struct Comparison {
   Difference time;                        // Of all kernels.
   std::vector<KernelComparison> kernels;  // Real changes first, then by falling size of the change.
   std::vector<Warning> warnings;          // What makes the two hard to compare.
+  // Ordered as the kernels. Empty unless both profiles have callers.
+  std::vector<CallerComparison> callers;
 };
 
 // Kernels are matched by name and lines by their text, so edits and rebuilds do not part them.

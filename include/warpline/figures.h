@@ -96,6 +96,17 @@ struct SelfCosts {
 
 WARPLINE_EXPORT SelfCosts SelfCostsOf(const Kernel& kernel);
 
+// What the kernels of a host line or a range come to, with each weighted by its time there.
+struct KernelMix {
+  bool estimated = false;  // Estimates make up a hundredth or more of the time.
+  std::vector<StallShare> waiting;
+  // Each is empty if it is unknown for a hundredth or more of the time.
+  std::optional<double> active_threads;
+  std::optional<double> coalescing;
+};
+
+WARPLINE_EXPORT KernelMix MixOf(const Results& results, const std::vector<KernelShare>& kernels);
+
 // How a time differs between the processes that are ranks or used the GPU.
 struct Imbalance {
   size_t processes = 0;

@@ -48,6 +48,9 @@ struct CollectOptions {
   // The most CPU time that emulation may take, of which the end of collection waits for a tenth, or
   // for a second if that is more. Also the most time that the hardware's counting may take.
   std::chrono::milliseconds count_budget{10000};
+
+  // Notes the host's stack and named ranges at launches.
+  bool callers = true;
 };
 
 // Which frame of an instruction's inline chain gives it its line.
@@ -68,11 +71,19 @@ struct AnalysisOptions {
   bool for_sharing = false;
 };
 
+// What the hotspots rank.
+enum class RankBy {
+  kKernel,
+  kCaller,  // The host lines that launch kernels.
+  kRange,
+};
+
 struct ReportOptions {
   size_t top = 0;    // The most kernels, and lines of each, to show. 0 is the format's default.
   size_t width = 0;  // Of text, in columns: 80 or more. 0 is 100.
   bool color = false;
   bool instructions = false;  // JSON lists each instruction too.
+  RankBy by = RankBy::kKernel;
 };
 
 }  // namespace warpline

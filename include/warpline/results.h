@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "warpline/callers.h"
+
 namespace warpline {
 
 struct Stall {
@@ -351,6 +353,9 @@ struct Kernel {
 
   Traffic traffic;
   std::vector<WarpRole> roles;  // Empty unless its warps are specialised.
+
+  // By falling time. They leave out the time of launches whose caller was not seen.
+  std::vector<Caller> callers;
 };
 
 // A model of GPU. Zero is unknown.
@@ -404,6 +409,10 @@ struct Results {
   // The samples that belong to no kernel, and their share of all that were drawn.
   uint64_t unattributed_samples = 0;
   double unattributed_share = 0;
+
+  std::vector<HostFrame> host_frames;
+  std::vector<HostLine> host_lines;  // By falling `time_ns`.
+  std::vector<RangeTime> ranges;     // By falling `total_ns`.
 };
 
 }  // namespace warpline

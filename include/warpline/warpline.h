@@ -20,6 +20,7 @@
 #include "warpline/figures.h"
 #include "warpline/options.h"
 #include "warpline/profile.h"
+#include "warpline/range.h"
 #include "warpline/result.h"
 
 namespace warpline {

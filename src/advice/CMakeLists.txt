@@ -12,6 +12,7 @@ warpline_part(advice
     traffic.cc
     verdict.cc
     workload.cc
+    compare/callers.cc
     compare/compare.cc
     compare/matching.cc
     rules/atomics.cc

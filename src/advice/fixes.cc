@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "attribution/callers/frame_roles.h"
 #include "re2/re2.h"
 
 namespace warpline::advice {
@@ -137,11 +138,11 @@ Language LanguageOf(const model::Kernel& kernel, std::span<const SourceFile> fil
     // Numba mangles its kernels' names, and Triton does not.
     return kernel.mangled_name.starts_with("_Z") ? Language::kNumba : Language::kTriton;
   }
-  static const LazyRE2 kOfLibrary = {
-      R"(^(void )?(at::|at_cuda_detail::|cub::|thrust::|cutlass|cublas|cudnn|cusparse|cufft|curand|nccl|cupy_)"
-      R"(|nvjet_|sm\d+_|(volta|turing|ampere)_|gemmk1_kernel|gemv2[NT]_kernel|std::enable_if<.*internal::gemvx|pytorch_flash::|fmha_))"};
-  return has_lines || RE2::PartialMatch(kernel.name, *kOfLibrary) ? Language::kLibrary
-                                                                  : Language::kCuda;
+  static const LazyRE2 kOfTemplates = {"^(void )?(cub::|thrust::|cutlass)"};
+  const bool of_library = has_lines || kernel.why_no_lines == model::WhyNoLines::kLibraryKernel ||
+                          attribution::IsPrecompiledKernel(kernel.name) ||
+                          RE2::PartialMatch(kernel.name, *kOfTemplates);
+  return of_library ? Language::kLibrary : Language::kCuda;
 }
 
 std::string_view FixText(Fix fix, Language language) {

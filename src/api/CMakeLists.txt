@@ -1,11 +1,15 @@
 warpline_part(api
   SOURCES
+    callers/finish_callers.cc
+    callers/inductor.cc
+    callers/text_files.cc
     compare.cc
     embed_sources.cc
     finish.cc
     joined_run.cc
     profile.cc
     profiler.cc
+    range.cc
   USES warpline_advice warpline_attribution warpline_recording warpline_report warpline_sampling
     warpline_symbolize)
 

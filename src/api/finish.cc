@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "api/callers/finish_callers.h"
 #include "api/embed_sources.h"
 #include "symbolize/cubin.h"
 #include "symbolize/trim.h"
@@ -44,6 +45,7 @@ void WithholdSources(recording::Recording& recording) {
 }
 
 void Finish(recording::Recording& recording, const FinishOptions& options) {
+  FinishCallers(options, recording);
   const auto used = FunctionsInUse(recording);
   std::erase_if(recording.cubins, [&](const auto& entry) { return !used.contains(entry.first); });
 

@@ -15,6 +15,9 @@ warpline_part(attribution
     breakdown/roles.cc
     breakdown/sample_check.cc
     breakdown/section.cc
+    callers/frame_roles.cc
+    callers/host_stacks.cc
+    callers/share_time.cc
     gather/callees.cc
     gather/counted_launch.cc
     gather/dependent_grids.cc
@@ -32,6 +35,7 @@ warpline_part(attribution
     model/names.cc
     projection/explanations.cc
     projection/figures.cc
+    projection/host_lines.cc
     projection/project.cc
     projection/waiting.cc
     source/evidence.cc

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "attribution/breakdown/breakdown.h"
 #include "attribution/breakdown/patterns.h"
+#include "attribution/callers/share_time.h"
 #include "attribution/gather/kernel_facts.h"
 #include "attribution/gather/kernel_time.h"
 #include "attribution/gather/run_time.h"
@@ -151,6 +152,7 @@ absl::StatusOr<model::Analysis> Attribute(const recording::Recording& recording,
   Symbols symbols(recording, analysis.function_names);
   SourceFiles files;
   const BreakdownInputs inputs{options.inline_view, analysis.stall_names, symbols, files};
+  HostStacks host_stacks(recording, analysis.host_frames);
   for (const auto& [key, facts] : GatherKernels(recording, processes, sampling, symbols)) {
     model::Kernel kernel{.name = symbolize::Demangle(key.name), .mangled_name = key.name};
     kernel.time_ns_by_process.resize(processes.size());
@@ -161,6 +163,8 @@ absl::StatusOr<model::Analysis> Attribute(const recording::Recording& recording,
     }
     BreakDown(key, facts, inputs, kernel);
     symbols.ForgetCode(key);
+    kernel.callers = ShareAmongCallers(key, facts, kernel.time_ns.value_or(0), host_stacks,
+                                       analysis.host_frames);
     kernel.why_uncounted = FindWhyUncounted(kernel, facts, collects_counts);
     kernel.why_no_lines = FindWhyNoLines(kernel, facts, sampling, symbols);
     kernel.better_period = FindBetterPeriod(kernel, facts, sampling);

@@ -91,8 +91,9 @@ std::vector<Warning> CollectionWarnings(const recording::Recording& recording) {
   warnings.reserve(recording.problems.size());
   for (const recording::Problem& problem : recording.problems) {
     if (problem.code != recording::kSourcesWithheld)
-      warnings.push_back(
-          {problem.code, problem.message, problem.code == recording::kStillAttached});
+      warnings.push_back({problem.code, problem.message,
+                          problem.code == recording::kStillAttached ||
+                              problem.code == recording::kPythonFramesMissing});
   }
   std::vector<std::string> ended_early;
   for (const auto& [id, process] : recording.processes) {

@@ -51,6 +51,7 @@
   X(cuStreamGetGreenCtx)               \
   X(cuGreenCtxGetDevResource)          \
   X(cuStreamIsCapturing)               \
+  X(cuStreamGetCaptureInfo_v3)         \
   X(cuThreadExchangeStreamCaptureMode) \
   X(cuKernelGetFunction)               \
   X(cuKernelGetName)                   \

@@ -44,7 +44,7 @@ absl::Status InitializeDriver() {
   return api.ok() ? WARPLINE_CALL(*api, cuInit, 0) : api.status();
 }
 
-bool ConnectNvtx(void* get_export_table) {
+bool ConnectNvtxToCupti(void* get_export_table) {
   const absl::StatusOr<Api> api = LoadCudaApi();
   if (!api.ok()) return false;
   const auto connect =

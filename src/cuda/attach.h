@@ -12,7 +12,7 @@ struct Api;
 absl::Status InitializeDriver();
 
 // Hands NVTX's ranges to CUPTI, given the argument of NVTX's call to its injection library.
-bool ConnectNvtx(void* get_export_table);
+bool ConnectNvtxToCupti(void* get_export_table);
 
 // Readies a running program for CUPTI to attach to it. Attaching waits for the device and holds up
 // other threads' calls meanwhile, which hangs a program with a persistent kernel. So this waits,

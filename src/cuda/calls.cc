@@ -14,6 +14,8 @@ constexpr std::pair<std::string_view, CallKind> kCallPrefixes[] = {
     {"cuLaunchCooperativeKernel", CallKind::kLaunchCooperative},
     {"cuLaunch", CallKind::kGated},
     {"cuGraphLaunch", CallKind::kGraphLaunch},
+    {"cuGraphAddKernelNode", CallKind::kGraphAddNode},
+    {"cuGraphAddNode", CallKind::kGraphAddNode},
     {"cuGraphInstantiate", CallKind::kGraphInstantiate},
     {"cuGraphConditionalHandleCreate", CallKind::kConditionalHandle},
     {"cuGraphExecGet", CallKind::kIgnored},

@@ -18,6 +18,7 @@ enum class CallKind : uint8_t {
   kLaunchCooperative,
   kLaunchEx,
   kGraphLaunch,
+  kGraphAddNode,  // Adds what may be a kernel to a graph.
   kGraphInstantiate,
   kGraphEdit,          // Changes or destroys an executable graph.
   kConditionalHandle,  // Makes the handle that a graph's conditional node needs.

@@ -51,6 +51,19 @@ recording::Device DescribeDevice(const Api& api, CUdevice device) {
   };
 }
 
+CUgraphNode LastCapturedNode(const Api& api, CUstream stream) {
+  const OwnCalls own(api);
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  const CUgraphNode* ends = nullptr;
+  const CUgraphEdgeData* edges =
+      nullptr;  // Unless it is asked for, a programmatic edge is an error.
+  size_t count = 0;
+  const bool known = api.cuStreamGetCaptureInfo_v3(stream, &status, nullptr, nullptr, &ends, &edges,
+                                                   &count) == CUDA_SUCCESS &&
+                     status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count == 1;
+  return known ? ends[0] : nullptr;
+}
+
 std::optional<uint32_t> GreenContextSms(const Api& api, CUstream stream) {
   const OwnCalls own(api);
   CUgreenCtx green = nullptr;

@@ -17,6 +17,9 @@ uint32_t DefaultPeriod(const recording::Device& device);
 // The SMs of the green context that `stream` belongs to, or nothing if it belongs to none.
 std::optional<uint32_t> GreenContextSms(const Api& api, CUstream stream);
 
+// The node that the last call has added to the graph which `stream` is being captured into.
+CUgraphNode LastCapturedNode(const Api& api, CUstream stream);
+
 // Reads a GPU's present SM clock through NVML, which it loads when first asked. For one thread.
 class SmClock {
  public:

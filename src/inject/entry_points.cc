@@ -3,9 +3,10 @@
 #include <atomic>
 #include <exception>
 
-#include "cuda/attach.h"
+#include "cuda/nvtx.h"
 #include "inject/injected.h"
 #include "sampling/launcher_protocol.h"
+#include "sampling/open_ranges.h"
 #include "warpline/result.h"
 
 namespace {
@@ -28,7 +29,13 @@ WARPLINE_EXPORT int InitializeInjection() try {
 
 // Called at the program's first use of NVTX.
 WARPLINE_EXPORT int InitializeInjectionNvtx2(void* get_export_table) try {
-  return warpline::cuda::ConnectNvtx(get_export_table) ? 1 : 0;
+  static const bool traces = warpline::sampling::RequestFromEnvironment()
+                                 .value_or(warpline::sampling::LauncherRequest{})
+                                 .options.collect == warpline::Collect::kTimeline;
+  return warpline::cuda::ConnectNvtx(get_export_table, warpline::sampling::kOpenRangesListener,
+                                     traces)
+             ? 1
+             : 0;
 } catch (const std::exception&) {
   return 0;
 }

@@ -114,6 +114,8 @@ bool Injected::Leave(const char* path) {
   stretch->cubins.merge(whole->cubins);
   stretch->counts.merge(whole->counts);
   stretch->problems.merge(whole->problems);
+  stretch->host_frames.merge(whole->host_frames);
+  stretch->host_stacks.merge(whole->host_stacks);
   for (auto& [id, process] : stretch->processes) {
     recording::Process& earlier = whole->processes[id];
     process.names.merge(earlier.names);

@@ -42,6 +42,17 @@ void Add(Launches& into, const Launches& later) {
   into.sms = std::max(into.sms, later.sms);
 }
 
+void Add(SiteLaunches& into, const SiteLaunches& later) {
+  into.count += later.count;
+  into.seen += later.seen;
+  into.timed += later.timed;
+  into.timed_ns += later.timed_ns;
+}
+
+void Add(HostFrame& into, HostFrame& later) {
+  if (into.text < later.text) into.text = std::move(later.text);
+}
+
 void Add(CountedLaunch& into, CountedLaunch& later) {
   if (later.launches >= into.launches) into = std::move(later);
 }
@@ -78,6 +89,7 @@ void Add(Gpu& into, Gpu& later) {
   into.several_streams |= later.several_streams;
   Add(into.busy, later.busy);
   Add(into.launches, later.launches);
+  Add(into.sites, later.sites);
 }
 
 void Add(Process& into, Process& later) {
@@ -102,6 +114,8 @@ void Merge(Recording& into, Recording later) {
   into.sources.merge(later.sources);
   Add(into.losses, later.losses);
   into.problems.merge(later.problems);
+  Add(into.host_frames, later.host_frames);
+  into.host_stacks.merge(later.host_stacks);
 }
 
 void MergeCounts(Recording& into, const FunctionKey& kernel, CountedLaunch later) {
@@ -110,6 +124,8 @@ void MergeCounts(Recording& into, const FunctionKey& kernel, CountedLaunch later
   one.emplace(std::move(key), std::move(later));
   Add(into.counts, one);
 }
+
+void MergeSiteLaunches(SiteLaunches& into, const SiteLaunches& later) { Add(into, later); }
 
 void MergeCounters(KernelCounters& into, const KernelCounters& later) { Add(into, later); }
 

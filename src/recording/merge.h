@@ -15,6 +15,8 @@ void MergeCounts(Recording& into, const FunctionKey& kernel, CountedLaunch later
 // Adds further samples of a kernel's performance counters. A counter that either lacks is unknown.
 void MergeCounters(KernelCounters& into, const KernelCounters& later);
 
+void MergeSiteLaunches(SiteLaunches& into, const SiteLaunches& later);
+
 }  // namespace warpline::recording
 
 #endif  // WARPLINE_RECORDING_MERGE_H_

@@ -22,6 +22,7 @@ class TableReader {
     ReadFunctions();
     ReadGpus();
     ReadLaunches();
+    ReadLaunchSites();
     ReadTimeline();
     ReadSamples();
     ReadCountedLaunches();
@@ -92,6 +93,27 @@ class TableReader {
     Launches launches;
     while (rows.Next(process, ordinal, kernel, ShapeColumns(shape), LaunchColumns(launches))) {
       GpuOf(process, ordinal).launches[FunctionOf(kernel)][shape] = launches;
+    }
+  }
+
+  void ReadLaunchSites() {
+    uint64_t id = 0;
+    Statement frames = Select(Table::kHostFrames);
+    for (HostFrame frame; frames.Next(id, FrameColumns(frame));) {
+      if (frame.kind > HostFrame::Kind::kOperator) db_.Damaged("an unknown kind of host frame");
+      recording_.host_frames[id] = frame;
+    }
+    Statement stacks = Select(Table::kHostStacks);
+    for (HostStack stack; stacks.Next(id, stack.outer, stack.frame);) {
+      recording_.host_stacks[id] = stack;
+    }
+    Statement rows = Select(Table::kLaunchSites);
+    uint32_t ordinal = 0;
+    int64_t kernel = 0;
+    LaunchSite site;
+    for (SiteLaunches launches; rows.Next(id, ordinal, kernel, SiteColumns(site, launches));) {
+      site.kernel = FunctionOf(kernel);
+      GpuOf(id, ordinal).sites[site] = launches;
     }
   }
 

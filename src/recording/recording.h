@@ -232,6 +232,64 @@ struct Launches {
   bool operator==(const Launches&) const = default;
 };
 
+// One frame of a host thread's stack, or one range that was open in the thread.
+struct HostFrame {
+  // Files store the numbers, so they never change.
+  enum class Kind : uint8_t {
+    // A return address that has not been looked up. `file` is the program or library, and
+    // `function` is that file's build id in hexadecimal, if it has one.
+    kAddress = 0,
+    kNative = 1,  // `function` is mangled. Without a `line`, `file` is the program or library.
+    kPython = 2,
+    kRange = 3,     // `function` is its name.
+    kOperator = 4,  // `function` lists the operators that a compiler has fused into the kernel.
+  };
+  Kind kind = Kind::kAddress;
+  std::string function;
+  std::string file;
+  uint32_t line = 0;     // 0 is unknown.
+  uint64_t address = 0;  // As the file's own symbols count it. It is 0 once a function is known.
+  std::string text;      // Of that one line, if it is embedded.
+  bool operator==(const HostFrame&) const = default;
+};
+
+// Frames and stacks are named by a hash of what they hold (see host_stacks.h), so that the same one
+// has the same id in every process.
+using FrameId = uint64_t;
+using StackId = uint64_t;
+inline constexpr StackId kEmptyStack = 0;
+
+// A stack is its innermost frame on top of another stack. Nested ranges form stacks too.
+struct HostStack {
+  StackId outer = kEmptyStack;
+  FrameId frame = 0;
+  bool operator==(const HostStack&) const = default;
+};
+
+// Where on the host a launch was made. For a graph's node, that is where the node was made.
+struct Caller {
+  StackId stack = kEmptyStack;
+  StackId ranges = kEmptyStack;
+  auto operator<=>(const Caller&) const = default;
+};
+
+struct LaunchSite {
+  FunctionKey kernel;
+  Shape shape;
+  Caller caller;
+  auto operator<=>(const LaunchSite&) const = default;
+};
+
+struct SiteLaunches {
+  // Where launches are many, only some are `seen`, and each of those stands for several in `count`.
+  uint64_t count = 0;
+  uint64_t seen = 0;
+  // Some that were traced or, in a mode without the trace, read by events.
+  uint64_t timed = 0;
+  uint64_t timed_ns = 0;
+  bool operator==(const SiteLaunches&) const = default;
+};
+
 // How long SMs were busy in one function on one GPU: each sample stands for 2^period cycles of one
 // SM.
 struct BusyTime {
@@ -271,6 +329,7 @@ struct Gpu {
   // began, or was launched from the GPU.
   std::map<FunctionKey, BusyTime> busy;
   std::map<FunctionKey, std::map<Shape, Launches>> launches;
+  std::map<LaunchSite, SiteLaunches> sites;  // Who made those launches, as far as that was seen.
   bool operator==(const Gpu&) const = default;
 };
 
@@ -387,6 +446,8 @@ inline constexpr char kTraceTaken[] = "trace_taken";
 inline constexpr char kCountersIncomplete[] = "counters_incomplete";
 // A note, and no fault: CUPTI could not be taken out of the process at the end.
 inline constexpr char kStillAttached[] = "still_attached";
+// A note: the program runs in a Python whose frames cannot be read.
+inline constexpr char kPythonFramesMissing[] = "python_frames_missing";
 // No fault, but it travels with the problems: the user chose to keep source text out.
 inline constexpr char kSourcesWithheld[] = "sources_withheld";
 
@@ -405,6 +466,10 @@ struct Recording {
   std::map<SourceKey, Source> sources;
   std::map<std::string, uint64_t> losses;  // By LossInfo::code (see loss.h).
   std::set<Problem> problems;
+  // What the launch sites refer to. Merging keeps the first of two, with the later of their texts
+  // in the order of bytes, so that any text replaces none.
+  std::map<FrameId, HostFrame> host_frames;
+  std::map<StackId, HostStack> host_stacks;
   bool operator==(const Recording&) const = default;
 };
 

@@ -108,6 +108,19 @@ Layout LayoutOf(Table table) {
           {"dram_read_bytes", kSum, "INTEGER"},
           {"dram_written_bytes", kSum, "INTEGER"}, {"l2_sectors", kSum, "INTEGER"},
           {"l1_sectors", kSum, "INTEGER"}, {"tensor_busy_ns", kSum, "INTEGER"}}, true, 3};
+    case Table::kHostFrames:
+      return {"host_frames", {
+          {"id", kKey}, {"kind", kFirst}, {"function", kFirst, kText}, {"file", kFirst, kText},
+          {"line", kFirst}, {"address", kFirst}, {"text", kLarger, kText}}, false, 3};
+    case Table::kHostStacks:
+      return {"host_stacks", {{"id", kKey}, {"outer_stack", kFirst}, {"frame", kFirst}}, true, 3};
+    case Table::kLaunchSites:
+      return {"launch_sites", {
+          {"process", kKey}, {"gpu", kKey}, {"kernel", kKey},
+          {"grid_x", kKey}, {"grid_y", kKey}, {"grid_z", kKey},
+          {"block_x", kKey}, {"block_y", kKey}, {"block_z", kKey}, {"dynamic_shared_bytes", kKey},
+          {"stack", kKey}, {"ranges", kKey}, {"count", kSum}, {"seen", kSum}, {"timed", kSum},
+          {"timed_ns", kSum}}, true, 3};
     case Table::kNames:
       return {"names", {{"process", kKey}, {"id", kKey}, {"name", kFirst, kText}}};
     case Table::kActivities:

@@ -34,6 +34,9 @@ enum class Table : uint8_t {
   kPatterns,
   kUncounted,
   kCounters,
+  kHostFrames,
+  kHostStacks,
+  kLaunchSites,
   kNames,
   kActivities,
   kCubins,
@@ -104,6 +107,16 @@ auto LaunchColumns(auto& l) {
                   l.timed_roughly.total_ns, l.timed_roughly.total_squared_ns, l.timed_alone.count,
                   l.timed_alone.total_ns, l.timed_alone.total_squared_ns, l.timed_in_front.count,
                   l.timed_in_front.total_ns, l.timed_in_front.total_squared_ns, l.sms);
+}
+
+auto FrameColumns(auto& f) {
+  return std::tie(f.kind, f.function, f.file, f.line, f.address, f.text);
+}
+
+auto SiteColumns(auto& site, auto& launches) {
+  return std::tuple_cat(ShapeColumns(site.shape),
+                        std::tie(site.caller.stack, site.caller.ranges, launches.count,
+                                 launches.seen, launches.timed, launches.timed_ns));
 }
 
 auto ActivityColumns(auto& a) {

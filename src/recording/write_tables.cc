@@ -40,6 +40,10 @@ absl::Status TableWriter::Append(const Recording& later) {
   for (const auto& [kernel, counters] : later.counters) {
     Into(Table::kCounters).Run(IdOf(kernel), CounterColumns(counters));
   }
+  for (const auto& [id, frame] : later.host_frames)
+    Into(Table::kHostFrames).Run(id, FrameColumns(frame));
+  for (const auto& [id, stack] : later.host_stacks)
+    Into(Table::kHostStacks).Run(id, stack.outer, stack.frame);
   for (const auto& [id, image] : later.cubins) WriteCubin(id, image);
   for (const auto& [key, source] : later.sources) {
     Into(Table::kSources)
@@ -86,6 +90,9 @@ void TableWriter::WriteProcess(uint64_t id, const Process& process) {
         Into(Table::kLaunches)
             .Run(id, ordinal, kernel_id, ShapeColumns(shape), LaunchColumns(launches));
       }
+    }
+    for (const auto& [site, launches] : gpu.sites) {
+      Into(Table::kLaunchSites).Run(id, ordinal, IdOf(site.kernel), SiteColumns(site, launches));
     }
   }
   for (const auto& [key, name] : process.names) Into(Table::kNames).Run(id, key, name);

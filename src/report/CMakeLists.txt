@@ -16,6 +16,7 @@ set_source_files_properties(${page_template} PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 
 warpline_part(report
   SOURCES
+    caller_phrases.cc
     fields.cc
     json_writer.cc
     numbers.cc
@@ -37,6 +38,7 @@ warpline_part(report
     page/html.cc
     page/profile_data.cc
     page/timeline_data.cc
+    text/callers.cc
     text/count_table.cc
     text/diff_text.cc
     text/emulated.cc

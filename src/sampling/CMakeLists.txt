@@ -1,10 +1,12 @@
 warpline_part(sampling
   SOURCES
     collector.cc launch_ledger.cc launcher_protocol.cc locks.cc modes.cc program_call.cc
-    recorder.cc selector.cc session.cc shape_times.cc this_process.cc
+    open_ranges.cc recorder.cc selector.cc session.cc shape_times.cc this_process.cc
     calls/call_handler.cc calls/launch_handler.cc
     registry/contexts.cc registry/cubin_search.cc registry/cubin_store.cc registry/graph_table.cc
-    registry/kernel_table.cc registry/own_work.cc
+    registry/kernel_table.cc registry/own_work.cc registry/site_table.cc
+    sources/callers/callers.cc sources/callers/loaded_objects.cc sources/callers/native_stacks.cc
+    sources/callers/python_exit.cc sources/callers/python_stack.cc
     sources/hardware_counts.cc sources/pc_samples.cc
     sources/counters/gpu_samplers.cc sources/counters/performance_counters.cc
     sources/counters/sample_join.cc sources/counters/waiting_windows.cc

@@ -29,6 +29,7 @@ void VisitNumbers(Request& request, const Visitor& visit) {
   visit("WARPLINE_RUN_PERIOD", request.options.period);
   visit("WARPLINE_RUN_COUNT", request.options.count);
   visit("WARPLINE_RUN_COUNT_LAUNCH", request.options.count_launch);
+  visit("WARPLINE_RUN_CALLERS", request.options.callers);
   visit("WARPLINE_RUN_COUNTS_ONLY", request.counts_only);
   visit("WARPLINE_RUN_READS_COUNTERS", request.reads_counters);
 }
@@ -55,9 +56,12 @@ std::map<std::string, std::string> ToEnvironment(const LauncherRequest& request,
   VisitNumbers(request, [&](const char* name, auto value) {
     variables[name] = std::to_string(static_cast<uint64_t>(value));
   });
-  if (request.options.collect == Collect::kTimeline && !request.counts_only &&
-      !request.reads_counters) {
-    variables["NVTX_INJECTION64_PATH"] = injection_library;
+  // NVTX takes one tool. Only the timeline is reason enough to displace another.
+  constexpr char kNvtxVariable[] = "NVTX_INJECTION64_PATH";
+  const bool wants_ranges = request.options.collect == Collect::kTimeline ||
+                            (request.options.callers && std::getenv(kNvtxVariable) == nullptr);
+  if (wants_ranges && !request.counts_only && !request.reads_counters) {
+    variables[kNvtxVariable] = injection_library;
   }
   return variables;
 }

@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "sampling/sources/callers/callers.h"
 #include "sampling/sources/counters/performance_counters.h"
 #include "sampling/sources/emulation/emulated_counts.h"
 #include "sampling/sources/hardware_counts.h"
@@ -65,15 +66,15 @@ Mode::Mode(const SourceEnvironment& environment, bool counters_forbidden)
   const bool counts = environment.config.options.count != Count::kNone;
   switch (ChooseMode(environment.config, counters_forbidden)) {
     case recording::Collect::kSamples:
-      Use<PcSamples>(environment);
+      Use<PcSamples, Callers>(environment);
       break;
     case recording::Collect::kLines:
-      counts ? Use<PcSamples, EmulatedCounts, LaunchTimes>(environment)
-             : Use<PcSamples, NoCounts, LaunchTimes>(environment);
+      counts ? Use<PcSamples, EmulatedCounts, Callers, LaunchTimes>(environment)
+             : Use<PcSamples, NoCounts, Callers, LaunchTimes>(environment);
       break;
     case recording::Collect::kTimeline:
-      counts ? Use<PcSamples, EmulatedCounts, Trace>(environment)
-             : Use<PcSamples, NoCounts, Trace>(environment);
+      counts ? Use<PcSamples, EmulatedCounts, Callers, Trace>(environment)
+             : Use<PcSamples, NoCounts, Callers, Trace>(environment);
       break;
     case recording::Collect::kCounts:
       Use<HardwareCounts, PcSamples>(environment);

@@ -26,6 +26,9 @@ struct DirectLaunch : Submission {
   // After a launch, it is null if that has failed.
   Kernel* kernel = nullptr;
   bool function_loaded = false;
+  bool captured =
+      false;  // It only adds a node to a graph. It has `details` and `name`, and no more.
+  Site* site = nullptr;  // Set if its caller was looked at, and `kernel` was known by then.
 
   // These are set after a launch that has succeeded.
   uint64_t ordinal = 0;  // Among the kernel's direct launches that are not routine, from 1.
@@ -51,7 +54,8 @@ struct ProgramCall {
   cuda::CallType type;
   const CUpti_CallbackData* data = nullptr;  // Of the callback that is running.
   uint32_t correlation = 0;
-  bool succeeded = false;  // Set once the driver has done its part.
+  bool succeeded = false;    // Set once the driver has done its part.
+  recording::Caller caller;  // Empty unless a source has looked at who makes the call.
 
   // `launch` is valid in the steps for a launch. In BeforeCall and AfterCall, `graph_launch` has a
   // context if the call launches a graph.

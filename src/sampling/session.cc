@@ -304,6 +304,7 @@ recording::Recording Session::TakeFacts(Publication::Occasion occasion) {
   recording::Recording facts = recorder_.Take();
   recording::Process& process = facts.processes.begin()->second;
   const std::vector<const Kernel*> launched = registry_.kernels.Take(process);
+  registry_.sites.Take(facts);
   registry_.cubins.AddMissingCubins(facts);
   Publication publication{process.info.complete ? Publication::Occasion::kLast : occasion, facts,
                           launched};

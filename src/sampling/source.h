@@ -24,6 +24,7 @@ enum SourceKind : uint32_t {
   kEmulatedCounts = 1 << 3,
   kHardwareCounts = 1 << 4,
   kPerformanceCounters = 1 << 5,
+  kCallers = 1 << 6,
 };
 
 // What a source may ask of its session.
@@ -114,6 +115,8 @@ class Source {
   virtual void OnCubin(const ProgramCall&, std::string_view /*cubin*/) {}
   // After each wanted launch that is not routine, in reverse order.
   virtual void AfterLaunch(ProgramCall&) {}
+  // After each launch that has added a node to a graph, even before collection begins.
+  virtual void AfterCapturedLaunch(ProgramCall&) {}
 
   // Around every other call, including the launch of a graph. Those that only pass the gate, such
   // as copies, get no AfterCall.

@@ -5,5 +5,5 @@ warpline_part(kernel_image
 
 warpline_part(symbolize
   SOURCES cubin.cc debug_info.cc decode.cc flow_graph.cc line_table.cc modifiers.cc names.cc
-    opcodes.cc trim.cc unit_strings.cc
-  USES warpline_kernel_image absl::flat_hash_set absl::inlined_vector PkgConfig::libdw)
+    host_symbols.cc opcodes.cc trim.cc unit_strings.cc
+  USES warpline_kernel_image absl::flat_hash_set absl::inlined_vector absl::cleanup PkgConfig::libdw)

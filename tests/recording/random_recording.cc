@@ -31,6 +31,11 @@ class Generator {
     for (int i = Some(); i > 0; --i) r.sources[{Text(), Id(), 7, Id()}] = {Image(), Below(2) == 0};
     for (int i = Some(); i > 0; --i) r.losses[Text()] = Large();
     for (int i = Some(); i > 0; --i) r.problems.insert({Text(), Text()});
+    for (int i = Some(); i > 0; --i) {
+      r.host_frames[Id()] = {
+          static_cast<HostFrame::Kind>(Below(5)), Text(), Text(), Word(), Large(), Text()};
+    }
+    for (int i = Some(); i > 0; --i) r.host_stacks[Id()] = {Id(), Id()};
     return r;
   }
 
@@ -87,6 +92,9 @@ class Generator {
       gpu.launches[Function()][MakeShape()] = {
           Large(), Large(), Large(),         Large(),         MakeDurations(), MakeDurations(),
           Real(),  Real(),  MakeDurations(), MakeDurations(), MakeDurations()};
+    }
+    for (int i = 3 * Some(); i > 0; --i) {
+      gpu.sites[{Function(), MakeShape(), {Id(), Id()}}] = {Large(), Large(), Large(), Large()};
     }
     return gpu;
   }

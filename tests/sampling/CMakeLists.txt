@@ -5,6 +5,7 @@ warpline_test(sampling
     permission_test.cc phase_test.cc routine_test.cc selector_test.cc
     ../base/early_load_test.cc ../base/gate_test.cc ../cuda/code_image_test.cc
     registry/contexts_test.cc registry/graph_test.cc
+    sources/callers_test.cc
     sources/device_data_test.cc sources/emulated_counts_test.cc sources/hardware_counts_test.cc
     sources/host_delay_test.cc sources/launch_sample_test.cc sources/launch_timer_test.cc
     sources/overlap_test.cc sources/performance_counters_test.cc sources/sample_join_test.cc

@@ -13,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "advice/compare/callers.h"
 #include "advice/compare/matching.h"
 #include "advice/load.h"
 #include "recording/loss.h"
@@ -88,6 +89,22 @@ double SamplingErrorNs(const Kernel& kernel, std::optional<uint64_t> line_ns) {
          Ns(kernel.cost.time_ns);
 }
 
+// The part of the noise of a host line's time that is due to one profile.
+double HostLineNoiseNs(const Results& results, std::optional<uint32_t> index) {
+  constexpr double kApportionedDrift = 0.05;
+  if (!index) return 0;
+  const HostLine& line = results.host_lines[*index];
+  double variance = 0;
+  double drift_ns = line.apportioned ? kApportionedDrift * Ns(line.total_ns) : 0;
+  for (const KernelShare& share : line.kernels) {
+    const Kernel& kernel = results.kernels[share.kernel];
+    variance += std::pow(StandardErrorNs(kernel) * ShareOfKernel(kernel, share.time_ns), 2);
+    drift_ns += (IsEstimated(kernel) ? kEstimatedDrift : kMeasuredDrift) * Ns(share.time_ns);
+  }
+  return (kStandardErrors * std::sqrt(variance) + drift_ns) *
+         Share(Ns(line.time_ns), Ns(line.total_ns));
+}
+
 template <typename Row>
 void SortByChange(std::vector<Row>& rows) {
   const auto rank = [](const Row& row) {
@@ -118,6 +135,13 @@ class Comparer {
     }
     SortByChange(comparison.kernels);
     comparison.time = Judge(TotalNs(old_.results()), TotalNs(new_.results()), noise_ns);
+    comparison.callers = MatchCallers(old_.results(), new_.results());
+    for (CallerComparison& row : comparison.callers) {
+      row.time = Judge(row.time.old_ns, row.time.new_ns,
+                       std::hypot(HostLineNoiseNs(old_.results(), row.old_line),
+                                  HostLineNoiseNs(new_.results(), row.new_line)));
+    }
+    SortByChange(comparison.callers);
     Warn(comparison);
     return comparison;
   }

@@ -12,7 +12,7 @@ namespace warpline::attribution {
 namespace {
 
 // A kernel that may have called a function.
-struct Caller {
+struct CallingKernel {
   const recording::FunctionKey* key = nullptr;
   KernelFacts* facts = nullptr;
   double own_cycles = 0;
@@ -21,8 +21,8 @@ struct Caller {
   double counted_launches = 0;  // How many launches like the counted one its work amounts to.
 };
 
-Caller DescribeCaller(const recording::FunctionKey& key, KernelFacts& facts) {
-  Caller caller{.key = &key, .facts = &facts};
+CallingKernel DescribeCaller(const recording::FunctionKey& key, KernelFacts& facts) {
+  CallingKernel caller{.key = &key, .facts = &facts};
   double measured_cycles = 0;
   bool measured = !facts.runs.empty();
   for (const auto& [place, run] : facts.runs) {
@@ -44,7 +44,7 @@ Caller DescribeCaller(const recording::FunctionKey& key, KernelFacts& facts) {
 }
 
 // The functions that a kernel calls, as far as its code and its counts tell.
-std::set<recording::FunctionKey> CalledBy(const Caller& caller, Symbols& symbols) {
+std::set<recording::FunctionKey> CalledBy(const CallingKernel& caller, Symbols& symbols) {
   std::set<recording::FunctionKey> called;
   const Symbol symbol = symbols.Find(*caller.key);
   std::vector<const symbolize::Function*> pending;
@@ -65,7 +65,8 @@ std::set<recording::FunctionKey> CalledBy(const Caller& caller, Symbols& symbols
 }
 
 // The instructions that all of a kernel's sampled launches executed in `callee`, if that is known.
-std::optional<double> ExecutedIn(const recording::FunctionKey& callee, const Caller& caller) {
+std::optional<double> ExecutedIn(const recording::FunctionKey& callee,
+                                 const CallingKernel& caller) {
   if (caller.facts->counted == nullptr || caller.counted_launches == 0) return std::nullopt;
   if (HasUnknownPaths(*caller.facts->counted)) return std::nullopt;
   const auto& functions = caller.facts->counted->functions;
@@ -81,19 +82,19 @@ std::optional<double> ExecutedIn(const recording::FunctionKey& callee, const Cal
 // Callers are weighed by their executions in the callee if all of them were counted. Failing that,
 // they are weighed by their spare time if all were timed, and otherwise by their own time.
 std::vector<double> WeighCallers(const recording::FunctionKey& callee,
-                                 const std::vector<const Caller*>& callers) {
+                                 const std::vector<const CallingKernel*>& callers) {
   std::vector<std::optional<double>> executed;
   executed.reserve(callers.size());
-  for (const Caller* caller : callers) executed.push_back(ExecutedIn(callee, *caller));
+  for (const CallingKernel* caller : callers) executed.push_back(ExecutedIn(callee, *caller));
   if (std::all_of(executed.begin(), executed.end(), [](const auto& n) { return n == 0.0; })) {
     // No counted launch ran it, so other launches must have, and the counts say nothing.
     executed.assign(callers.size(), std::nullopt);
   }
   const bool all_counted =
       std::all_of(executed.begin(), executed.end(), [](const auto& n) { return n.has_value(); });
-  const bool all_timed = std::all_of(callers.begin(), callers.end(), [](const Caller* caller) {
-    return caller->spare_cycles.has_value();
-  });
+  const bool all_timed =
+      std::all_of(callers.begin(), callers.end(),
+                  [](const CallingKernel* caller) { return caller->spare_cycles.has_value(); });
   std::vector<double> weights;
   for (size_t i = 0; i < callers.size(); ++i) {
     if (all_counted || executed[i] == 0.0) {
@@ -121,7 +122,8 @@ std::map<uint32_t, recording::FunctionSamples> SumByPeriod(const std::vector<Sam
 }
 
 void ShareSamples(const recording::FunctionKey& key, uint32_t period,
-                  recording::FunctionSamples&& left, const std::vector<const Caller*>& callers,
+                  recording::FunctionSamples&& left,
+                  const std::vector<const CallingKernel*>& callers,
                   const std::vector<double>& weights) {
   std::vector<model::Portion> portions = model::PortionsInTurn(weights);
   for (size_t i = 0; i < callers.size(); ++i) {
@@ -139,7 +141,7 @@ void ShareSamples(const recording::FunctionKey& key, uint32_t period,
 }
 
 // Busy time stays on its GPU: it goes to the callers that ran there, if any is known to have.
-void ShareBusyTime(Place place, const Run& busy, const std::vector<const Caller*>& callers,
+void ShareBusyTime(Place place, const Run& busy, const std::vector<const CallingKernel*>& callers,
                    const std::vector<double>& weights) {
   std::vector<double> here = weights;
   for (size_t i = 0; i < callers.size(); ++i) {
@@ -160,12 +162,12 @@ void ShareBusyTime(Place place, const Run& busy, const std::vector<const Caller*
 
 void ShareCallees(KernelsByKey&& callees, Symbols& symbols, KernelsByKey& kernels) {
   if (callees.empty()) return;
-  std::vector<Caller> all;
+  std::vector<CallingKernel> all;
   all.reserve(kernels.size());
   for (auto& [key, facts] : kernels) all.push_back(DescribeCaller(key, facts));
-  std::map<recording::FunctionKey, std::vector<const Caller*>> callers_of;
-  std::map<recording::CubinId, std::vector<const Caller*>> kernels_in;
-  for (const Caller& caller : all) {
+  std::map<recording::FunctionKey, std::vector<const CallingKernel*>> callers_of;
+  std::map<recording::CubinId, std::vector<const CallingKernel*>> kernels_in;
+  for (const CallingKernel& caller : all) {
     kernels_in[caller.key->cubin].push_back(&caller);
     for (const recording::FunctionKey& key : CalledBy(caller, symbols)) {
       if (callees.contains(key)) callers_of[key].push_back(&caller);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "attribution/callers/frame_roles.h"
 #include "attribution/model/uncounted_reasons.h"
 
 namespace warpline::attribution {
@@ -48,8 +49,11 @@ std::optional<model::WhyNoLines> FindWhyNoLines(const model::Kernel& kernel,
   if (std::ranges::any_of(kernel.lines, has_samples)) return std::nullopt;
   const recording::CubinId id = kernel.functions.front().cubin;
   const symbolize::Cubin* cubin = symbols.Open(id);
+  const bool of_library = IsPrecompiledKernel(kernel.name) ||
+                          (!kernel.callers.empty() && !kernel.callers[0].operator_name.empty());
   if (kernel.cost.samples > 0) {
-    return symbols.errors().contains(id) ? WhyNoLines::kDamagedCubin : WhyNoLines::kNoLineTable;
+    if (symbols.errors().contains(id)) return WhyNoLines::kDamagedCubin;
+    return of_library ? WhyNoLines::kLibraryKernel : WhyNoLines::kNoLineTable;
   }
   if (facts.unnamed_share > 0) return WhyNoLines::kUnnamedCallees;
   if (facts.may_be_unnamed) return WhyNoLines::kSamplesUnattributed;
@@ -61,8 +65,9 @@ std::optional<model::WhyNoLines> FindWhyNoLines(const model::Kernel& kernel,
                static_cast<double>(sampling.foreign_samples())) > kSurelySampled) {
     return WhyNoLines::kSamplesUnattributed;
   }
-  return cubin != nullptr && !cubin->has_lines() ? WhyNoLines::kTooShortAndNoLineTable
-                                                 : WhyNoLines::kTooShort;
+  return cubin != nullptr && !cubin->has_lines() && !of_library
+             ? WhyNoLines::kTooShortAndNoLineTable
+             : WhyNoLines::kTooShort;
 }
 
 std::optional<uint32_t> FindBetterPeriod(const model::Kernel& kernel, const KernelFacts& facts,

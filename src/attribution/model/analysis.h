@@ -104,6 +104,7 @@ struct CountedLaunch {
 enum class WhyNoLines : uint8_t {
   kDamagedCubin,
   kNoLineTable,
+  kLibraryKernel,  // It has no line table, and its user cannot give it one.
   kUnnamedCallees,
   kSamplingFailed,
   kSamplesUnattributed,
@@ -173,6 +174,7 @@ struct Kernel {
   // none.
   uint32_t pipeline_stages = 0;
   std::optional<recording::KernelCounters> counters;
+  std::vector<Caller> callers;
 
   // Advice fills these in.
   Traffic traffic;
@@ -187,6 +189,7 @@ struct Analysis {
   std::vector<Device> devices;
   std::vector<Process> processes;
   std::vector<Warning> warnings;
+  std::vector<HostFrame> host_frames;
   uint64_t time_ns = 0;  // Of the kernels whose time is known.
   uint64_t filtered_out_ns = 0;
   std::optional<uint64_t> lost_samples;

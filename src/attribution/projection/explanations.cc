@@ -63,6 +63,9 @@ std::string Explain(model::WhyNoLines why, std::optional<uint32_t> better_period
       return "Its cubin could not be read, and a warning says why.";
     case kNoLineTable:
       return absl::StrCat("It has no line table. ", kLineInfoRemedy);
+    case kLibraryKernel:
+      return "It is a library's kernel, without a line table. `warpline report --by caller` ranks "
+             "the lines that launch such kernels.";
     case kUnnamedCallees:
       return absl::StrCat("Most of its time may be in the functions that it calls. ",
                           kUnnamedCalleesRemedy);

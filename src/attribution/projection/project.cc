@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "attribution/projection/explanations.h"
+#include "attribution/projection/host_lines.h"
 #include "attribution/projection/waiting.h"
 
 namespace warpline::attribution {
@@ -102,7 +103,8 @@ Kernel KernelSummary(const model::Kernel& kernel, const model::Analysis& analysi
                 .available_sms = kernel.available_sms,
                 .grid_wait_share = kernel.grid_wait_share,
                 .traffic = kernel.traffic,
-                .roles = kernel.roles};
+                .roles = kernel.roles,
+                .callers = kernel.callers};
   if (kernel.counted) {
     result.counted_shape = kernel.counted->shape;
     result.counts_source = kernel.counted->source;
@@ -162,13 +164,15 @@ Results Summarize(const model::Analysis& analysis) {
                   .partial = analysis.partial,
                   .blame = analysis.blame,
                   .unattributed_samples = analysis.unattributed_samples,
-                  .unattributed_share = analysis.unattributed_share};
+                  .unattributed_share = analysis.unattributed_share,
+                  .host_frames = analysis.host_frames};
   results.kernels.reserve(analysis.kernels.size());
   for (const model::Kernel& kernel : analysis.kernels) {
     results.kernels.push_back(KernelSummary(kernel, analysis));
     results.launches += kernel.launches.value_or(0);
     results.samples += kernel.cost.samples;
   }
+  TotalCallers(results);
   return results;
 }
 

@@ -16,6 +16,7 @@ namespace {
 struct ReportArgs {
   ProfileArgs profile;
   std::string format;
+  std::string by = "kernel";
   bool instructions = false;
 };
 
@@ -31,10 +32,17 @@ int RunReport(const ReportArgs& args) {
   if (args.profile.sass && format != "html") {
     return FailUsage("--sass goes with --format html. For text, use `annotate --sass`.");
   }
+  if (args.by != "kernel" && (format == "csv" || format == "html")) {
+    return FailUsage(
+        "--by goes with text. The page, JSON, pprof and folded stacks always have callers.");
+  }
   return ShowProfile(
       args.profile, format,
       [&](std::ostream& out, const OpenProfile& profile, ReportOptions options) {
         options.instructions = args.instructions;
+        options.by = args.by == "caller"  ? RankBy::kCaller
+                     : args.by == "range" ? RankBy::kRange
+                                          : RankBy::kKernel;
         const bool only_lines = format == "text" || format == "csv";
         const Results& results = only_lines ? profile.state.summary() : profile.state.Detailed();
         if (format == "html") {
@@ -61,6 +69,7 @@ Command ReportCommand() {
   return {.name = "report",
           .summary = "Show a recording's hotspots, or export it",
           .examples = {"warpline report solve.wlp", "warpline report solve.wlp -o solve.html",
+                       "warpline report train.wlp --by caller",
                        "warpline report rank*.wlp --kernel 'spmv|dot' --top 20",
                        "warpline report solve.wlp --format json | jq '.kernels[0].lines[0]'"},
           .flags = ProfileFlags(
@@ -69,6 +78,10 @@ Command ReportCommand() {
                 &args->format,
                 "Default: the extension of OUT, else text",
                 {.choices = {"text", "json", "csv", "html", "pprof", "folded"}}},
+               {"--by",
+                &args->by,
+                "Rank kernels (default), the host lines that launch them, or named ranges",
+                {.choices = {"kernel", "caller", "range"}}},
                {"--instructions", &args->instructions, "In JSON, list each instruction too"},
                {"--sass", &args->profile.sass, "In HTML, show operands too (uses nvdisasm)"}}),
           .run = [args] { return RunReport(*args); }};

@@ -33,6 +33,7 @@ struct RunArgs {
   bool counters = false;
   bool check_overhead = false;
   bool no_sources = false;
+  bool no_callers = false;
   bool quiet = false;
 };
 
@@ -71,6 +72,7 @@ CollectOptions CollectOptionsOf(const RunArgs& args) {
   if (args.count == "all") options.count = Count::kAll;
   if (args.count == "none") options.count = Count::kNone;
   options.manual_start = args.start == "manual";
+  options.callers = !args.no_callers;
   options.period = static_cast<uint32_t>(args.period);
   options.count_launch = static_cast<uint32_t>(args.count_launch);
   if (args.count_budget) {
@@ -152,6 +154,7 @@ Command RunCommand() {
             {.value = "SECONDS"}},
            {"--no-sources", &args->no_sources,
             "Keep the text of your sources out of the recording"},
+           {"--no-callers", &args->no_callers, "Do not note which host lines launch kernels"},
            {"-q,--quiet", &args->quiet, "Print problems, but no hotspots"},
            {"--check-overhead", &args->check_overhead,
             "Then time native and profiled runs in turn, and state the slowdown"},

@@ -67,6 +67,16 @@ void WriteDiffJson(std::ostream& out, const Comparison& comparison, const Report
               Top(kernel.lines, options.top),
               [&](const LineComparison& line) { LineComparisonFields(json, line); });
         });
+    json.Key("callers").Objects(
+        Top(comparison.callers, options.top), [&](const CallerComparison& caller) {
+          const HostFrame frame = caller.frame.value_or(HostFrame{});
+          TextField(json, "file", frame.file, caller.frame.has_value());
+          json.Field("line", frame.line != 0 ? std::optional(frame.line) : std::nullopt);
+          TextField(json, "function", frame.function, caller.frame.has_value());
+          TextField(json, "text", frame.text, !frame.text.empty());
+          TextField(json, "operator", caller.operator_name, !caller.operator_name.empty());
+          DifferenceFields(json, caller.time);
+        });
     json.Key("warnings").Objects(comparison.warnings, [&](const Warning& warning) {
       json.Field("code", warning.code);
       json.Field("message", warning.message);

@@ -15,24 +15,46 @@ std::string FoldedName(std::string_view name) {
   return text;
 }
 
+// A function and its line are frames of their own, so that its lines gather under it.
+std::string FoldedFrame(std::string_view function, std::string_view file, uint32_t line) {
+  const std::string name = FoldedName(function);
+  return file.empty() ? name : name + ';' + FoldedName(BaseName(file)) + ':' + std::to_string(line);
+}
+
+std::string FoldedPath(const HostPath& path) {
+  std::string text;
+  for (const HostPath::Frame& frame : path.frames)
+    text += FoldedFrame(frame.function, frame.file, frame.line) + ';';
+  return text;
+}
+
+void WriteFoldedKernel(std::ostream& out, const Results& results, const Kernel& kernel) {
+  const std::vector<HostPath> paths = HostPathsOf(results, kernel, /*by_range=*/false);
+  PathShares shares(paths);
+  const std::string name = kernel.short_name + (IsEstimated(kernel) ? " (estimated)" : "");
+  ForEachStack(kernel, [&](const std::vector<StackFrame>& frames, const Cost& cost) {
+    const std::vector<uint64_t> times_ns = shares.Of(cost.time_ns);
+    for (size_t i = 0; i < paths.size(); ++i) {
+      if (times_ns[i] == 0) continue;
+      out << FoldedPath(paths[i]);
+      for (const StackFrame& frame : frames) {
+        const bool outermost = &frame == &frames.front();
+        const Location location = frame.location.value_or(Location{});
+        out << (outermost ? "" : ";")
+            << FoldedFrame(
+                   outermost ? name + (paths.size() > 1 ? " (apportioned)" : "") : frame.function,
+                   frame.location ? results.files[location.file].path : "", location.line);
+      }
+      out << ' ' << std::to_string(times_ns[i]) << '\n';
+    }
+  });
+}
+
 }  // namespace
 
 void WriteFolded(std::ostream& out, const Results& results, const ReportOptions& options) {
-  for (const Kernel& kernel : Top(results.kernels, options.top)) {
-    ForEachStack(kernel, [&](const std::vector<StackFrame>& frames, const Cost& cost) {
-      if (cost.time_ns == 0) return;
-      // A function and its line are frames of their own, so that its lines gather under it.
-      for (const StackFrame& frame : frames) {
-        const bool outermost = &frame == &frames.front();
-        out << (outermost ? "" : ";") << FoldedName(frame.function)
-            << (outermost && IsEstimated(kernel) ? " (estimated)" : "");
-        if (!frame.location) continue;
-        out << ';' << FoldedName(BaseName(results.files[frame.location->file].path)) << ':'
-            << std::to_string(frame.location->line);
-      }
-      out << ' ' << std::to_string(cost.time_ns) << '\n';
-    });
-  }
+  for (const Kernel& kernel : Top(results.kernels, options.top))
+    WriteFoldedKernel(out, results, kernel);
 }
 
 }  // namespace warpline::report

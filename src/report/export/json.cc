@@ -33,6 +33,12 @@ class ResultsJson {
       json_.Field("blame", results_.blame);
       json_.Key("kernels").Objects(Top(results_.kernels, options_.top),
                                    [&](const Kernel& kernel) { KernelFields(kernel); });
+      json_.Key("callers").Objects(Top(results_.host_lines, options_.top),
+                                   [&](const HostLine& line) { HostLineFields(line); });
+      json_.Key("ranges").Objects(Top(results_.ranges, options_.top), [&](const RangeTime& range) {
+        json_.Field("name", range.name);
+        HostTimeFields(range);
+      });
       json_.Key("files").Objects(results_.files, [&](const SourceFile& file) {
         json_.Field("path", file.path);
         json_.Field("user_code", file.is_user_code);
@@ -60,6 +66,50 @@ class ResultsJson {
       json_.Key("file").Null();
       json_.Key("line").Null();
     }
+  }
+
+  void FrameFields(uint32_t index) {
+    const HostFrame& frame = results_.host_frames[index];
+    json_.Field("file", frame.file);
+    json_.Field("line", IfSet(frame.line));
+    json_.Field("function", frame.function);
+    json_.Field("text", IfSet(frame.text));
+    json_.Field("framework", frame.is_framework);
+    json_.Field("user_code", frame.is_user_code);
+  }
+
+  void CallerFields(const Caller& caller) {
+    json_.Key("frames").Objects(caller.frames, [&](uint32_t frame) { FrameFields(frame); });
+    json_.Field("operator",
+                IfSet(caller.operator_name.empty() ? caller.autograd_node : caller.operator_name));
+    json_.Field("autograd_node", IfSet(caller.autograd_node));
+    json_.Field("range",
+                caller.ranges.empty() ? std::nullopt : std::optional(caller.ranges.back()));
+    json_.Key("ranges").Values(caller.ranges);
+    json_.Field("launches", caller.launches);
+    json_.Field("launches_seen", caller.launches_seen);
+    json_.Field("time_ns", caller.time_ns);
+    json_.Field("apportioned", caller.apportioned);
+  }
+
+  // `row` is a HostLine or a RangeTime.
+  template <typename Row>
+  void HostTimeFields(const Row& row) {
+    json_.Field("launches", row.launches);
+    json_.Field("time_ns", row.time_ns);
+    json_.Field("total_ns", row.total_ns);
+    json_.Field("apportioned", row.apportioned);
+    json_.Key("kernels").Objects(Top(row.kernels, options_.top), [&](const KernelShare& share) {
+      json_.Field("short_name", results_.kernels[share.kernel].short_name);
+      json_.Field("time_ns", share.time_ns);
+    });
+  }
+
+  void HostLineFields(const HostLine& line) {
+    json_.Key("frame").Object(line.frame, [&](uint32_t frame) { FrameFields(frame); });
+    json_.Key("user_frame").Object(line.user_frame, [&](uint32_t frame) { FrameFields(frame); });
+    json_.Field("operator", IfSet(line.operator_name));
+    HostTimeFields(line);
   }
 
   void CostFields(const Cost& cost) {
@@ -125,6 +175,8 @@ class ResultsJson {
     json_.Field("verdict_summary", IfSet(kernel.verdict.summary));
     json_.Key("verdict_evidence").Values(kernel.verdict.evidence);
     TrafficFields(kernel.traffic);
+    json_.Key("callers").Objects(Top(kernel.callers, options_.top),
+                                 [&](const Caller& caller) { CallerFields(caller); });
     json_.Key("roles").Objects(kernel.roles,
                                [&](const WarpRole& role) { RoleFields(kernel, role); });
     json_.Key("findings").Objects(kernel.findings, [&](const Finding& finding) {

@@ -66,6 +66,22 @@ class PprofBuilder {
 
   void AddComment(std::string_view text) { profile_.add_int64(pb::kComment, StringId(text)); }
 
+  void AddKernel(const Kernel& kernel) {
+    paths_ = HostPathsOf(results_, kernel, /*by_range=*/true);
+    shares_.assign(sample_types_, PathShares(paths_));
+    ForEachStack(kernel, [&](const std::vector<StackFrame>& frames, const Cost& cost) {
+      AddStack(kernel, frames, cost);
+    });
+  }
+
+  std::string Finish() {
+    std::vector<const std::string*> table(strings_.size());
+    for (const auto& [text, id] : strings_) table[id] = &text;
+    for (const std::string* text : table) profile_.add_string(pb::kStringTable, *text);
+    return std::move(bytes_);
+  }
+
+ private:
   void AddStack(const Kernel& kernel, const std::vector<StackFrame>& frames, const Cost& cost) {
     const uint64_t location = AddLocation(frames);
     const bool all_known = std::ranges::all_of(
@@ -86,14 +102,6 @@ class PprofBuilder {
     AddSample(kernel, location, counted, "", std::move(values));
   }
 
-  std::string Finish() {
-    std::vector<const std::string*> table(strings_.size());
-    for (const auto& [text, id] : strings_) table[id] = &text;
-    for (const std::string* text : table) profile_.add_string(pb::kStringTable, *text);
-    return std::move(bytes_);
-  }
-
- private:
   // pprof prints strings as they are, so they must be safe on a terminal.
   int64_t StringId(std::string_view text) {
     return strings_.try_emplace(Printable(text), strings_.size()).first->second;
@@ -106,9 +114,9 @@ class PprofBuilder {
     ++sample_types_;
   }
 
-  uint64_t FunctionId(const StackFrame& frame) {
-    const int64_t name = StringId(frame.function);
-    const int64_t file = frame.location ? StringId(results_.files[frame.location->file].path) : 0;
+  uint64_t FunctionId(std::string_view function_name, std::string_view path) {
+    const int64_t name = StringId(function_name);
+    const int64_t file = StringId(path);
     const auto [entry, is_new] = functions_.try_emplace({name, file}, functions_.size() + 1);
     if (is_new) {
       pbf_writer function(profile_, pb::kFunction);
@@ -123,7 +131,10 @@ class PprofBuilder {
   uint64_t AddLocation(const std::vector<StackFrame>& frames) {
     std::vector<uint64_t> functions;
     functions.reserve(frames.size());
-    for (const StackFrame& frame : frames) functions.push_back(FunctionId(frame));
+    for (const StackFrame& frame : frames) {
+      functions.push_back(FunctionId(
+          frame.function, frame.location ? results_.files[frame.location->file].path : ""));
+    }
     pbf_writer location(profile_, pb::kLocation);
     location.add_uint64(pb::kId, ++locations_);
     location.add_uint64(pb::kLocationMapping, 1);
@@ -135,13 +146,41 @@ class PprofBuilder {
     return locations_;
   }
 
+  uint64_t HostLocation(const HostPath::Frame& frame) {
+    const auto [entry, is_new] = host_locations_.try_emplace(frame, locations_ + 1);
+    if (!is_new) return entry->second;
+    const uint64_t function = FunctionId(frame.function, frame.file);
+    pbf_writer location(profile_, pb::kLocation);
+    location.add_uint64(pb::kId, ++locations_);
+    location.add_uint64(pb::kLocationMapping, 1);
+    pbf_writer line(location, pb::kLocationLine);
+    line.add_uint64(pb::kLineFunction, function);
+    line.add_int64(pb::kLineNumber, frame.line);
+    return locations_;
+  }
+
+  // Samples name no launch, so each of the kernel's callers gets its share of all that it has.
   void AddSample(const Kernel& kernel, uint64_t location, const char* counted,
                  std::string_view stall, std::vector<uint64_t> values) {
+    values.resize(sample_types_);
+    std::vector<std::vector<uint64_t>> by_path(paths_.size());
+    for (size_t type = 0; type < values.size(); ++type) {
+      const std::vector<uint64_t> shares = shares_[type].Of(values[type]);
+      for (size_t path = 0; path < shares.size(); ++path) by_path[path].push_back(shares[path]);
+    }
+    for (size_t path = 0; path < paths_.size(); ++path)
+      WriteSample(kernel, paths_[path], location, counted, stall, by_path[path]);
+  }
+
+  void WriteSample(const Kernel& kernel, const HostPath& path, uint64_t location,
+                   const char* counted, std::string_view stall,
+                   const std::vector<uint64_t>& values) {
     if (std::all_of(values.begin(), values.end(), [](uint64_t value) { return value == 0; }))
       return;
-    values.resize(sample_types_);
+    std::vector<uint64_t> locations{location};
+    for (size_t i = path.frames.size(); i-- > 0;) locations.push_back(HostLocation(path.frames[i]));
     pbf_writer sample(profile_, pb::kSample);
-    sample.add_uint64(pb::kSampleLocations, location);
+    sample.add_packed_uint64(pb::kSampleLocations, locations.begin(), locations.end());
     sample.add_packed_uint64(pb::kSampleValues, values.begin(), values.end());
     const auto add_label = [&](std::string_view key, std::string_view text) {
       pbf_writer label(sample, pb::kSampleLabel);
@@ -153,6 +192,8 @@ class PprofBuilder {
     add_label("counted", counted);
     if (const auto source = NameOf(kernel.counts_source)) add_label("counts_source", *source);
     if (!stall.empty()) add_label("stall", stall);
+    if (!path.range.empty()) add_label("range", path.range);
+    if (paths_.size() > 1) add_label("apportioned", "yes");
   }
 
   const Results& results_;
@@ -163,6 +204,10 @@ class PprofBuilder {
   std::vector<std::string_view> metrics_;                      // Those that some kernel has.
   size_t sample_types_ = 0;
   uint64_t locations_ = 0;
+  std::map<HostPath::Frame, uint64_t> host_locations_;
+  // Of the kernel that is being added, with shares for each sample type.
+  std::vector<HostPath> paths_;
+  std::vector<PathShares> shares_;
 };
 
 void WriteGzipped(std::ostream& out, std::string bytes) {
@@ -194,11 +239,7 @@ void WritePprof(std::ostream& out, const Results& results, const ReportOptions& 
   for (const Warning& warning : results.warnings) {
     if (!warning.is_note) builder.AddComment("warning: " + warning.message);
   }
-  for (const Kernel& kernel : Top(results.kernels, options.top)) {
-    ForEachStack(kernel, [&](const std::vector<StackFrame>& frames, const Cost& cost) {
-      builder.AddStack(kernel, frames, cost);
-    });
-  }
+  for (const Kernel& kernel : Top(results.kernels, options.top)) builder.AddKernel(kernel);
   WriteGzipped(out, builder.Finish());
 }
 

@@ -1,4 +1,5 @@
 #include "absl/strings/str_cat.h"
+#include "report/caller_phrases.h"
 #include "report/diff.h"
 #include "report/page/page_data.h"
 #include "report/text.h"
@@ -33,6 +34,11 @@ void WriteComparisonBlocks(std::ostream& out, const Comparison& comparison) {
     json.Object([&] {
       WritePageDifference(json, comparison.time);
       WriteWarningsField(json, comparison.warnings);
+      json.Key("callers").Objects(comparison.callers, [&](const CallerComparison& caller) {
+        WritePageDifference(json, caller.time);
+        json.Field("name", caller.frame ? FrameName(*caller.frame) : caller.operator_name);
+        json.Field("text", caller.frame ? Printable(FrameText(*caller.frame)) : "");
+      });
       json.Key("kernels").Objects(comparison.kernels, [&](const KernelComparison& kernel) {
         json.Field("id", id++);
         WritePageDifference(json, kernel.time);

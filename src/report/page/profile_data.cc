@@ -2,6 +2,8 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "report/caller_phrases.h"
+#include "report/export/stacks.h"
 #include "report/fields.h"
 #include "report/numbers.h"
 #include "report/page/page_data.h"
@@ -65,6 +67,7 @@ void WriteKernelSummary(JsonWriter& json, const Results& results, const Kernel& 
   json.Key("traffic").Values(TrafficSentences(results, kernel));
   json.Key("roles").Values(RoleSentences(results, kernel));
   json.Key("facts").Values(KernelFacts(kernel));
+  json.Field("callers", CallersSentence(results, kernel));
   std::vector<std::string> remarks = KernelRemarks(results, kernel);
   if (!kernel.why_uncounted.empty()) remarks.push_back("Not counted: " + kernel.why_uncounted);
   const std::string why_no_lines =
@@ -88,6 +91,48 @@ void WriteKernelSummary(JsonWriter& json, const Results& results, const Kernel& 
   });
 }
 
+// Only the lines that launch one of the first `kernels`, which are those that the page has.
+void WriteHostLinesField(JsonWriter& json, const Results& results, size_t kernels) {
+  json.Key("hostLines").Array(results.host_lines, [&](const HostLine& line) {
+    const auto shown = std::ranges::find_if(
+        line.kernels, [&](const KernelShare& each) { return each.kernel < kernels; });
+    if (line.launches == 0 || shown == line.kernels.end()) return;
+    json.Object([&] {
+      json.Field("name", HostLineName(results, line));
+      json.Field("text", line.frame ? Printable(FrameText(results.host_frames[*line.frame])) : "");
+      json.Field("user", line.user_frame && line.user_frame != line.frame
+                             ? FrameName(results.host_frames[*line.user_frame])
+                             : "");
+      json.Field("operator", line.operator_name);
+      json.Field("time", line.time_ns);
+      json.Field("launches", line.launches);
+      json.Field("mark", line.apportioned                         ? kApportionedMark
+                         : MixOf(results, line.kernels).estimated ? kEstimateMark
+                                                                  : "");
+      json.Field("kernel", shown->kernel);
+    });
+  });
+}
+
+// The labels of host frames, and for each kernel the paths of those that lead to it.
+void WriteHostPaths(JsonWriter& json, const Results& results, std::span<const Kernel> kernels) {
+  std::map<HostPath::Frame, size_t> numbers;
+  std::vector<std::string> labels;
+  json.Key("paths").Array(kernels, [&](const Kernel& kernel) {
+    json.Objects(HostPathsOf(results, kernel, /*by_range=*/false), [&](const HostPath& path) {
+      json.Field("time", path.time_ns);
+      json.Key("frames").Array(path.frames, [&](const HostPath::Frame& frame) {
+        const auto [entry, is_new] = numbers.try_emplace(frame, labels.size());
+        if (is_new)
+          labels.push_back(
+              FrameName({std::string(frame.function), std::string(frame.file), frame.line}));
+        json.Value(entry->second);
+      });
+    });
+  });
+  json.Key("labels").Values(labels);
+}
+
 void WriteProfileSummary(JsonWriter& json, const Results& results,
                          std::span<const Kernel> kernels) {
   json.Key("headline").Values(Headline(results));
@@ -98,6 +143,7 @@ void WriteProfileSummary(JsonWriter& json, const Results& results,
   json.Field("blame", results.blame);
   json.Field("kernelCount", results.kernels.size());
   WriteWarningsField(json, results.warnings);
+  WriteHostLinesField(json, results, kernels.size());
   json.Key("files").Objects(results.files, [&](const SourceFile& file) {
     json.Field("path", file.path);
     json.Field("user", file.is_user_code);
@@ -192,6 +238,9 @@ void WriteProfileBlocks(std::ostream& out, const std::string& id, const Results&
       json.Field("sass", sass != nullptr);
       WriteProfileSummary(json, results, kernels);
     });
+  });
+  WriteBlock(out, id + "-host", [&](JsonWriter& json) {
+    json.Object([&] { WriteHostPaths(json, results, kernels); });
   });
   const Disassembly none;
   size_t room = kMostPageInstructions;

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "report/caller_phrases.h"
 #include "report/diff.h"
 #include "report/numbers.h"
 #include "report/selection.h"
@@ -82,6 +83,7 @@ class DiffText {
     if (const size_t rest = comparison.kernels.size() - shown.size(); rest > 0) {
       out_ << "… " << Counted(rest, "more kernel") << ". --top or --kernel shows them.\n";
     }
+    WriteCallers(comparison.callers);
     if (!comparison.warnings.empty()) out_ << '\n';
     for (const Warning& warning : comparison.warnings) {
       out_ << Wrap(warning.is_note ? "note: " : "warning: ", Printable(warning.message), width_);
@@ -99,6 +101,29 @@ class DiffText {
 
   void WriteRemark(const std::string& text) {
     out_ << Wrap(std::string(kFiguresWidth + 2, ' '), Printable(text), width_);
+  }
+
+  void WriteCallers(const std::vector<CallerComparison>& callers) {
+    const auto changed =
+        static_cast<size_t>(std::ranges::count_if(callers, [](const CallerComparison& each) {
+          return each.time.change != Change::kUnchanged;
+        }));
+    const size_t shown =
+        options_.top == 0 ? std::min(changed, kDiffLines) : std::min(callers.size(), options_.top);
+    if (shown == 0) return;
+    out_ << '\n'
+         << std::string(kFiguresWidth, ' ')
+         << Paint("The host lines that launch them", Style::kBold, options_.color) << '\n';
+    for (const CallerComparison& caller : Top(callers, shown)) {
+      const std::string text = caller.frame ? FrameText(*caller.frame) : "";
+      WriteRow(caller.time,
+               Printable(!caller.frame  ? caller.operator_name
+                         : text.empty() ? FrameName(*caller.frame)
+                                        : FramePlace(*caller.frame) + "  " + text),
+               Style::kPlain);
+    }
+    if (changed > shown)
+      WriteRemark(absl::StrCat("… ", Counted(changed - shown, "more line"), " changed"));
   }
 
   void WriteKernel(const KernelComparison& kernel) {

@@ -8,6 +8,7 @@
 #include "report/report.h"
 #include "report/resource_phrases.h"
 #include "report/selection.h"
+#include "report/text/callers.h"
 #include "report/text/count_table.h"
 #include "report/text/line_labels.h"
 #include "report/text/text_view.h"
@@ -18,6 +19,8 @@ namespace {
 constexpr size_t kDefaultKernels = 10;
 constexpr size_t kDefaultLines = 6;
 constexpr size_t kDefaultFindings = 3;
+constexpr size_t kDefaultCallers = 20;
+constexpr size_t kLeadingCallers = 5;
 constexpr double kLeastShare = 0.01;  // Of its kernel, for a line to be shown by default.
 
 // The hottest lines of one kernel.
@@ -101,11 +104,27 @@ class HotspotTable {
   uint64_t other_ns_ = 0;
 };
 
+// Where most of the time is in kernels without lines, the host's lines say more than they do.
+bool LeadsWithCallers(const Results& results) {
+  uint64_t lineless_ns = 0;
+  for (const Kernel& kernel : results.kernels) {
+    if (!HasLines(kernel) && !kernel.callers.empty()) lineless_ns += kernel.cost.time_ns;
+  }
+  return results.kernels.size() > 1 && !results.host_lines.empty() &&
+         lineless_ns > results.time_ns / 2;
+}
+
 }  // namespace
 
 void WriteHotspots(std::ostream& out, const Results& results, const ReportOptions& options) {
   TextView view(out, results, options);
   view.WriteHeader();
+  if (options.by != RankBy::kKernel) {
+    const size_t top = options.top == 0 ? kDefaultCallers : options.top;
+    options.by == RankBy::kCaller ? WriteHostLines(view, top) : WriteRanges(view, top);
+    return view.WriteFooter(results.kernels.size());
+  }
+  if (LeadsWithCallers(results)) WriteHostLines(view, kLeadingCallers);
   const auto kernels = Top(results.kernels, options.top == 0 ? kDefaultKernels : options.top);
   for (const Kernel& kernel : kernels) {
     view.WriteKernelHeading(kernel);

@@ -10,6 +10,7 @@
 #include "report/report.h"
 #include "report/resource_phrases.h"
 #include "report/selection.h"
+#include "report/text/callers.h"
 #include "report/text/text_view.h"
 
 namespace warpline::report {
@@ -291,6 +292,7 @@ void WriteListing(std::ostream& out, const Results& results, const ReportOptions
     view.WriteKernelNotes(kernel, 0);
     if (listed) KernelListing(view, kernel, sass).Write();
   }
+  WriteHostListing(view);
   view.WriteFooter(kernels.size());
 }
 

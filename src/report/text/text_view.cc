@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "report/caller_phrases.h"
 #include "report/numbers.h"
 #include "report/phrases.h"
 #include "report/resource_phrases.h"
@@ -104,6 +105,11 @@ void TextView::WriteLack(const Kernel& kernel, const std::string& what, const st
 void TextView::WriteKernelNotes(const Kernel& kernel, size_t most) {
   for (const Finding& finding : Top(kernel.findings, most)) WriteFinding(kernel, finding);
   for (const std::string& role : RoleSentences(results_, kernel)) WriteParagraph("  ", role);
+  if (const std::string callers = CallersSentence(results_, kernel); !callers.empty()) {
+    WriteParagraph("  ", callers);
+    if (callers.find(kApportionedMark) != std::string::npos)
+      Explain(kApportionedMark, kApportionedMeaning);
+  }
   const std::vector<std::string> dependences = DependenceRemarks(results_, kernel);
   const std::span<const std::string> shown = Top(dependences, most);
   for (const std::string& remark : shown) WriteParagraph("  ", remark, Style::kDim);
@@ -176,9 +182,18 @@ std::string TextView::TimeCell(const Kernel& kernel, uint64_t ns) const {
 std::string TextView::WaitingCell(const Kernel& kernel, std::span<const StallShare> waiting,
                                   double samples) {
   if (waiting.empty()) return AlignLeft(kernel.cost.samples > 0 ? kZero : kUnknown, kWaitingWidth);
-  const StallShare& first = waiting.front();
+  return LeadingWaitCell(waiting.front(), samples >= kSamplesForStallShare);
+}
+
+std::string TextView::MixCells(const KernelMix& mix) {
+  return (mix.waiting.empty() ? AlignLeft(kUnknown, kWaitingWidth)
+                              : LeadingWaitCell(mix.waiting.front(), true)) +
+         ThreadsCell(mix.active_threads, 4) + CoalescedCell(mix.coalescing, 6);
+}
+
+std::string TextView::LeadingWaitCell(const StallShare& first, bool with_share) {
   reason_by_words_.emplace(first.words, first.reason);
-  const std::string share = samples >= kSamplesForStallShare ? " " + Percent(first.share) : "";
+  const std::string share = with_share ? " " + Percent(first.share) : "";
   return AlignLeft(Clip(Printable(first.words), kWaitingWidth - share.size()) + share,
                    kWaitingWidth);
 }
@@ -195,12 +210,18 @@ std::string TextView::RatioCell(std::optional<double> ratio, const std::string& 
 }
 
 std::string TextView::ThreadsCell(const Cost& cost, size_t width) const {
-  const std::optional<double> threads = ActiveThreads(cost);
+  return ThreadsCell(ActiveThreads(cost), width);
+}
+
+std::string TextView::ThreadsCell(std::optional<double> threads, size_t width) const {
   return RatioCell(threads, absl::StrFormat("%.1f", threads.value_or(0)), threads < 17, width);
 }
 
 std::string TextView::CoalescedCell(const Cost& cost, size_t width) const {
-  const std::optional<double> coalesced = Coalescing(cost);
+  return CoalescedCell(Coalescing(cost), width);
+}
+
+std::string TextView::CoalescedCell(std::optional<double> coalesced, size_t width) const {
   return RatioCell(coalesced, Percent(coalesced.value_or(0)), coalesced <= 0.5, width);
 }
 

@@ -58,6 +58,9 @@ class TextView {
   std::string CoalescedCell(const Cost& cost, size_t width) const;
   std::string ConflictsCell(const Cost& cost, size_t width) const;
 
+  // What a host line's kernels wait on, their threads and their coalescing, as in a listing.
+  std::string MixCells(const KernelMix& mix);
+
   // The instructions and the global sectors, for a kernel that HasOnlyCounts. kWorkTitles heads
   // them.
   std::string WorkCells(const Cost& cost);
@@ -67,6 +70,9 @@ class TextView {
 
  private:
   void WriteFinding(const Kernel& kernel, const Finding& finding);
+  std::string LeadingWaitCell(const StallShare& first, bool with_share);
+  std::string ThreadsCell(std::optional<double> threads, size_t width) const;
+  std::string CoalescedCell(std::optional<double> coalesced, size_t width) const;
   void WriteLack(const Kernel& kernel, const std::string& what, const std::string& why);
   void WriteLegend();
   std::string RatioCell(std::optional<double> ratio, const std::string& text, bool poor,

@@ -23,6 +23,7 @@ void CallHandler::OnEnter(cuda::CallType type, const CUpti_CallbackData& data) {
   if (type.is_launch() && launches_.EnterIfRoutine(call)) return;
 
   call.correlation = data.correlationId;
+  call.caller = {};
   if (data.context != nullptr) session_.NoteCallInContext(call.locks);
   type.is_launch() ? launches_.Enter(call) : Enter(call);
   // Once CUPTI has detached, this call gets no OnExit.
@@ -130,8 +131,9 @@ void CallHandler::ExitGraphChange(const CallState& call) {
   const Context* const context =
       call.succeeded && session_.IsLive() ? registry_.contexts.Get(call.data->context) : nullptr;
   if (context == nullptr) return;
-  call.type.kind == CallKind::kGraphEdit ? registry_.graphs.OnEdited(*call.data, *context)
-                                         : registry_.graphs.OnInstantiated(*call.data, *context);
+  call.type.kind == CallKind::kGraphEdit
+      ? registry_.graphs.OnEdited(*call.data, *context, call.caller)
+      : registry_.graphs.OnInstantiated(*call.data, *context, call.caller);
 }
 
 void CallHandler::ExitCaptureChange(const CallState& call) {

@@ -27,6 +27,7 @@ bool LaunchHandler::EnterIfRoutine(CallState& call) {
   if (session_.traces()) {
     call.correlation = call.data->correlationId;
     launch.passed_over = false;
+    launch.site = nullptr;
     for (Source* source : session_.sources()) source->BeforeRoutineLaunch(call);
   }
   return true;
@@ -39,20 +40,22 @@ void LaunchHandler::NoteWhetherSampled(CallState& call, const Submission& submis
 void LaunchHandler::Enter(CallState& call) {
   DirectLaunch& launch = call.launch;
   const cuda::Launch& details = launch.details;
-  launch.wanted = launch.function_loaded = false;
+  launch.wanted = launch.function_loaded = launch.captured = false;
+  launch.site = nullptr;
   if (!session_.IsLive() || details.function == nullptr) return;
   CUcontext context = call.data->context;
   const KernelTable::Handle handle =
       registry_.kernels.Find(context, details.function, call.data->symbolName);
   if (handle.name == nullptr) return;
+  launch.name = handle.name;
   if (registry_.captures.Includes(details.stream)) {
+    launch.captured = true;
     registry_.kernels.NoteCapture(*handle.name,
                                   cuda::GreenContextSms(session_.api(), details.stream));
     return session_.BeforeLoadingCode(call.locks, context);
   }
   launch.context = registry_.contexts.Get(context);
   if (launch.context == nullptr) return;
-  launch.name = handle.name;
   launch.kernel = handle.kernel;
 
   registry_.contexts.NoteStream(*launch.context, details.stream);
@@ -96,6 +99,9 @@ void LaunchHandler::NoteEarlyLaunch(const DirectLaunch& launch) {
 
 void LaunchHandler::Exit(CallState& call) {
   DirectLaunch& launch = call.launch;
+  if (launch.captured && call.succeeded && session_.IsLive()) {
+    for (Source* source : session_.sources()) source->AfterCapturedLaunch(call);
+  }
   if (!launch.wanted) return;
   if (!call.succeeded) {
     launch.kernel = nullptr;
@@ -137,7 +143,7 @@ void LaunchHandler::AdmitGraph(CallState& call) {
 void LaunchHandler::ExitGraph(const CallState& call) {
   const GraphLaunch& launch = call.graph_launch;
   if (call.succeeded && launch.wanted)
-    registry_.graphs.AddLaunch(launch.graph, call.sampled, launch.traced);
+    registry_.graphs.AddLaunch(launch.graph, call.sampled, launch.traced, call.caller.ranges);
 }
 
 }  // namespace warpline::sampling

@@ -92,6 +92,26 @@ void GraphTable::List(CUgraph source, const Context& context, Graph& graph) cons
   }
 }
 
+void GraphTable::FindCallers(recording::Caller otherwise, Graph& graph) const {
+  for (Graph::KernelNode& node : graph.nodes) {
+    if (node.kernel != nullptr)
+      node.caller = sites_.CallerOfNode(node.handle, *node.kernel, otherwise);
+  }
+}
+
+// A site's launches only share out its kernel's time, so edits since the last call are ignored.
+void GraphTable::PassOnToSites(Entry& entry) const {
+  for (const auto& [ranges, count] : std::exchange(entry.launches_by_ranges, {})) {
+    for (const Graph::KernelNode& node : entry.graph.nodes) {
+      if (!node.counts()) continue;
+      const recording::Caller caller{node.caller.stack,
+                                     sites_.NestRanges(ranges, node.caller.ranges)};
+      if (Site* site = sites_.Get(*node.kernel, node.shape, caller))
+        site->AddLaunches(count, count);
+    }
+  }
+}
+
 void GraphTable::PassOn(const Entry& entry, Graph::KernelNode& node) const {
   const Graph::Launches& now = entry.launches;
   const Graph::Launches before = std::exchange(node.passed_on, now);
@@ -114,6 +134,7 @@ void GraphTable::PassOn(Entry& entry) const {
     recorder_.AddLoss(recording::loss::kUnknownGraph, entry.launches.untraced - before.untraced);
   }
   for (Graph::KernelNode& node : entry.graph.nodes) PassOn(entry, node);
+  PassOnToSites(entry);
 }
 
 void GraphTable::PassOnLaunches() {
@@ -167,15 +188,18 @@ void GraphTable::EditNode(CUgraphExec handle, CUgraphNode node_handle,
   });
 }
 
-void GraphTable::OnInstantiated(const CUpti_CallbackData& call, const Context& context) {
+void GraphTable::OnInstantiated(const CUpti_CallbackData& call, const Context& context,
+                                recording::Caller caller) {
   const cuda::OwnCalls own(api_);
   Graph graph;
   List(cuda::Argument<CUgraph>(call.functionParams, 1), context, graph);
+  FindCallers(caller, graph);
   const MutexLock lock(mutex_);
   Replace(graphs_[*cuda::Argument<CUgraphExec*>(call.functionParams)], std::move(graph));
 }
 
-void GraphTable::OnEdited(const CUpti_CallbackData& call, const Context& context) {
+void GraphTable::OnEdited(const CUpti_CallbackData& call, const Context& context,
+                          recording::Caller caller) {
   const std::string_view name = call.functionName;
   const void* arguments = call.functionParams;
   auto* const handle = cuda::Argument<CUgraphExec>(arguments);
@@ -205,6 +229,7 @@ void GraphTable::OnEdited(const CUpti_CallbackData& call, const Context& context
   } else if (name.starts_with("cuGraphExecUpdate")) {
     Graph graph;
     List(cuda::Argument<CUgraph>(arguments, 1), context, graph);
+    FindCallers(caller, graph);
     Edit(handle, [&](Entry& entry) {
       // Later edits still name the nodes of the graph that was instantiated.
       const std::vector<Graph::KernelNode>& earlier = entry.graph.nodes;
@@ -243,8 +268,10 @@ uint64_t GraphTable::MatchingKernels(CUgraphExec handle) {
   return std::max<uint64_t>(entry.matching, entry.graph.complete ? 0 : 1);
 }
 
-void GraphTable::AddLaunch(CUgraphExec handle, bool sampled, bool traced) {
+void GraphTable::AddLaunch(CUgraphExec handle, bool sampled, bool traced,
+                           recording::StackId ranges) {
   Edit(handle, [&](Entry& entry) {
+    ++entry.launches_by_ranges[ranges];
     ++(traced ? entry.launches.traced : entry.launches.untraced);
     if (entry.lasting != nullptr) ++*entry.lasting;
     entry.launches.unsampled += traced || sampled ? 0 : 1;

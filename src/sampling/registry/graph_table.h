@@ -14,6 +14,7 @@
 #include "sampling/recorder.h"
 #include "sampling/registry/context.h"
 #include "sampling/registry/kernel_table.h"
+#include "sampling/registry/site_table.h"
 
 namespace warpline::sampling {
 
@@ -49,6 +50,7 @@ struct Graph {
     std::shared_ptr<const GraphListener::Note> note;
     bool enabled = true;
     Launches passed_on;  // The graph's launches when this node's were last passed on.
+    recording::Caller caller;
 
     bool counts() const { return kernel != nullptr && enabled; }
   };
@@ -65,20 +67,23 @@ struct Graph {
 // editing one node each cost the same whatever the graph's size. Safe for any thread.
 class GraphTable {
  public:
-  GraphTable(const cuda::Api& api, KernelTable& kernels, Recorder& recorder)
-      : api_(api), kernels_(kernels), recorder_(recorder) {}
+  GraphTable(const cuda::Api& api, KernelTable& kernels, SiteTable& sites, Recorder& recorder)
+      : api_(api), kernels_(kernels), sites_(sites), recorder_(recorder) {}
 
   // For the constructor of a source.
   void SetListener(GraphListener& listener) { listener_ = &listener; }
 
-  // These follow a call of kind kGraphInstantiate or kGraphEdit that has succeeded.
-  void OnInstantiated(const CUpti_CallbackData& call, const Context& context);
-  void OnEdited(const CUpti_CallbackData& call, const Context& context);
+  // These follow a call of kind kGraphInstantiate or kGraphEdit that has succeeded. `caller`
+  // made that call, and stands in for the makers of nodes that are not known.
+  void OnInstantiated(const CUpti_CallbackData& call, const Context& context,
+                      recording::Caller caller);
+  void OnEdited(const CUpti_CallbackData& call, const Context& context, recording::Caller caller);
 
   // How many of its kernels match. A graph with kernels that we cannot see has at least one.
   uint64_t MatchingKernels(CUgraphExec handle);
   // A `traced` launch is passed on to the listener alone, since the trace totals its kernels.
-  void AddLaunch(CUgraphExec handle, bool sampled, bool traced);
+  // `ranges` are those around the graph's launch.
+  void AddLaunch(CUgraphExec handle, bool sampled, bool traced, recording::StackId ranges);
 
   // Shows the graph to `look`, with the table's mutex held. Once `look` has returned false, the
   // graph is not shown again until it is updated as a whole.
@@ -94,12 +99,15 @@ class GraphTable {
     uint64_t matching = 0;  // The nodes that count.
     Graph::Launches launches;
     Graph::Launches passed_on;  // Every node has passed on at least these.
+    // The launches since `passed_on`, by the ranges around them.
+    absl::flat_hash_map<recording::StackId, uint64_t> launches_by_ranges;
     bool worth_inspecting = true;
     // Counts its launches in the ledger, until an edit changes which kernels they are.
     std::atomic<uint64_t>* lasting = nullptr;
   };
 
   void List(CUgraph source, const Context& context, Graph& graph) const;
+  void FindCallers(recording::Caller otherwise, Graph& graph) const;
   void AddWrites(CUgraphNode handle, CUgraphNodeType type, Graph& graph) const;
   // `launch` is any of the driver's structs for a kernel node.
   template <typename Parameters>
@@ -110,6 +118,7 @@ class GraphTable {
   std::atomic<uint64_t>* AddLastingCounter(const Graph& graph) const;
   void PassOn(const Entry& entry, Graph::KernelNode& node) const;
   void PassOn(Entry& entry) const;
+  void PassOnToSites(Entry& entry) const;
   void Replace(Entry& entry, Graph graph) const;
   // These call `edit` if the graph, or the node, is known.
   void Edit(CUgraphExec handle, absl::FunctionRef<void(Entry&)> edit);
@@ -118,6 +127,7 @@ class GraphTable {
 
   const cuda::Api& api_;
   KernelTable& kernels_;
+  SiteTable& sites_;
   Recorder& recorder_;
   GraphListener* listener_ = nullptr;
   Mutex mutex_;

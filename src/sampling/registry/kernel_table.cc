@@ -158,6 +158,13 @@ bool KernelTable::IsUnwanted(const std::string& mangled) {
   return known != names_.end() && !known->second.matches;
 }
 
+const Tally* KernelTable::FindTally(Kernel& kernel, const recording::Shape& shape) {
+  if (const Tally* tally = kernel.LatestTally(shape)) return tally;
+  const MutexLock lock(mutex_);
+  kernel.TotalsOf(shape);
+  return kernel.LatestTally(shape);
+}
+
 double KernelTable::ChooseToTime(Kernel& kernel, const recording::Shape& shape) {
   if (!kernel.familiar()) return 1;
   const Tally* tally = kernel.LatestTally(shape);
@@ -240,6 +247,7 @@ void KernelTable::AddReading(const Reading& reading) {
   if (reading.in_front_ns) AddDuration(totals.pending.timed_in_front, *reading.in_front_ns);
   if (reading.rough) return AddDuration(totals.pending.timed_roughly, reading.ns);
   AddDuration(totals.pending.timed, reading.ns);
+  if (reading.site != nullptr) reading.site->AddTime(reading.in_front_ns.value_or(reading.ns));
   const double weight = 1 / reading.probability - 1;
   totals.pending.stand_in_weight += weight;
   totals.pending.stand_in_ns += weight * static_cast<double>(reading.ns);

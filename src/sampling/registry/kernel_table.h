@@ -16,6 +16,7 @@
 #include "base/mutex.h"
 #include "cuda/api.h"
 #include "recording/recording.h"
+#include "sampling/registry/site.h"
 #include "sampling/selector.h"
 
 namespace warpline::sampling {
@@ -143,6 +144,7 @@ class KernelTable {
     uint64_t ns = 0;
     bool rough = false;
     std::optional<uint64_t> in_front_ns;  // As in recording::Launches::timed_in_front.
+    Site* site = nullptr;                 // Null if the launch's caller was not looked at.
   };
 
   explicit KernelTable(const Selector& selector);
@@ -166,6 +168,8 @@ class KernelTable {
   // Whether a kernel of NCCL's has been seen.
   bool saw_collective() const { return saw_collective_; }
 
+  // Null for a shape past the limit, which has no tally of its own.
+  const Tally* FindTally(Kernel& kernel, const recording::Shape& shape);
   // As Tally::ChooseToTime.
   double ChooseToTime(Kernel& kernel, const recording::Shape& shape);
 

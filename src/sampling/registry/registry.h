@@ -9,6 +9,7 @@
 #include "sampling/registry/graph_table.h"
 #include "sampling/registry/kernel_table.h"
 #include "sampling/registry/own_work.h"
+#include "sampling/registry/site_table.h"
 #include "sampling/selector.h"
 
 namespace warpline::sampling {
@@ -21,13 +22,14 @@ struct Registry {
         contexts(api, captures, own_work, recorder),
         cubins(api, recorder),
         kernels(selector),
-        graphs(api, kernels, recorder) {}
+        graphs(api, kernels, sites, recorder) {}
 
   OwnWork own_work;
   Captures captures;
   Contexts contexts;
   CubinStore cubins;
   KernelTable kernels;
+  SiteTable sites;
   GraphTable graphs;
 };
 

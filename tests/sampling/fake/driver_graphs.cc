@@ -42,6 +42,14 @@ CUresult cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgrap
   });
 }
 
+CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* /*after*/,
+                              size_t /*count*/, const CUDA_KERNEL_NODE_PARAMS* launch) {
+  return DriverCall(__func__, Needs::kNothing, {node, graph}, [&](const Call&) {
+    *node = &graph->nodes.emplace_back(CUgraphNode_st{.launch = *launch});
+    return CUDA_SUCCESS;
+  });
+}
+
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
   return DriverCall(__func__, Needs::kNothing, {graph, nodes, count}, [&](const Call&) {
     size_t listed = 0;

@@ -128,6 +128,21 @@ CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
   });
 }
 
+// NOLINTNEXTLINE(readability-identifier-naming): the driver's name.
+CUresult cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus* status,
+                                   cuuint64_t* /*id*/, CUgraph* /*graph*/, const CUgraphNode** ends,
+                                   const CUgraphEdgeData** /*edges*/, size_t* count) {
+  return DriverCall(__func__, Needs::kContext, {handle, status}, [&](const Call& call) {
+    CUgraph graph = StreamOf(call, handle)->capture;
+    thread_local CUgraphNode last = nullptr;
+    *status = graph != nullptr ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    *count = graph != nullptr && !graph->nodes.empty() ? 1 : 0;
+    if (*count != 0) last = &graph->nodes.back();
+    *ends = &last;
+    return CUDA_SUCCESS;
+  });
+}
+
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
   return DriverCall(__func__, Needs::kNothing, {mode}, [&](const Call&) {
     std::swap(*mode, ThisThread().capture_mode);

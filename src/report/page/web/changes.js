@@ -17,7 +17,7 @@ function sideTime(ns, estimated) {
 }
 
 function changeText({ before, after, noise, change }) {
-  if (change === "unchanged" && !noise && !(before && after)) return el("span.muted", "unknown");
+  if (change === "unchanged" && !noise && !(before && after)) return el("span.muted", {}, "unknown");
   const tip = `${NOISE_HELP} Here that is ${duration(noise)}.`;
   if (change === "unchanged") return el("span.muted", { tip }, "within noise");
   const worse = change === "slower" || change === "added";
@@ -106,6 +106,15 @@ function lineChanges(pair) {
   );
 }
 
+function callerChanges(callers) {
+  const columns = [
+    { title: "Launched from", width: "28%", key: (line) => line.name, cell: (line) => line.name },
+    ...differenceColumns(callers, () => [profiles[1], profiles[0]]),
+    { title: "Source", cell: (line) => line.text },
+  ];
+  return section("Callers", null, table(columns, callers, { limit: 10 }));
+}
+
 export function changesView() {
   const comparison = block("comparison");
   const [after, before] = profiles;
@@ -165,6 +174,7 @@ export function changesView() {
       }),
     ),
     lines,
+    comparison.callers.length > 0 && callerChanges(comparison.callers),
   );
   function show(route) {
     const pair = comparison.kernels[route.pair ?? 0];

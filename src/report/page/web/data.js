@@ -34,6 +34,11 @@ export function sitesOf(kernel) {
   return block(`p${kernel.profile.id}-k${kernel.id}`).sites;
 }
 
+// The `labels` of host frames, and for each kernel the `paths` of those that lead to it.
+export function hostPathsOf(profile) {
+  return block(`p${profile.id}-host`);
+}
+
 // Null if they were left out to keep the page small.
 export function instructionsOf(kernel) {
   return block(`p${kernel.profile.id}-i${kernel.id}`);

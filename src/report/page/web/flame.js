@@ -1,6 +1,6 @@
-// The flame graph: kernels, their lines, the functions that those call, and so on down.
+// The flame graph: the host's calls, kernels, their lines, the functions that those call, and so on down.
 
-import { NO_FILE, placeName, placeText, sitesOf } from "./data.js";
+import { hostPathsOf, NO_FILE, placeName, placeText, sitesOf } from "./data.js";
 import { el, fill } from "./dom.js";
 import { duration, fraction, percent } from "./format.js";
 import { HELP, heatBar, swatch } from "./metrics.js";
@@ -10,15 +10,15 @@ import { section, table } from "./table.js";
 
 const FRAME_HEIGHT = 28;
 const NARROWEST_FRAME = 0.001;
-const FRAME_KINDS = { running: "kernel or function", queue: "your line", math: "library line" };
+const FRAME_KINDS = { sync: "host call", running: "kernel or function", queue: "your line", math: "library line" };
 
 // The frames below a kernel. A call site becomes a frame for its line, under one for its function.
 function kernelFrames(root, metric) {
-  const { kernel } = root;
+  const { kernel, share } = root;
   const { profile } = kernel;
   const frames = [];
   const addFrame = (parent, fields) => {
-    const frame = { kernel, parent, ns: 0, children: [], functions: new Map(), ...fields };
+    const frame = { kernel, share, parent, ns: 0, children: [], functions: new Map(), ...fields };
     parent.children.push(frame);
     return frame;
   };
@@ -32,7 +32,7 @@ function kernelFrames(root, metric) {
       );
     }
     const owner = caller.functions.get(site.function);
-    if (owner !== root) owner.ns += site[metric];
+    if (owner !== root) owner.ns += share * site[metric];
     if (site.file === NO_FILE) {
       frames.push(owner);
       continue;
@@ -42,26 +42,46 @@ function kernelFrames(root, metric) {
       addFrame(owner, {
         site,
         label,
-        ns: site[metric],
+        ns: share * site[metric],
         tint: profile.files[site.file].user ? "queue" : "math",
       }),
     );
   }
 }
 
+// The frames from the root down to the kernels. A kernel is there once for each path of host calls,
+// with that path's `share` of its time.
+function rootFrame(profile, withCallers) {
+  const root = { label: "All kernels", ns: profile.time, tint: "running", children: [], calls: new Map() };
+  const { paths, labels } = hostPathsOf(profile);
+  for (const kernel of profile.kernels) {
+    for (const path of withCallers ? paths[kernel.id] : [{ time: kernel.time, frames: [] }]) {
+      let parent = root;
+      for (const id of path.frames) {
+        if (!parent.calls.has(id)) {
+          const call = { parent, label: labels[id], ns: 0, tint: "sync", children: [], calls: new Map() };
+          parent.calls.set(id, call);
+          parent.children.push(call);
+        }
+        parent = parent.calls.get(id);
+        parent.ns += path.time;
+      }
+      const share = fraction(path.time, kernel.time);
+      parent.children.push({ kernel, share, parent, label: kernel.shortName, ns: path.time, tint: "running" });
+    }
+  }
+  return root;
+}
+
 export function flameView(profile, route) {
   const metric = route.by === "time" || !profile.blame ? "time" : "caused";
-  const root = { label: "All kernels", ns: profile.time, tint: "running" };
-  root.children = profile.kernels.map((kernel) => ({
-    kernel,
-    parent: root,
-    label: kernel.shortName,
-    ns: kernel.time,
-    tint: "running",
-  }));
+  const hasCallers = profile.hostLines.length > 0;
+  const withCallers = hasCallers && route.from !== "kernels";
+  const root = rootFrame(profile, withCallers);
   const graph = el("div.flame", {});
   const lineList = el("div", {});
-  const timeOf = (frame, ns) => ((frame.kernel ?? profile).estimated ? "~" : "") + duration(ns);
+  const markOf = (frame) => (frame.share < 1 ? "≈" : (frame.kernel ?? profile).estimated ? "~" : "");
+  const timeOf = (frame, ns) => markOf(frame) + duration(ns);
   let focus;
 
   function frameButton(frame, depth, left, width) {
@@ -139,19 +159,18 @@ export function flameView(profile, route) {
 
   const metricTab = (by, title, tip) =>
     el("a", { href: href({ ...route, by }), tip, "aria-current": by === metric && "true" }, title);
+  const rootTab = (from, title) =>
+    el("a", { href: href({ ...route, from }), "aria-current": (from === "host") === withCallers && "true" }, title);
   zoom(root);
   const element = el(
     "div.sheet",
     {},
     section(
-      "Inline chains",
-      profile.blame &&
-        el(
-          "nav.tabs",
-          {},
-          metricTab("caused", "Caused", HELP.caused),
-          metricTab("time", "Spent", HELP.spent),
-        ),
+      withCallers ? "Calls and inline chains" : "Inline chains",
+      [
+        hasCallers && el("nav.tabs", {}, rootTab("host", "From the host"), rootTab("kernels", "From kernels")),
+        profile.blame && el("nav.tabs", {}, metricTab("caused", "Caused", HELP.caused), metricTab("time", "Spent", HELP.spent)),
+      ],
       el("div.card", {}, graph),
       el(
         "div.spread",

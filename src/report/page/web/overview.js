@@ -134,6 +134,31 @@ export function kernelTable(profile, kernels) {
   return table(columns, kernels, { open: (kernel) => go(kernelRoute(kernel)) });
 }
 
+function callerTable(profile) {
+  const share = (line) => fraction(line.time, profile.unfilteredTime);
+  const text = (title, name, width, tip) => ({
+    title, width, tip,
+    key: (line) => line[name] || null,
+    cell: (line) => el("span", { tip: line[name] }, line[name]),
+  });
+  const columns = [
+    text("Launched from", "name", "24%", "The innermost host line outside frameworks such as PyTorch."),
+    {
+      title: "Time", width: "88px", number: true,
+      tip: "≈ marks a share of time that other lines have part of, since they launch the same kernel with the same shape.",
+      key: (line) => line.time,
+      cell: (line) => line.mark + duration(line.time),
+    },
+    { title: "Share", width: "64px", number: true, tip: HELP.share, key: share, cell: (line) => percent(share(line)) },
+    { title: "Launches", width: "86px", number: true, key: (line) => line.launches, cell: (line) => grouped(line.launches) },
+    text("Source", "text"),
+    text("Operator", "operator", "13%"),
+    text("Your line", "user", "16%", "The innermost line of your own code that leads to a package's line."),
+  ];
+  const open = (line) => go(kernelRoute(profile.kernels[line.kernel]));
+  return table(columns, profile.hostLines, { limit: 10, open });
+}
+
 function processTable(profile) {
   const most = profile.processes.reduce((max, process) => Math.max(max, process.time), 0);
   const time = (title, name, tip, mark = "") => ({
@@ -204,6 +229,7 @@ export function overview(profile) {
     topFindings(profile),
     profile.kernels.length > 0 &&
       section("Kernels", stallLegend(), kernelTable(profile, profile.kernels)),
+    profile.hostLines.length > 0 && section("Callers", null, callerTable(profile)),
     profile.processes.length > 1 && section("Processes", null, processTable(profile)),
     el(
       "footer.stack",

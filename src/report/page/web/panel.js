@@ -80,6 +80,7 @@ export function kernelPanel(kernel) {
       HELP.speedup,
       kernel.findings.map((finding) => findingCard(kernel, finding, true)),
     ),
+    part("Callers", null, kernel.callers ? [sentence(kernel.callers)] : []),
     part("Warp roles", null, kernel.roles.map(sentence)),
     part("Traffic", null, kernel.traffic.map(sentence)),
     part("Keep in mind", null, kernel.remarks.map(sentence)),

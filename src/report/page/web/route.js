@@ -4,7 +4,7 @@
 export function currentRoute() {
   const route = {};
   for (const [key, value] of new URLSearchParams(location.hash.slice(1))) {
-    route[key] = key === "view" || key === "query" || key === "by" ? value : Number(value);
+    route[key] = ["view", "query", "by", "from"].includes(key) ? value : Number(value);
   }
   return route;
 }

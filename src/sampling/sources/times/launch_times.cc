@@ -44,9 +44,11 @@ void LaunchTimes::BeforeLaunch(ProgramCall& call) {
   timing.ticket.reset();
   if (launch.wanted) LoadAheadOfLaunch(api_, launch);
   if (launch.wanted && MayTime(launch) && !launch.context->gone()) {
-    timing.probability = choice ? *choice
-                         : launch.kernel == nullptr
-                             ? 1
+    const bool surely =
+        launch.kernel == nullptr || (launch.site != nullptr && launch.site->WantsTime());
+    timing.probability = surely ? 1
+                         : choice
+                             ? *choice
                              : registry_.kernels.ChooseToTime(*launch.kernel, launch.details.shape);
   }
   LaunchTimer& timer = timers_.Of(*launch.context);
@@ -64,7 +66,8 @@ void LaunchTimes::AfterLaunch(ProgramCall& call) {
   timers_.Of(*launch.context)
       .End(*timing.ticket, {.kernel = launch.kernel,
                             .shape = launch.details.shape,
-                            .probability = timing.probability});
+                            .probability = timing.probability,
+                            .site = launch.site});
 }
 
 void LaunchTimes::BeforeCall(ProgramCall& call) {

@@ -192,7 +192,8 @@ void Trace::NoteDirectLaunch(const ProgramCall& call) {
   notes_.NoteLaunch({.correlation = call.correlation,
                      .programmatic = call.launch.details.programmatic,
                      .passed_over = call.launch.passed_over,
-                     .kernel = call.launch.kernel});
+                     .kernel = call.launch.kernel,
+                     .site = call.launch.site});
 }
 
 void Trace::BeforeLaunch(ProgramCall& call) {

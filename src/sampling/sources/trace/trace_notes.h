@@ -24,6 +24,7 @@ class TraceNotes {
     bool programmatic = false;  // It may overlap the kernel before it.
     bool passed_over = false;   // It is not wanted, though it may still be running in a stretch.
     Kernel* kernel = nullptr;
+    Site* site = nullptr;
   };
 
   void BeginStretch();

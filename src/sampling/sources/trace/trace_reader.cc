@@ -151,6 +151,8 @@ void TraceReader::ReadKernel(const CUpti_ActivityKernel9& record) {
     const KernelTable::Name& name = kernels_.NameOf(mangled);
     if (!name.matches) return;
     noted.kernel = &kernels_.Get(record.deviceId, recording::kUnknownCubin, name);
+  } else if (noted.site != nullptr) {
+    noted.site->AddTime(record.end - record.start);
   }
   const auto size = [](int32_t value) { return static_cast<uint32_t>(value); };
   kernels_.AddLaunches(*noted.kernel,

@@ -1,0 +1,128 @@
+#include "sampling/sources/callers/callers.h"
+
+#include <algorithm>
+#include <bit>
+#include <iterator>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "cuda/device.h"
+#include "cuda/problem.h"
+#include "recording/host_stacks.h"
+#include "sampling/open_ranges.h"
+
+namespace warpline::sampling {
+namespace {
+
+constexpr size_t kMaxFingerprints = 200'000;
+
+// That of the launch which this thread is making.
+constinit thread_local uint32_t caller_weight = 0;
+
+}  // namespace
+
+uint32_t CallerWeight(uint64_t launch_number) {
+  constexpr uint64_t kAllSeen = 2048;
+  constexpr int kLongestRunBits = 5;
+  const int run_bits = std::min<int>(kLongestRunBits, std::bit_width(launch_number / kAllSeen));
+  const uint64_t run = launch_number >> run_bits;
+  const uint64_t chosen = recording::StableHash(recording::StableHash(0, run), run);
+  const uint32_t length = 1U << run_bits;
+  return ((launch_number ^ chosen) & (length - 1)) == 0 ? length : 0;
+}
+
+Callers::Callers(const SourceEnvironment& environment)
+    : api_(environment.api),
+      registry_(environment.registry),
+      recorder_(environment.recorder),
+      enabled_(environment.config.options.callers),
+      native_(python_.interpreter()) {
+  if (!enabled_ || python_.unknown_version().empty()) return;
+  recorder_.AddProblem(cuda::Error(
+      recording::kPythonFramesMissing,
+      absl::StrCat("Callers lack their Python frames, because those of Python ",
+                   python_.unknown_version(),
+                   " cannot be read. warpline knows CPython 3.10 to 3.14, built with the GIL.")));
+}
+
+recording::StackId Callers::Recall(uint64_t fingerprint,
+                                   absl::FunctionRef<recording::StackId()> add) {
+  MutexLock lock(mutex_);
+  if (const auto known = by_fingerprint_.find(fingerprint); known != by_fingerprint_.end())
+    return known->second;
+  lock.Unlock();
+  const recording::StackId stack = add();
+  lock.Lock();
+  if (by_fingerprint_.size() == kMaxFingerprints) by_fingerprint_.clear();
+  return by_fingerprint_[fingerprint] = stack;
+}
+
+recording::StackId Callers::RangesOfThisThread() {
+  const std::span<const OpenRange> ranges = OpenRanges();
+  if (ranges.empty()) return recording::kEmptyStack;
+  return Recall(ranges.back().fingerprint, [&] {
+    std::vector<std::string> names;
+    for (const OpenRange& range : ranges) names.emplace_back(range.name());
+    return registry_.sites.AddRanges(names);
+  });
+}
+
+recording::Caller Callers::CallerOfThisThread() {
+  const uint64_t fingerprint = recording::StableHash(python_.Fingerprint(), native_.Fingerprint());
+  const recording::StackId stack = Recall(fingerprint, [&] {
+    std::vector<recording::HostFrame> frames = python_.Frames();
+    std::ranges::move(native_.Frames(), std::back_inserter(frames));
+    return registry_.sites.AddStack(frames);
+  });
+  return {stack, RangesOfThisThread()};
+}
+
+void Callers::BeforeLaunch(ProgramCall& call) {
+  DirectLaunch& launch = call.launch;
+  caller_weight = 0;
+  if (!enabled_ || !launch.wanted) return;
+  const recording::Shape& shape = launch.details.shape;
+  const Tally* const tally =
+      launch.kernel != nullptr ? registry_.kernels.FindTally(*launch.kernel, shape) : nullptr;
+  caller_weight = tally != nullptr ? CallerWeight(tally->launches()) : 1;
+  if (caller_weight == 0) return;
+  call.caller = CallerOfThisThread();
+  if (launch.kernel != nullptr) {
+    launch.site = registry_.sites.Get(*launch.kernel, tally != nullptr ? shape : recording::Shape{},
+                                      call.caller);
+  }
+}
+
+void Callers::AfterLaunch(ProgramCall& call) {
+  const DirectLaunch& launch = call.launch;
+  if (caller_weight == 0 || launch.kernel == nullptr) return;
+  Site* const site = launch.site != nullptr
+                         ? launch.site
+                         : registry_.sites.Get(*launch.kernel, launch.details.shape, call.caller);
+  if (site != nullptr) site->AddLaunches(caller_weight, 1);
+}
+
+void Callers::AfterCapturedLaunch(ProgramCall& call) {
+  const DirectLaunch& launch = call.launch;
+  if (!enabled_ || !launch.name->matches) return;
+  if (CUgraphNode node = cuda::LastCapturedNode(api_, launch.details.stream))
+    registry_.sites.NoteNode(node, launch.name, CallerOfThisThread());
+}
+
+void Callers::AfterCall(ProgramCall& call) {
+  if (!enabled_ || !call.succeeded) return;
+  const cuda::CallKind kind = call.type.kind;
+  if (kind == cuda::CallKind::kGraphLaunch) {
+    call.caller.ranges = RangesOfThisThread();
+  } else if (kind == cuda::CallKind::kGraphAddNode) {
+    registry_.sites.NoteNode(*call.Argument<CUgraphNode*>(), nullptr, CallerOfThisThread());
+  } else if (kind == cuda::CallKind::kGraphInstantiate ||
+             (kind == cuda::CallKind::kGraphEdit &&
+              std::string_view(call.data->functionName).starts_with("cuGraphExecUpdate"))) {
+    call.caller = CallerOfThisThread();
+  }
+}
+
+}  // namespace warpline::sampling

@@ -1,0 +1,110 @@
+"""Python's frames. WARPLINE_TEST_PYTHONS may list further interpreters, parted by colons."""
+
+import json
+import os
+import sys
+
+import pytest
+
+PYTHONS = [sys.executable, *filter(None, os.environ.get("WARPLINE_TEST_PYTHONS", "").split(":"))]
+
+MODEL = """\
+import cuda
+
+class Layer:
+    def __init__(self):
+        cuda.launch()
+
+    def forward(self):
+        for _ in self.steps():
+            pass
+
+    def steps(self):
+        for _ in range(3):
+            yield cuda.launch()
+"""
+# As an editor on Windows saves it.
+MAIN = """\ufeffimport threading
+import cuda, model
+def größe():
+\tcuda.launch()
+for _ in range(50):
+\tmodel.Layer().forward()
+größe()
+thread = threading.Thread(target=größe)
+thread.start(); thread.join()
+""".replace("\n", "\r\n")
+
+
+def rows(profile):
+    return {
+        (os.path.basename(each["frame"]["file"]), each["frame"]["line"]): each
+        for each in profile["callers"]
+    }
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_a_package_has_the_launch_and_the_user_is_beside_it(runner, python):
+    runner.write(runner.packages / "model.py", MODEL)
+    main = runner.write("main.py", MAIN)
+    found = rows(runner.profile([python, "main.py"]))
+    assert {place: each["launches"] for place, each in found.items()} == {
+        ("model.py", 5): 50,
+        ("model.py", 13): 150,
+        ("main.py", 4): 2,
+        ("model.py", 8): 0,
+        ("main.py", 6): 0,
+        ("main.py", 7): 0,
+    }
+    in_generator = found["model.py", 13]
+    assert in_generator["frame"]["function"] in ("Layer.steps", "steps")  # The latter in 3.10.
+    assert in_generator["user_frame"]["file"] == str(main)
+    assert in_generator["user_frame"]["text"] == "\tmodel.Layer().forward()"
+    assert found["main.py", 4]["frame"]["function"] == "größe"
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_code_that_is_freed_is_not_taken_for_its_successor(runner, python):
+    script = """\
+import cuda
+for cell in range(100, 140):
+    exec(compile("cuda.launch()", f"<cell-{cell}>", "exec"))
+"""
+    found = rows(runner.profile([python, runner.write("cells.py", script)]))
+    assert {found[f"<cell-{cell}>", 1]["launches"] for cell in range(100, 140)} == {1}
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_python_exits_beside_daemon_threads_that_launch(runner, python):
+    script = """\
+import cuda, threading, time
+def deep(depth):
+    return deep(depth - 1) if depth else cuda.launch()
+def work():
+    while True:
+        deep(100)
+        cuda.driver.cuCtxSynchronize()
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.3)
+"""
+    found = rows(runner.profile([python, runner.write("daemon.py", script)]))
+    assert found["daemon.py", 3]["launches"] > 0
+    assert found["daemon.py", 3]["total_ns"] == found["daemon.py", 6]["total_ns"]
+
+
+def test_a_file_that_was_edited_during_the_run_gives_no_text(runner):
+    script = runner.write("main.py", "import cuda\ncuda.launch()\n", age=-100)
+    assert rows(runner.profile([sys.executable, script]))["main.py", 2]["frame"]["text"] is None
+
+
+def test_diff_follows_a_line_that_has_moved(runner):
+    loops = "for _ in range(steps): cuda.launch()\nfor _ in range(50): cuda.launch()\n"
+    for name, start in [("old", "steps = 50\n"), ("new", "steps = 90\n\n\n")]:
+        script = runner.write("main.py", f"import cuda; {start}{loops}")
+        runner.profile([sys.executable, script], "--collect", "timeline", name=f"{name}.wlp")
+    diff = json.loads(runner.warpline("diff", "old.wlp", "new.wlp", "--format", "json"))
+    assert [(each["line"], each["change"]) for each in diff["callers"]] == [
+        (4, "slower"),
+        (5, "unchanged"),
+    ]
+    assert "main.py:4  for _ in" in runner.warpline("diff", "old.wlp", "new.wlp")
