@@ -27,6 +27,7 @@ endforeach()
 
 if(WARPLINE_INSTALL)
   include(cmake/Install.cmake)
+  include(cmake/PythonPackage.cmake)
 endif()
 if(WARPLINE_BUILD_EXAMPLES)
   add_subdirectory(examples)

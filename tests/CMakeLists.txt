@@ -51,4 +51,5 @@ foreach(part recording symbolize emulate sampling attribution advice report api 
 endforeach()
 if(WARPLINE_INSTALL)
   add_subdirectory(install)
+  add_subdirectory(python)
 endif()

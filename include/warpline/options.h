@@ -35,7 +35,8 @@ struct CollectOptions {
   std::string kernel;
   uint64_t skip = 0;      // Lets this many launches (that match `kernel`) pass first.
   uint64_t launches = 0;  // Ends collection after this many launches. 0 is no limit.
-  // Collects only between cudaProfilerStart and cudaProfilerStop.
+  // Begins paused. Besides Profiler::Resume and Pause, cudaProfilerStart and cudaProfilerStop then
+  // resume and pause collection.
   bool manual_start = false;
   // A sample every 2^period cycles on each SM, from 5 to 31. 0 picks one for the GPU's size.
   uint32_t period = 0;

@@ -40,6 +40,8 @@ class WARPLINE_EXPORT Profile {
   void WriteHotspots(std::ostream& out, const ReportOptions& options = {}) const;
   void WriteListing(std::ostream& out, const ReportOptions& options = {}) const;
   void WriteJson(std::ostream& out, const ReportOptions& options = {}) const;
+  // One HTML file that works offline, with the timeline if the recording has one.
+  void WritePage(std::ostream& out, const ReportOptions& options = {}) const;
 
   // After a failure, what was at `path` is still there.
   Status Save(const std::string& path) const;

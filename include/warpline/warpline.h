@@ -57,6 +57,11 @@ class WARPLINE_EXPORT Profiler {
 
   void AddSource(SourceText source);
 
+  // Work that is launched between these two is left out of the profile. Pause waits for queued work
+  // as Stop does. They do not nest: a call that would change nothing succeeds and does nothing.
+  Status Pause();
+  Status Resume();
+
   // Waits for the work that is queued on the GPU, but not for a kernel that never ends, and then
   // for emulation.
   Result<Profile> Stop();

@@ -23,3 +23,12 @@ target_link_libraries(warpline PRIVATE warpline_api)
 target_link_options(warpline PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # CUPTI and the handlers for exit keep pointers into the library, so dlclose must leave it loaded.
 target_link_options(warpline PRIVATE LINKER:-z,nodelete)
+
+# The library that the Python package loads.
+add_library(warpline_python MODULE python/c_interface.cc python/keywords.cc)
+warpline_configure(warpline_python)
+set_target_properties(warpline_python PROPERTIES
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/python/exports.map)
+target_link_libraries(warpline_python PRIVATE warpline_api)
+target_link_options(warpline_python PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/python/exports.map LINKER:-z,nodelete)

@@ -8,23 +8,37 @@
 
 namespace warpline::api {
 
-// A stretch of the collection that `warpline run` has going in this process.
+// A Profiler's part of the collection that `warpline run` has going in this process. It consists of
+// one stretch of that collection, or of several if the Profiler pauses.
 class JoinedRun {
  public:
-  // Null if the process is not under `warpline run`.
-  static absl::StatusOr<std::unique_ptr<JoinedRun>> Join();
+  // Null if the process is not under `warpline run`. With `manual_start`, the first stretch is
+  // discarded if SetPaused(false) is called during it.
+  static absl::StatusOr<std::unique_ptr<JoinedRun>> Join(bool manual_start);
   ~JoinedRun();
   JoinedRun(const JoinedRun&) = delete;
   JoinedRun& operator=(const JoinedRun&) = delete;
 
-  // The facts since Join. For use once.
+  // Ends the current stretch, or begins another.
+  absl::Status SetPaused(bool paused);
+
+  // The facts of all stretches. For use once.
   absl::StatusOr<recording::Recording> Leave();
 
  private:
+  using JoinFunction = int (*)();
   using LeaveFunction = int (*)(const char*);
-  explicit JoinedRun(LeaveFunction leave) : leave_(leave) {}
+  JoinedRun(JoinFunction join, LeaveFunction leave, bool manual_start)
+      : join_(join), leave_(leave), awaits_resume_(manual_start) {}
 
-  LeaveFunction leave_;
+  absl::StatusOr<recording::Recording> EndStretch();
+
+  const JoinFunction join_;
+  const LeaveFunction leave_;
+  bool awaits_resume_;
+  bool joined_ = true;
+  // The stretches that have ended, or why one of them is missing.
+  absl::StatusOr<recording::Recording> facts_ = recording::Recording{};
 };
 
 }  // namespace warpline::api

@@ -24,10 +24,14 @@ class OwnCollection {
     return absl::OkStatus();
   }
 
+  absl::Status SetPaused(bool paused) {
+    if (collector_->inherited()) return Forked();
+    paused ? collector_->Pause() : collector_->Resume();
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<recording::Recording> Stop() {
-    if (collector_->inherited()) {
-      return cuda::Error("forked", "This profiler belongs to the parent process.");
-    }
+    if (collector_->inherited()) return Forked();
     if (!sampling::Collector::Detach(std::move(collector_))) {
       facts_->problems.insert(
           {recording::kStillAttached,
@@ -39,6 +43,10 @@ class OwnCollection {
   }
 
  private:
+  static absl::Status Forked() {
+    return cuda::Error("forked", "This profiler belongs to the parent process.");
+  }
+
   // Shared, since a collector outlives us if it ended over a kernel that is still running.
   std::shared_ptr<recording::Recording> facts_ = std::make_shared<recording::Recording>();
   std::unique_ptr<sampling::Collector> collector_;

@@ -10,6 +10,7 @@
 #include "attribution/projection/project.h"
 #include "attribution/timeline/analyze.h"
 #include "recording/file.h"
+#include "report/page/html.h"
 #include "report/report.h"
 #include "report/text.h"
 
@@ -155,6 +156,13 @@ void Profile::WriteListing(std::ostream& out, const ReportOptions& options) cons
 
 void Profile::WriteJson(std::ostream& out, const ReportOptions& options) const {
   WriteWithoutThrowing(out, [&] { report::WriteJson(out, results(), options); });
+}
+
+void Profile::WritePage(std::ostream& out, const ReportOptions& options) const {
+  WriteWithoutThrowing(out, [&] {
+    const Result<Timeline> timeline = AnalyzeTimeline();
+    report::WriteHtml(out, results(), options, timeline ? &*timeline : nullptr, nullptr);
+  });
 }
 
 Status Profile::Save(const std::string& path) const {

@@ -21,14 +21,24 @@ Status ToApiStatus(const absl::Status& error) {
 
 Status StatusOfException(const std::exception& error) { return {"failed", error.what()}; }
 
+Status AlreadyStopped() { return {"already_stopped", "This profiler has been stopped already."}; }
+
 }  // namespace
 
 struct Profiler::State {
   absl::Status Start() {
-    auto joined = api::JoinedRun::Join();
+    auto joined = api::JoinedRun::Join(options.manual_start);
     if (!joined.ok()) return joined.status();
     run = *std::move(joined);
     return run != nullptr ? absl::OkStatus() : own.Start({.options = options});
+  }
+
+  Status SetPaused(bool paused) try {
+    if (!status) return status;
+    const absl::Status result = run != nullptr ? run->SetPaused(paused) : own.SetPaused(paused);
+    return result.ok() ? Status{} : ToApiStatus(result);
+  } catch (const std::exception& error) {
+    return StatusOfException(error);
   }
 
   absl::StatusOr<recording::Recording> Stop() { return run != nullptr ? run->Leave() : own.Stop(); }
@@ -70,11 +80,12 @@ void Profiler::AddSource(SourceText source) {
   if (state_ != nullptr) state_->finish.texts.push_back(std::move(source));
 }
 
+Status Profiler::Pause() { return state_ ? state_->SetPaused(true) : AlreadyStopped(); }
+Status Profiler::Resume() { return state_ ? state_->SetPaused(false) : AlreadyStopped(); }
+
 Result<Profile> Profiler::Stop() try {
   const std::unique_ptr<State> state = std::move(state_);
-  if (state == nullptr) {
-    return api::FailedProfile({"already_stopped", "This profiler has been stopped already."});
-  }
+  if (state == nullptr) return api::FailedProfile(AlreadyStopped());
   return state->status ? state->Analyze(state->Stop()) : api::FailedProfile(state->status);
 } catch (const std::exception& error) {
   return api::FailedProfile(StatusOfException(error));

@@ -41,6 +41,13 @@ std::vector<std::filesystem::path> LoadedLibraries(std::string_view prefix) {
   return paths;
 }
 
+// In the wheel, this code is in PACKAGES/warpline/bin or PACKAGES/warpline/lib. Returns PACKAGES.
+std::filesystem::path FolderOfPythonPackages() {
+  Dl_info own{};
+  dladdr(&kCuptiOfCuda128, &own);
+  return std::filesystem::path(own.dli_fname).parent_path() / "../..";
+}
+
 std::vector<std::filesystem::path> CuptiCandidates(uint32_t driver_version) {
   if (const char* chosen = std::getenv(kCuptiVariable)) return {chosen};
   // Two copies of CUPTI in one process fight over the driver.
@@ -51,6 +58,9 @@ std::vector<std::filesystem::path> CuptiCandidates(uint32_t driver_version) {
     // A toolkit, or the two layouts of NVIDIA's Python packages.
     folders.push_back(runtime.parent_path());
     folders.push_back(runtime.parent_path() / "../../cuda_cupti/lib");
+  }
+  for (const char* package : {"nvidia/cu13/lib", "nvidia/cuda_cupti/lib"}) {
+    folders.push_back(FolderOfPythonPackages() / package);
   }
   folders.emplace_back();  // The loader's own search.
   for (const char* root : std::initializer_list<const char*>{
@@ -75,10 +85,14 @@ absl::Status LoadCupti(Api& api) {
     if (library != nullptr) break;
   }
   if (library == nullptr) {
-    return Error("no_cupti",
-                 absl::StrCat("CUPTI (libcupti.so) was not found. It comes with the CUDA "
-                              "toolkit; set ",
-                              kCuptiVariable, " to the library's path."));
+    return Error(
+        "no_cupti",
+        absl::StrCat(
+            "CUPTI (libcupti.so) was not found. It comes with the CUDA "
+            "toolkit; set ",
+            kCuptiVariable,
+            " to the library's path. For the Python package, `pip install nvidia-cuda-cupti",
+            api.driver_version < 13000 ? "-cu12" : "", "` provides it."));
   }
   link_map* map = nullptr;
   if (dlinfo(library, RTLD_DI_LINKMAP, &map) == 0) api.cupti_path = map->l_name;

@@ -75,4 +75,11 @@ absl::Status WaitUntilAttachable(const Api& api, Duration patience) {
   return absl::OkStatus();
 }
 
+absl::Status ResetCupti(Duration patience) {
+  const absl::StatusOr<Api> api = LoadCudaApi();
+  if (!api.ok()) return api.status();
+  WARPLINE_RETURN_IF_ERROR(WaitUntilAttachable(*api, patience));
+  return Explain(*api, api->cuptiFinalize(), "cuptiFinalize");
+}
+
 }  // namespace warpline::cuda

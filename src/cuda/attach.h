@@ -20,6 +20,10 @@ bool ConnectNvtx(void* get_export_table);
 // are not.
 absl::Status WaitUntilAttachable(const Api& api, Duration patience);
 
+// Takes CUPTI out of the process once the GPU is idle, and so ends another tool's subscription.
+// That tool must have finished, and must never use its subscriber's handle again.
+absl::Status ResetCupti(Duration patience);
+
 }  // namespace warpline::cuda
 
 #endif  // WARPLINE_CUDA_ATTACH_H_

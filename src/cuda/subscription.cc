@@ -35,6 +35,17 @@ constexpr CUpti_CallbackId kEcho = CUPTI_DRIVER_TRACE_CBID_cuDeviceGetPCIBusId;
 // Room for the calls that a CUPTI newer than our headers knows.
 constexpr CUpti_CallbackId kCallbackIds = 2 * CUPTI_DRIVER_TRACE_CBID_SIZE;
 
+// PyTorch runs a backward pass on threads of its own, while the thread that asked for it waits. So
+// they never use CUDA beside that thread.
+bool IsAutogradThread() {
+  thread_local const bool is_autograd = [] {
+    std::array<char, 16> name{};
+    pthread_getname_np(pthread_self(), name.data(), name.size());
+    return std::string_view(name.data()).starts_with("pt_autograd_");
+  }();
+  return is_autograd;
+}
+
 }  // namespace
 
 absl::Status SubscribeByName(const Api& api, CUpti_SubscriberHandle& handle,
@@ -188,7 +199,8 @@ void Subscription::Dispatch(CUpti_CallbackId id, const CUpti_CallbackData& call)
     if (inside) return;
     thread.subscription = serial_;
     thread.id = id;
-    if (thread.subscribed != serial_ && !heard_other_threads.load(std::memory_order_relaxed)) {
+    if (thread.subscribed != serial_ && !heard_other_threads.load(std::memory_order_relaxed) &&
+        !IsAutogradThread()) {
       heard_other_threads = true;
     }
     listener_->OnEnter(types_[id], call);

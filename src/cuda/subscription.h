@@ -80,6 +80,7 @@ class Subscription {
   static bool InsideCall();
 
   // Whether threads other than the subscriber's have made watched calls. After Mute they may have.
+  // PyTorch's autograd threads do not count.
   static bool HeardOtherThreads();
 
  private:

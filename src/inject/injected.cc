@@ -17,6 +17,7 @@ namespace warpline::inject {
 
 Injected::Injected(const sampling::LauncherRequest& request)
     : pid_(getpid()),
+      manual_start_(request.options.manual_start),
       path_(request.parts_folder / (sampling::PartName() + ".wlp")),
       ledger_(sampling::LaunchLedger::Open(request.ledger)) {
   auto collector = sampling::Collector::Start({
@@ -94,14 +95,14 @@ bool Injected::Join() {
     joined_.emplace();
     joined_ns_ = NowNs();
   }
-  if (collector_ != nullptr) collector_->Resume();
+  if (collector_ != nullptr && manual_start_) collector_->Resume();
   return true;
 }
 
 bool Injected::Leave(const char* path) {
   if (getpid() != pid_) return false;
   if (collector_ != nullptr) {
-    collector_->Pause();
+    if (manual_start_) collector_->Pause();
     collector_->Flush();
   }
   const MutexLock lock(mutex_);

@@ -32,6 +32,7 @@ class Injected {
   void MarkWindow(bool open) const;
 
   const pid_t pid_;
+  const bool manual_start_;  // If so, a Profiler also resumes and pauses the whole collection.
   const std::filesystem::path path_;
   const std::unique_ptr<sampling::LaunchLedger> ledger_;  // May be null.
   std::unique_ptr<sampling::Collector> collector_;        // Null if it could not start.

@@ -41,7 +41,8 @@ class Collector {
   // Ends collection and gives the sink its last facts. The process's exit does the same.
   void Finish();
 
-  // What cudaProfilerStart and cudaProfilerStop do. They do nothing unless the start is manual.
+  // Nothing is recorded from Pause until Resume. With a manual start, collection begins paused, and
+  // cudaProfilerStart and cudaProfilerStop do the same as these.
   void Resume();
   void Pause();
 

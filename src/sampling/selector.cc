@@ -39,7 +39,6 @@ Selector::Selector(const CollectOptions& options)
     : pattern_(options.kernel.empty() ? nullptr : std::make_unique<RE2>(options.kernel)),
       skip_(options.skip),
       limit_(options.launches),
-      manual_(options.manual_start),
       paused_(options.manual_start) {}
 
 Selector::~Selector() = default;

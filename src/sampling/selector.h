@@ -43,7 +43,6 @@ class Selector {
   // Whether Admit would accept any launch without counting it, so that it need not be called.
   bool admits_all() const { return skip_ == 0 && limit_ == 0 && !paused(); }
 
-  bool manual() const { return manual_; }
   void SetPaused(bool paused) { paused_ = paused; }
   bool paused() const { return paused_; }
   // Whether collection begins only when a certain launch comes.
@@ -53,7 +52,6 @@ class Selector {
   std::unique_ptr<re2::RE2> pattern_;
   const uint64_t skip_;
   const uint64_t limit_;
-  const bool manual_;
   std::atomic<bool> paused_;
   std::atomic<uint64_t> seen_ = 0;
 };

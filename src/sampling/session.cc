@@ -50,6 +50,7 @@ void Session::ForEachSource(absl::FunctionRef<void(Source&)> step) {
 
 absl::Status Session::Begin(ThreadLocks& locks) {
   phase_.Move<Phase::kDetached, Phase::kListening>();
+  if (WantsFacts() && !selector_.waits_for_launch()) recorder_.MarkStart();
   // The hardware can count a first launch only if the loading of its module was seen.
   if (mode_.Has(kHardwareCounts)) Prepare(locks);
   BeginUnlessWaiting(locks);
@@ -194,7 +195,7 @@ void Session::OnContextDestroyed(const Control* control, CUcontext handle) {
 }
 
 void Session::Resume(ThreadLocks& locks) {
-  if (!selector_.manual() || !IsLive()) return;
+  if (!selector_.paused() || !IsLive()) return;
   if (!selector_.waits_for_launch()) recorder_.MarkStart();
   selector_.SetPaused(false);
   BeginUnlessWaiting(locks);
@@ -215,7 +216,7 @@ void Session::StopSources(ThreadLocks& locks, Duration patience) {
 }
 
 void Session::Pause(ThreadLocks& locks) {
-  if (!selector_.manual() || !IsLive()) return;
+  if (!IsLive()) return;
   selector_.SetPaused(true);
   StopSources(locks, kPauseWait);
   recorder_.MarkPause();

@@ -43,7 +43,7 @@ class Session final : public Supervisor {
   absl::Status Begin(ThreadLocks& locks);
   // Switches on what must precede sampling. Until then the program pays for callbacks alone.
   void Prepare(ThreadLocks& locks);
-  // What cudaProfilerStart and cudaProfilerStop do. They do nothing unless the start is manual.
+  // While collection is paused, the session listens but records nothing.
   void Resume(ThreadLocks& locks);
   void Pause(ThreadLocks& locks);
   // Ends collection. A second caller returns when the first has.

@@ -3,11 +3,13 @@
 #include <cupti_result.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <sstream>
 #include <stdexcept>
+#include <thread>
 
 #include "tests/recording/scratch_folder.h"
 #include "tests/sampling/fake/app.h"
@@ -149,6 +151,64 @@ TEST_F(ProfilerTest, RunsOneAtATimeAndStopsOnce) {
   App().Launch("scale");
   EXPECT_EQ(first->Stop()->results().samples, kSamplesPerLaunch);
   EXPECT_EQ(first->Stop().status().code, "already_stopped");
+}
+
+TEST_F(ProfilerTest, LeavesOutWhatIsLaunchedInAPause) {
+  const App app;
+  for (const Collect collect : {Collect::kLines, Collect::kTimeline, Collect::kSamples}) {
+    options_.collect = collect;
+    auto profiler = Profiler::Start(options_);
+    EXPECT_TRUE(profiler->Resume());
+    app.Launch("scale", {.times = 2});
+    EXPECT_TRUE(profiler->Pause());
+    EXPECT_TRUE(profiler->Pause());
+    app.Launch("shift");
+    EXPECT_TRUE(profiler->Resume());
+    app.Launch("scale");
+    const auto profile = profiler->Stop();
+
+    ASSERT_EQ(profile->kernels().size(), 1);
+    EXPECT_EQ(KernelNamed(profile, "scale").launches, 3);
+    EXPECT_EQ(profile->results().samples, 3 * kSamplesPerLaunch);
+    EXPECT_EQ(profiler->Pause().code, "already_stopped");
+    if (collect != Collect::kTimeline) continue;
+    const Result<Timeline> timeline = profile->AnalyzeTimeline();
+    EXPECT_EQ(timeline->processes.at(0).gpus.at(0).work.size(), 3);
+    EXPECT_GT(timeline->processes.at(0).gpus.at(0).paused_ns, 0);
+  }
+}
+
+TEST_F(ProfilerTest, PausingAProfilerThatCouldNotStartGivesTheReason) {
+  options_.period = 1;
+  auto profiler = Profiler::Start(options_);
+  EXPECT_EQ(profiler->Pause().code, "bad_option");
+  EXPECT_EQ(profiler->Resume().code, "bad_option");
+}
+
+TEST_F(ProfilerTest, ThePageHasTheSourceOrTheReasonForAFailure) {
+  auto profiler = Profiler::Start(options_);
+  App().Launch("scale");
+  for (const char* expected : {"x[i] *= factor;", "stopped already"}) {
+    std::ostringstream page;
+    profiler->Stop()->WritePage(page);
+    EXPECT_THAT(page.str(), testing::StartsWith("<!doctype html>"));
+    EXPECT_THAT(page.str(), HasSubstr(expected));
+  }
+}
+
+TEST_F(ProfilerTest, DetachesCuptiAfterABackwardPassButNotBesideOtherThreads) {
+  const App app;
+  const auto stays_attached = [&](const char* thread_name) {
+    auto profiler = Profiler::Start(options_);
+    std::thread([&] {
+      pthread_setname_np(pthread_self(), thread_name);
+      app.Launch("scale");
+    }).join();
+    return testing::Value(profiler->Stop()->warnings(),
+                          Contains(Field(&Warning::code, "still_attached")));
+  };
+  EXPECT_TRUE(stays_attached("worker"));
+  EXPECT_FALSE(stays_attached("pt_autograd_0"));
 }
 
 TEST_F(ProfilerTest, OneThatIsDroppedLeavesNothingForTheNext) {

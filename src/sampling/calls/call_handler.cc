@@ -58,7 +58,9 @@ void CallHandler::Enter(CallState& call) {
   if (kind == CallKind::kConditionalHandle)
     session_.BeforeConditionalGraph(call.locks, call.data->context);
   if (kind == CallKind::kGraphLaunch) launches_.AdmitGraph(call);
-  if (kind == CallKind::kProfilerStop) session_.Pause(call.locks);
+  if (kind == CallKind::kProfilerStop && session_.config().options.manual_start) {
+    session_.Pause(call.locks);
+  }
   if (call.type.tears_down()) EnterTeardown(call);
 
   for (Source* source : session_.sources()) {
@@ -107,7 +109,8 @@ void CallHandler::Exit(CallState& call) {
     case CallKind::kPrimaryContextRetain:
       return ExitContextCreation(call);
     case CallKind::kProfilerStart:
-      return session_.Resume(call.locks);
+      if (session_.config().options.manual_start) session_.Resume(call.locks);
+      return;
     default:
       return;
   }

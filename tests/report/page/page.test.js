@@ -65,6 +65,28 @@ async function assertSound(page) {
   );
 }
 
+test("links, keys and search work in the sandboxed frame of a notebook", async () => {
+  const escaped = reportOf("transpose.wlp")
+    .toString()
+    .replaceAll("&", "&amp;")
+    .replaceAll('"', "&quot;");
+  const sandbox = 'sandbox="allow-scripts allow-forms" style="width: 100%; height: 640px"';
+  await visit(
+    `<meta charset="utf-8"><iframe ${sandbox} srcdoc="${escaped}"></iframe>`,
+    async (page) => {
+      const frame = page.frameLocator("iframe");
+      await frame.getByRole("link", { name: "Source", exact: true }).click();
+      await frame.locator(".row[aria-current]").waitFor();
+      await page.keyboard.press("Escape");
+      await frame.locator("#tabs [aria-current]", { hasText: "Overview" }).waitFor();
+      await frame.locator("#search").fill("tile");
+      await frame.locator("#tabs [aria-current]").waitFor({ state: "detached" });
+      assert.match(await frame.locator("#view").innerText(), /tile/);
+      assert.ok(page.url().endsWith("report.html"));
+    },
+  );
+});
+
 const recordings = readdirSync(recorded).filter((name) => name.endsWith(".wlp"));
 test("there are recordings to test", () => assert.ok(recordings.length >= 4));
 

@@ -1,9 +1,29 @@
 // What is on show is in the address, as in #view=kernel&kernel=0&file=0&line=41, so that every view
 // and line can be linked to and Back works.
 
+// A page that is embedded through `srcdoc`, as in a notebook, has no address of its own, and its links
+// would lead to the page around it. So it keeps the route here.
+const isEmbedded = location.protocol === "about:";
+let embeddedHash = "";
+
+function goWithinEmbeddedPage(hash) {
+  embeddedHash = hash;
+  dispatchEvent(new Event("hashchange"));
+}
+
+if (isEmbedded) {
+  addEventListener("click", (event) => {
+    const link = event.target.closest("a[href^='#']");
+    if (!link || event.defaultPrevented) return;
+    event.preventDefault();
+    goWithinEmbeddedPage(link.getAttribute("href"));
+  });
+}
+
 export function currentRoute() {
   const route = {};
-  for (const [key, value] of new URLSearchParams(location.hash.slice(1))) {
+  const hash = isEmbedded ? embeddedHash : location.hash;
+  for (const [key, value] of new URLSearchParams(hash.slice(1))) {
     route[key] = key === "view" || key === "query" || key === "by" ? value : Number(value);
   }
   return route;
@@ -16,6 +36,7 @@ export function href(route) {
 
 // With `replace`, the step leaves no entry in the history.
 export function go(route, replace = false) {
+  if (isEmbedded) return goWithinEmbeddedPage(href(route));
   history[replace ? "replaceState" : "pushState"](null, "", href(route));
   dispatchEvent(new Event("hashchange"));
 }

@@ -1,0 +1,37 @@
+"""What changed between two profiles."""
+
+from typing import Literal
+
+from warpline._documents import Record, to_record
+from warpline._native import Error, StrPath, call, words
+from warpline._profile import Profile, load
+from warpline._report import Report
+from warpline.results import Differences
+
+
+class Comparison(Report, Differences):
+    """The result of `warpline.diff`."""
+
+    _top_level = Differences
+
+    def __init__(self, old: Profile, new: Profile) -> None:
+        self._old = old._finished()
+        self._new = new._finished()
+
+    def records(self, by: Literal["line", "kernel"] = "line") -> list[Record]:
+        """Flat dictionaries with the same keys, for `pandas.DataFrame`."""
+        if by not in ("line", "kernel"):
+            raise Error("bad_option", f"by takes one of kernel, line, not {by!r}.")
+        return [
+            {"kernel": kernel.short_name, **to_record(row)}
+            for kernel in self.kernels
+            for row in (kernel.lines if by == "line" else [kernel])
+        ]
+
+    def _write(self, format: str, **options: object) -> str:
+        return call("diff", self._old, self._new, format, words(options)).text
+
+
+def diff(old: Profile | StrPath, new: Profile | StrPath) -> Comparison:
+    """Compares two profiles or recordings, kernel by kernel and line by line."""
+    return Comparison(*(each if isinstance(each, Profile) else load(each) for each in (old, new)))

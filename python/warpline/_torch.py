@@ -1,0 +1,38 @@
+"""Taking turns with torch.profiler. Nothing here imports PyTorch."""
+
+import os
+import sys
+
+from warpline._native import Error, Reply, call
+
+# Other packages that may hold CUPTI. It cannot be told whether they are using it.
+_OTHER_PROFILERS = ("triton.profiler", "cupti", "jaxlib", "tensorflow", "paddle")
+
+
+def _is_held_by_idle_torch_profiler(refusal: Error) -> bool:
+    profiler = sys.modules.get("torch.autograd.profiler")
+    # This has an entry while a torch.profiler is open, also in the steps that it does not record.
+    open_profilers = getattr(getattr(profiler, "KinetoStepTracker", None), "_step_dict", True)
+    return not (
+        open_profilers
+        or getattr(profiler, "_is_profiler_enabled", True)
+        or os.environ.get("TEARDOWN_CUPTI") == "1"  # PyTorch then detaches CUPTI by itself.
+        or "CUDA_INJECTION64_PATH" in os.environ
+        or '"warpline"' in refusal.message
+        or any(name in sys.modules for name in _OTHER_PROFILERS)
+    )
+
+
+def start_after_torch_profiler(words: list[str]) -> Reply:
+    """Starts a native profiler, also in a process where torch.profiler has run.
+
+    CUPTI allows one subscriber, and torch.profiler keeps that place after it has ended. It does not
+    need the place to trace again, so CUPTI is reset to free it.
+    """
+    try:
+        return call("start", words)
+    except Error as error:
+        if error.code != "another_subscriber" or not _is_held_by_idle_torch_profiler(error):
+            raise
+    call("reset_cupti")
+    return call("start", words)
