@@ -163,6 +163,7 @@ TEST_F(ProfilerTest, LeavesOutWhatIsLaunchedInAPause) {
     EXPECT_TRUE(profiler->Pause());
     EXPECT_TRUE(profiler->Pause());
     app.Launch("shift");
+    app.Synchronize();
     EXPECT_TRUE(profiler->Resume());
     app.Launch("scale");
     const auto profile = profiler->Stop();
