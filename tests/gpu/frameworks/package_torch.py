@@ -1,4 +1,4 @@
-"""The Python package beside PyTorch. It takes turns with torch.profiler, and then profiles often."""
+"""The Python package beside PyTorch: many profiles, and turns with torch.profiler."""
 
 import os
 import resource
