@@ -82,8 +82,9 @@ Reply* WithText(const char* const* words, Write write) {
   return WithKeywords(words, [&](Reply& reply, const Keywords& keywords) {
     std::ostringstream out;
     write(out, keywords.report);
+    if (!out) return Status{"internal_error", "There is no memory for this report."};
     reply.text = std::move(out).str();
-    return out ? Status{} : Status{"internal_error", "There is no memory for this report."};
+    return Status{};
   });
 }
 

@@ -76,6 +76,7 @@ test("links, keys and search work in the sandboxed frame of a notebook", async (
     async (page) => {
       const frame = page.frameLocator("iframe");
       await frame.getByRole("link", { name: "Source", exact: true }).click();
+      await frame.locator(".map a").first().click();
       await frame.locator(".row[aria-current]").waitFor();
       await page.keyboard.press("Escape");
       await frame.locator("#tabs [aria-current]", { hasText: "Overview" }).waitFor();
