@@ -44,7 +44,7 @@ absl::Status InitializeDriver() {
   return api.ok() ? WARPLINE_CALL(*api, cuInit, 0) : api.status();
 }
 
-bool ConnectNvtx(void* get_export_table) {
+bool ConnectNvtxToCupti(void* get_export_table) {
   const absl::StatusOr<Api> api = LoadCudaApi();
   if (!api.ok()) return false;
   const auto connect =
@@ -73,6 +73,13 @@ absl::Status WaitUntilAttachable(const Api& api, Duration patience) {
     if (!waited.ok()) return waited;
   }
   return absl::OkStatus();
+}
+
+absl::Status ResetCupti(Duration patience) {
+  const absl::StatusOr<Api> api = LoadCudaApi();
+  if (!api.ok()) return api.status();
+  WARPLINE_RETURN_IF_ERROR(WaitUntilAttachable(*api, patience));
+  return Explain(*api, api->cuptiFinalize(), "cuptiFinalize");
 }
 
 }  // namespace warpline::cuda

@@ -12,13 +12,17 @@ struct Api;
 absl::Status InitializeDriver();
 
 // Hands NVTX's ranges to CUPTI, given the argument of NVTX's call to its injection library.
-bool ConnectNvtx(void* get_export_table);
+bool ConnectNvtxToCupti(void* get_export_table);
 
 // Readies a running program for CUPTI to attach to it. Attaching waits for the device and holds up
 // other threads' calls meanwhile, which hangs a program with a persistent kernel. So this waits,
 // for a bounded time, until the current context and the primary ones are idle, and fails if they
 // are not.
 absl::Status WaitUntilAttachable(const Api& api, Duration patience);
+
+// Takes CUPTI out of the process once the GPU is idle, and so ends another tool's subscription.
+// That tool must have finished, and must never use its subscriber's handle again.
+absl::Status ResetCupti(Duration patience);
 
 }  // namespace warpline::cuda
 

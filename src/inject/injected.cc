@@ -17,6 +17,7 @@ namespace warpline::inject {
 
 Injected::Injected(const sampling::LauncherRequest& request)
     : pid_(getpid()),
+      manual_start_(request.options.manual_start),
       path_(request.parts_folder / (sampling::PartName() + ".wlp")),
       ledger_(sampling::LaunchLedger::Open(request.ledger)) {
   auto collector = sampling::Collector::Start({
@@ -95,14 +96,14 @@ bool Injected::Join() {
     joined_.emplace();
     joined_ns_ = NowNs();
   }
-  if (collector_ != nullptr) collector_->Resume();
+  if (collector_ != nullptr && manual_start_) collector_->Resume();
   return true;
 }
 
 bool Injected::Leave(const char* path) {
   if (getpid() != pid_) return false;
   if (collector_ != nullptr) {
-    collector_->Pause();
+    if (manual_start_) collector_->Pause();
     collector_->Flush();
   }
   const MutexLock lock(mutex_);
@@ -117,6 +118,8 @@ bool Injected::Leave(const char* path) {
   stretch->cubin_notes.merge(whole->cubin_notes);
   stretch->counts.merge(whole->counts);
   stretch->problems.merge(whole->problems);
+  stretch->host_frames.merge(whole->host_frames);
+  stretch->host_stacks.merge(whole->host_stacks);
   for (auto& [id, process] : stretch->processes) {
     recording::Process& earlier = whole->processes[id];
     process.names.merge(earlier.names);

@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "sampling/sources/callers/callers.h"
 #include "sampling/sources/counters/performance_counters.h"
 #include "sampling/sources/emulation/emulated_counts.h"
 #include "sampling/sources/hardware_counts.h"
@@ -67,15 +68,15 @@ Mode::Mode(const SourceEnvironment& environment, bool counters_forbidden)
   const bool counts = environment.config.options.count != Count::kNone;
   switch (ChooseMode(environment.config, counters_forbidden)) {
     case recording::Collect::kSamples:
-      Use<SourceTexts, PcSamples>(environment);
+      Use<SourceTexts, PcSamples, Callers>(environment);
       break;
     case recording::Collect::kLines:
-      counts ? Use<SourceTexts, PcSamples, EmulatedCounts, LaunchTimes>(environment)
-             : Use<SourceTexts, PcSamples, NoCounts, LaunchTimes>(environment);
+      counts ? Use<SourceTexts, PcSamples, EmulatedCounts, Callers, LaunchTimes>(environment)
+             : Use<SourceTexts, PcSamples, NoCounts, Callers, LaunchTimes>(environment);
       break;
     case recording::Collect::kTimeline:
-      counts ? Use<SourceTexts, PcSamples, EmulatedCounts, Trace>(environment)
-             : Use<SourceTexts, PcSamples, NoCounts, Trace>(environment);
+      counts ? Use<SourceTexts, PcSamples, EmulatedCounts, Callers, Trace>(environment)
+             : Use<SourceTexts, PcSamples, NoCounts, Callers, Trace>(environment);
       break;
     case recording::Collect::kCounts:
       Use<HardwareCounts, PcSamples>(environment);

@@ -23,6 +23,7 @@ void CallHandler::OnEnter(cuda::CallType type, const CUpti_CallbackData& data) {
   if (type.is_launch() && launches_.EnterIfRoutine(call)) return;
 
   call.correlation = data.correlationId;
+  call.caller = {};
   if (data.context != nullptr) session_.NoteCallInContext(call.locks);
   type.is_launch() ? launches_.Enter(call) : Enter(call);
   // Once CUPTI has detached, this call gets no OnExit.
@@ -58,7 +59,9 @@ void CallHandler::Enter(CallState& call) {
   if (kind == CallKind::kConditionalHandle)
     session_.BeforeConditionalGraph(call.locks, call.data->context);
   if (kind == CallKind::kGraphLaunch) launches_.AdmitGraph(call);
-  if (kind == CallKind::kProfilerStop) session_.Pause(call.locks);
+  if (kind == CallKind::kProfilerStop && session_.config().options.manual_start) {
+    session_.Pause(call.locks);
+  }
   if (call.type.tears_down()) EnterTeardown(call);
 
   for (Source* source : session_.sources()) {
@@ -107,7 +110,8 @@ void CallHandler::Exit(CallState& call) {
     case CallKind::kPrimaryContextRetain:
       return ExitContextCreation(call);
     case CallKind::kProfilerStart:
-      return session_.Resume(call.locks);
+      if (session_.config().options.manual_start) session_.Resume(call.locks);
+      return;
     default:
       return;
   }
@@ -130,8 +134,9 @@ void CallHandler::ExitGraphChange(const CallState& call) {
   const Context* const context =
       call.succeeded && session_.IsLive() ? registry_.contexts.Get(call.data->context) : nullptr;
   if (context == nullptr) return;
-  call.type.kind == CallKind::kGraphEdit ? registry_.graphs.OnEdited(*call.data, *context)
-                                         : registry_.graphs.OnInstantiated(*call.data, *context);
+  call.type.kind == CallKind::kGraphEdit
+      ? registry_.graphs.OnEdited(*call.data, *context, call.caller)
+      : registry_.graphs.OnInstantiated(*call.data, *context, call.caller);
 }
 
 void CallHandler::ExitCaptureChange(const CallState& call) {
