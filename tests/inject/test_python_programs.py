@@ -244,6 +244,19 @@ def test_the_api_finds_a_deleted_file_in_linecache_unless_it_was_another(program
     assert program.run(script, launcher=False, text=CELL, edit=edit).texts() == texts
 
 
+@pytest.mark.parametrize("sources", [True, False])
+def test_a_caller_in_a_cell_has_its_one_line(program, sources):
+    script = """
+        function = load(assemble(triton_ptx("/gone.cu")), "row_sums")
+        step = run_cell(name, cell)["step"]
+        profile(lambda: step(launch, function), sources=sources)
+    """
+    cell = "token = 'hunter2'\ndef step(launch, café):\n    launch(café)\n"
+    program.run(script, launcher=False, cell=cell, name=CELL_NAME, sources=sources)
+    saved = (program.folder / "run.wlp").read_bytes()
+    assert ("launch(café)".encode() in saved, b"hunter2" in saved) == (sources, False)
+
+
 def test_nothing_is_kept_of_a_kernel_that_is_not_profiled(program):
     script = """
         load(nvrtc(code), "scale")

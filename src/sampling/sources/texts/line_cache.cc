@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <vector>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "re2/re2.h"
 
 namespace warpline::sampling {
@@ -14,12 +16,18 @@ using Object = PythonHeap::Object;
 // An entry is a tuple of these.
 enum Field : uint8_t { kFileSize, kFileTime, kFileLines, kFullName, kFieldCount };
 
+PythonHeap::Entries CacheEntries(PythonHeap& heap) {
+  return heap.EntriesOf(heap.Attribute(heap.Module("linecache"), "cache"));
+}
+
+// Every string that is given to `exec` has the first name, and every line of input the second.
+bool IsSharedName(const std::string& name) { return name == "<string>" || name == "<stdin>"; }
+
 // The fields of the one entry for whose name `accepts` is true, or none.
 template <typename Predicate>
 std::vector<Object> FindEntry(PythonHeap& heap, const Predicate& accepts) {
   std::vector<Object> found;
-  for (const auto& [key, entry] :
-       heap.EntriesOf(heap.Attribute(heap.Module("linecache"), "cache"))) {
+  for (const auto& [key, entry] : CacheEntries(heap)) {
     const std::optional<std::string> name = heap.Text(key);
     if (!name || !accepts(*name)) continue;
     if (!found.empty()) return {};
@@ -53,8 +61,7 @@ std::optional<std::string> JoinLines(PythonHeap& heap, Object lines) {
 
 std::optional<std::string> CachedText(PythonHeap& heap, const symbolize::File& file) {
   const std::string own_name = std::filesystem::path(file.path).filename();
-  // Every string that is given to `exec` has the first name, and every line of input the second.
-  if (own_name == "<string>" || own_name == "<stdin>") return std::nullopt;
+  if (IsSharedName(own_name)) return std::nullopt;
   std::vector<Object> entry = FindEntry(heap, [&](const std::string& name) {
     // Numba puts the working folder before a name such as <ipython-input-1-0a1b>.
     return name.starts_with('<') ? name == own_name
@@ -75,6 +82,31 @@ std::optional<std::string> CachedTextAround(PythonHeap& heap, Object function) {
   const std::vector<Object> entry =
       FindEntry(heap, [&](const std::string& name) { return name == path; });
   return entry.empty() ? std::nullopt : JoinLines(heap, entry[kFileLines]);
+}
+
+void AddLinesOfCells(PythonHeap& heap, std::map<recording::FrameId, recording::HostFrame>& frames) {
+  constexpr size_t kLongestCall = 500;  // A longer line is more likely to be data.
+  std::map<std::string, std::vector<recording::HostFrame*>> by_file;
+  for (auto& [id, frame] : frames) {
+    if (frame.kind == recording::HostFrame::Kind::kPython && frame.line != 0 &&
+        !IsSharedName(frame.file) && !absl::StrContains(frame.file, "-packages/")) {
+      by_file[frame.file].push_back(&frame);
+    }
+  }
+  if (by_file.empty()) return;
+  for (const auto& [key, value] : CacheEntries(heap)) {
+    const auto named = by_file.find(heap.Text(key).value_or(""));
+    if (named == by_file.end()) continue;
+    const std::vector<Object> entry = heap.Items(value, kFieldCount + 1);
+    if (entry.size() != kFieldCount || heap.TypeName(entry[kFileTime]) != "NoneType") continue;
+    const std::vector<Object> lines = heap.Items(entry[kFileLines]);
+    for (recording::HostFrame* frame : named->second) {
+      if (frame->line > lines.size() || heap.Length(lines[frame->line - 1]) > kLongestCall)
+        continue;
+      frame->text = heap.Text(lines[frame->line - 1]).value_or("");
+      absl::StripTrailingAsciiWhitespace(&frame->text);
+    }
+  }
 }
 
 }  // namespace warpline::sampling

@@ -3,9 +3,11 @@
 #ifndef WARPLINE_SAMPLING_SOURCES_TEXTS_LINE_CACHE_H_
 #define WARPLINE_SAMPLING_SOURCES_TEXTS_LINE_CACHE_H_
 
+#include <map>
 #include <optional>
 #include <string>
 
+#include "recording/recording.h"
 #include "sampling/sources/texts/python_heap.h"
 #include "symbolize/file.h"
 
@@ -17,6 +19,10 @@ std::optional<std::string> CachedText(PythonHeap& heap, const symbolize::File& f
 
 // The text of the cell or file in which a Python function was written.
 std::optional<std::string> CachedTextAround(PythonHeap& heap, PythonHeap::Object function);
+
+// Gives each Python frame that is in a cell the text of its one line. Frames in files are left
+// alone, since those are read when the recording is finished.
+void AddLinesOfCells(PythonHeap& heap, std::map<recording::FrameId, recording::HostFrame>& frames);
 
 // Joins a list of strings. The result is empty if any item is not one.
 std::optional<std::string> JoinLines(PythonHeap& heap, PythonHeap::Object lines);

@@ -7,6 +7,7 @@
 
 #include "base/own_memory.h"
 #include "recording/merge.h"
+#include "sampling/sources/texts/line_cache.h"
 #include "symbolize/cubin_outline.h"
 
 namespace warpline::sampling {
@@ -115,6 +116,11 @@ void SourceTexts::Conclude(recording::CubinId id, const std::string& cubin, bool
 }
 
 void SourceTexts::Publish(Publication& publication) {
+  if (python_ && environment_.config.captures_sources &&
+      !publication.recording.host_frames.empty()) {
+    PythonHeap heap(*python_);
+    AddLinesOfCells(heap, publication.recording.host_frames);
+  }
   const bool may_defer = publication.occasion == Publication::Occasion::kPeriodic;
   std::map<recording::CubinId, std::string> due = std::exchange(deferred_, {});
   for (const auto& [id, cubin] : publication.recording.cubins) {

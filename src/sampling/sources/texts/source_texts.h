@@ -22,6 +22,8 @@ namespace warpline::sampling {
 // first launch, and once more for a cubin that reaches the recording without a launch. The
 // program's thread waits briefly for the first two, so that what it holds stays in place. Nothing
 // is recorded of a cubin that never reaches the recording.
+//
+// It also gives the callers that are in cells their lines of text.
 class SourceTexts final : public Source {
  public:
   static constexpr uint32_t kKind = kSourceTexts;
