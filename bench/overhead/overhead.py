@@ -103,6 +103,7 @@ def make_rows(programs: Path) -> dict[str, Row]:
                 *modes(launches, 3, 1),
                 Variant("floor", floor + launches, 3),
                 Variant("floor_on", sampling_floor + launches, 3),
+                Variant("no_callers", warpline(launches, "--no-callers"), 3),
                 Variant("filtered", warpline(launches, "--kernel", "Spin"), 3),
                 # A tenth as many, since they are so slow; the figure is for one launch.
                 Variant("ncu", [*ncu, "::Spin:1", *workload("launches", "30000")], 1),
@@ -134,6 +135,8 @@ def make_rows(programs: Path) -> dict[str, Row]:
             [
                 *modes(step, 3, 1),
                 Variant("floor_on", sampling_floor + step, 3),
+                Variant("no_callers", warpline(step, "--no-callers"), 3),
+                Variant("stacks", [*step, "stacks"], 1),
                 Variant("proton", [*step, "proton"], 1),
             ],
             [

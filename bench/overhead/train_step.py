@@ -1,6 +1,8 @@
-"""Times the training step of a transformer, natively or under Proton's PC sampling.
+"""Times the training step of a transformer, natively or under another profiler.
 
-Usage: train_step.py [proton]
+Usage: train_step.py [proton | stacks]
+
+`proton` is Proton's PC sampling, and `stacks` is torch.profiler with stacks.
 """
 
 # PyTorch and Triton are on machines with a GPU, not on those that lint.
@@ -70,6 +72,8 @@ if proton:
 
     profiler.start("proton", backend="cupti", mode="pcsampling")
     time_steps(1, SMALL)
+if sys.argv[1:] == ["stacks"]:
+    torch.profiler.profile(with_stack=True).start()
 
 
 def median_ns(steps: int, sequences: int, which: int) -> float:
@@ -93,3 +97,6 @@ else:
     print(f"small_against_twin={own_ns / twin_ns}")
 to_twin.send(False)
 os.wait()
+if sys.argv[1:] == ["stacks"]:
+    sys.stdout.flush()
+    os._exit(0)  # Only the cost of recording is wanted, and not that of its analysis.

@@ -5,6 +5,7 @@ warpline_part(kernel_image
   USES absl::flat_hash_map absl::statusor absl::strings PkgConfig::re2 ${WARPLINE_LIBIBERTY})
 
 warpline_part(symbolize
-  SOURCES cubin.cc debug_info.cc decode.cc flow_graph.cc functor.cc host_symbols.cc line_table.cc
-    modifiers.cc names.cc opcodes.cc ptx_chains.cc trim.cc unit_strings.cc
-  USES warpline_kernel_image absl::flat_hash_set absl::inlined_vector absl::cleanup PkgConfig::libdw)
+  SOURCES cubin.cc debug_info.cc decode.cc flow_graph.cc functor.cc line_table.cc modifiers.cc
+    host_symbols.cc names.cc opcodes.cc ptx_chains.cc trim.cc unit_strings.cc
+  USES warpline_kernel_image absl::cleanup absl::flat_hash_set absl::inlined_vector
+    PkgConfig::libdw)
