@@ -78,7 +78,7 @@ test("links, keys and search work in the sandboxed frame of a notebook", async (
       await frame.getByRole("link", { name: "Source", exact: true }).click();
       await frame.locator(".map a").first().click();
       await frame.locator(".row[aria-current]").waitFor();
-      await page.keyboard.press("Escape");
+      await page.keyboard.press("1");
       await frame.locator("#tabs [aria-current]", { hasText: "Overview" }).waitFor();
       await frame.locator("#search").fill("tile");
       await frame.locator("#tabs [aria-current]").waitFor({ state: "detached" });
