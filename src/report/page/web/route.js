@@ -24,7 +24,7 @@ export function currentRoute() {
   const route = {};
   const hash = isEmbedded ? embeddedHash : location.hash;
   for (const [key, value] of new URLSearchParams(hash.slice(1))) {
-    route[key] = key === "view" || key === "query" || key === "by" ? value : Number(value);
+    route[key] = ["view", "query", "by", "from"].includes(key) ? value : Number(value);
   }
   return route;
 }
