@@ -14,7 +14,9 @@ from warpline._notebook import load_in_running_shell as _load_in_running_shell
 from warpline._notebook import load_ipython_extension
 from warpline._profile import Profile, load
 from warpline._profiler import ProfiledFunction, Profiler, profile, run_twice
+from warpline._range import range as range
 
+# `range` is left out, so that `from warpline import *` does not hide the built-in one.
 __all__ = [
     "Comparison",
     "Error",

@@ -18,10 +18,12 @@ class Comparison(Report, Differences):
         self._old = old._finished()
         self._new = new._finished()
 
-    def records(self, by: Literal["line", "kernel"] = "line") -> list[Record]:
+    def records(self, by: Literal["line", "kernel", "caller"] = "line") -> list[Record]:
         """Flat dictionaries with the same keys, for `pandas.DataFrame`."""
+        if by == "caller":
+            return [to_record(caller) for caller in self.callers]
         if by not in ("line", "kernel"):
-            raise Error("bad_option", f"by takes one of kernel, line, not {by!r}.")
+            raise Error("bad_option", f"by takes one of caller, kernel, line, not {by!r}.")
         return [
             {"kernel": kernel.short_name, **to_record(row)}
             for kernel in self.kernels

@@ -26,11 +26,11 @@ class Error(Exception):
 
 
 @functools.cache
-def _library() -> ctypes.CDLL:
-    library = ctypes.CDLL(str(Path(__file__).absolute().parent / "lib/libwarpline_python.so"))
-    library.warpline_python_code.restype = ctypes.c_char_p
-    library.warpline_python_text.restype = ctypes.c_char_p
-    return library
+def library() -> ctypes.CDLL:
+    loaded = ctypes.CDLL(str(Path(__file__).absolute().parent / "lib/libwarpline_python.so"))
+    loaded.warpline_python_code.restype = ctypes.c_char_p
+    loaded.warpline_python_text.restype = ctypes.c_char_p
+    return loaded
 
 
 class Reply(ctypes.c_void_p):
@@ -40,18 +40,18 @@ class Reply(ctypes.c_void_p):
     """
 
     def __del__(self) -> None:
-        _library().warpline_python_free(self)
+        library().warpline_python_free(self)
 
     @property
     def text(self) -> str:
-        text: bytes = _library().warpline_python_text(self)
+        text: bytes = library().warpline_python_text(self)
         return text.decode(errors="replace")
 
 
 Argument = Reply | str | list[str] | Callable[[], None]
 
 
-def _encode(text: str) -> bytes:
+def encode(text: str) -> bytes:
     if "\0" in text:
         raise Error("bad_option", f"{text!r} contains a null character.")
     return os.fsencode(text)
@@ -61,20 +61,20 @@ def _to_c(argument: Argument) -> object:
     if isinstance(argument, Reply):
         return argument
     if isinstance(argument, str):
-        return _encode(argument)
+        return encode(argument)
     if isinstance(argument, list):
-        return (ctypes.c_char_p * (len(argument) + 1))(*map(_encode, argument), None)
+        return (ctypes.c_char_p * (len(argument) + 1))(*map(encode, argument), None)
     return ctypes.CFUNCTYPE(None)(argument)
 
 
 def call(name: str, *arguments: Argument) -> Reply:
     """Calls warpline_python_NAME without the GIL, and raises its failure."""
-    function = getattr(_library(), f"warpline_python_{name}")
+    function = getattr(library(), f"warpline_python_{name}")
     function.restype = Reply
     reply: Reply = function(*map(_to_c, arguments))
     if not reply:
         raise MemoryError
-    if code := _library().warpline_python_code(reply):
+    if code := library().warpline_python_code(reply):
         raise Error(code.decode(), reply.text)
     return reply
 

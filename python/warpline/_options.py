@@ -27,6 +27,7 @@ class ProfileOptions(LoadOptions, total=False):
     count_launch: int
     count_budget: float
     no_sources: bool
+    no_callers: bool
 
 
 def checked_words(options: Mapping[str, object], allowed: type) -> list[str]:

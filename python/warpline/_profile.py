@@ -40,13 +40,26 @@ class Profile(Report, Results):
         """Writes a recording that `load` and the command can read."""
         call("save", self._finished(), os.fspath(path))
 
+    def text(
+        self,
+        *,
+        by: Literal["kernel", "caller", "range"] = "kernel",
+        top: int | None = None,
+        width: int | None = None,
+        color: bool = False,
+    ) -> str:
+        """The hotspots, as `warpline report` prints them."""
+        return self._write("text", by=by, top=top, width=width, color=color)
+
     def listing(
         self, *, top: int | None = None, width: int | None = None, color: bool = False
     ) -> str:
         """Each kernel's source with figures in its margin, as `warpline annotate` prints it."""
         return self._write("listing", top=top, width=width, color=color)
 
-    def records(self, by: Literal["line", "kernel", "finding"] = "line") -> list[Record]:
+    def records(
+        self, by: Literal["line", "kernel", "finding", "caller", "range"] = "line"
+    ) -> list[Record]:
         """Flat dictionaries with the same keys, for `pandas.DataFrame`."""
         return profile_records(self, by)
 

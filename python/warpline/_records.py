@@ -39,15 +39,23 @@ def _lines(kernel: Kernel) -> list[Line]:
 
 def profile_records(results: Results, by: str) -> list[Record]:
     reasons = sorted({reason for kernel in results.kernels for reason in kernel.stalls})
-    tables: dict[str, Callable[[Kernel], list[Record]]] = {
-        "kernel": lambda kernel: [_cost_record(kernel, kernel, reasons)],
-        "line": lambda kernel: [_cost_record(kernel, line, reasons) for line in _lines(kernel)],
-        "finding": lambda kernel: [to_record(finding) for finding in kernel.findings],
+
+    def of_kernels(rows: Callable[[Kernel], list[Record]]) -> list[Record]:
+        return [
+            {"kernel": kernel.short_name, **row}
+            for kernel in results.kernels
+            for row in rows(kernel)
+        ]
+
+    tables: dict[str, Callable[[], list[Record]]] = {
+        "kernel": lambda: of_kernels(lambda kernel: [_cost_record(kernel, kernel, reasons)]),
+        "line": lambda: of_kernels(
+            lambda kernel: [_cost_record(kernel, line, reasons) for line in _lines(kernel)]
+        ),
+        "finding": lambda: of_kernels(lambda kernel: [to_record(each) for each in kernel.findings]),
+        "caller": lambda: [to_record(line) for line in results.callers],
+        "range": lambda: [to_record(each) for each in results.ranges],
     }
     if by not in tables:
         raise Error("bad_option", f"by takes one of {', '.join(sorted(tables))}, not {by!r}.")
-    return [
-        {"kernel": kernel.short_name, **row}
-        for kernel in results.kernels
-        for row in tables[by](kernel)
-    ]
+    return tables[by]()

@@ -189,6 +189,33 @@ class Finding(Place):
 
 
 @dataclass(frozen=True, repr=False)
+class Frame(_Brief):
+    """A line of Python or C++ that was on the host's stack at a launch."""
+
+    file: str
+    line: int | None
+    function: str
+    text: str | None
+    framework: bool
+    user_code: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Caller(_Brief):
+    """The launches of one kernel from one stack, whose innermost frame comes first."""
+
+    frames: list[Frame]
+    operator: str | None
+    autograd_node: str | None
+    range: str | None
+    ranges: list[str]
+    launches: int
+    launches_seen: int
+    time_ns: int
+    apportioned: bool
+
+
+@dataclass(frozen=True, repr=False)
 class Kernel(Cost):
     """A kernel, over all of its launches."""
 
@@ -230,11 +257,47 @@ class Kernel(Cost):
     flops_per_second: float | None
     flops_per_byte: float | None
     ridge_flops_per_byte: float | None
+    callers: list[Caller]
     roles: list[Role]
     findings: list[Finding]
     lines: list[Line]
     call_sites: list[CallSite]
     instructions: list[Instruction] | None = None  # Only with the option `instructions`.
+
+
+@dataclass(frozen=True, repr=False)
+class KernelShare(_Brief):
+    """The time of one kernel that goes to a host line or a range."""
+
+    short_name: str
+    time_ns: int
+
+
+@dataclass(frozen=True, repr=False)
+class HostTime(_Brief):
+    """What host lines and ranges both have. `total_ns` includes what is nested in them."""
+
+    launches: int
+    time_ns: int
+    total_ns: int
+    apportioned: bool
+    kernels: list[KernelShare]
+
+
+@dataclass(frozen=True, repr=False)
+class HostLine(HostTime):
+    """A host line outside the frameworks, with the launches that are charged to it."""
+
+    frame: Frame | None
+    user_frame: Frame | None
+    operator: str | None
+
+
+@dataclass(frozen=True, repr=False)
+class Range(HostTime):
+    """All ranges of one name."""
+
+    name: str
 
 
 @dataclass(frozen=True, repr=False)
@@ -302,6 +365,8 @@ class Results(_Brief):
     partial: bool
     blame: bool
     kernels: list[Kernel]
+    callers: list[HostLine]
+    ranges: list[Range]
     files: list[File]
     devices: list[Device]
     processes: list[Process]
@@ -344,9 +409,21 @@ class KernelDifference(Difference):
 
 
 @dataclass(frozen=True, repr=False)
+class CallerDifference(Difference):
+    """A host line in two profiles."""
+
+    file: str | None
+    line: int | None
+    function: str | None
+    text: str | None
+    operator: str | None
+
+
+@dataclass(frozen=True, repr=False)
 class Differences(Difference):
     """The top level of a comparison. Its own times are those of all kernels."""
 
     schema: int
     kernels: list[KernelDifference]
+    callers: list[CallerDifference]
     warnings: list[Warning]

@@ -37,6 +37,8 @@ def test_pytorch_is_profiled_in_turns_with_torch_profiler(gpu, site):
         samples, warnings = said.get(f"{name}_samples", 0), said.get(f"{name}_warnings", "")
         gpu.check(samples > 0, f"{samples} samples")
         gpu.check("still_attached" not in warnings, f"warns [{warnings}]")
+    gpu.equal("range", said.get("first_range"), "work")
+    gpu.equal("top host line", said.get("first_line", "").strip(), "values.sin_()")
     gpu.equal("times of the timeline", said.get("third_source"), "trace")
     gpu.equal("launches around a pause", said.get("paused_launches"), 7)
     for name in ("torch_after", "torch_again"):

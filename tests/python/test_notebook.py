@@ -89,6 +89,13 @@ def test_a_function_in_the_cell_has_its_source_and_the_notebooks_line_numbers(no
     assert source == [["def kernel():\n", "    return 1\n"], 3]
 
 
+def test_a_launch_is_charged_to_its_line_of_the_cell(notebook):
+    notebook.run("%%warpline -q --as step\ntimes = 2\ngpu.launch('scale', times)\npass")
+    frames = notebook.value("[vars(each) for each in step.kernels[0].callers[0].frames]")
+    own = [each for each in frames if not each["framework"] and "fake_gpu" not in each["file"]]
+    assert own[0]["line"] == 3
+
+
 def test_a_failing_cell_fails_and_the_next_can_be_profiled(notebook):
     outputs = notebook.run("%%warpline --as step\ngpu.launch('scale')\n1 / 0", status="error")
     assert outputs["error"][0]["ename"] == "ZeroDivisionError"

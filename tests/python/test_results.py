@@ -52,7 +52,12 @@ def test_a_profiles_attributes_are_those_of_the_commands_json(path, command):
 def test_a_live_profiles_attributes_are_those_of_its_json(gpu):
     with warpline.profile(instructions=True, count_budget=3600) as profile:
         for kernel in ("scale", "strided", "scatter"):
-            gpu.launch(kernel)
+            with warpline.range(kernel):
+                gpu.launch(kernel)
+    assert profile.callers and profile.ranges and profile.kernels[0].callers
+    comparison = warpline.diff(profile, profile)
+    assert comparison.records("caller")[0]["change"] == "unchanged"
+    assert_agrees(comparison, json.loads(comparison.json()), results.Differences, "comparison")
     assert_agrees(profile, json.loads(profile.json()), results.Results, "profile")
 
 

@@ -20,12 +20,13 @@ RECORDING = CHECKOUT / "examples/recorded/transpose.wlp"
 PROGRAM = """
 import fake_gpu, warpline
 gpu = fake_gpu.Gpu()
-with warpline.profile(kernel="sc.le", output="own.wlp"):
+with warpline.profile(kernel="sc.le", output="own.wlp"), warpline.range("step"):
     gpu.launch("scale", 2)
 profile = warpline.load("own.wlp")
 print(profile.launches, profile.samples, profile.kernels[0].lines[0].file.endswith("kernels.cu"))
+print(profile.ranges[0].name, profile.callers[0].frame.file.endswith("fake_gpu.py"))
 """
-OUTPUT = "2 20 True\n"
+OUTPUT = "2 20 True\nstep True\n"
 
 
 @pytest.fixture(autouse=True)

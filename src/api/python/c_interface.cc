@@ -1,7 +1,7 @@
 // The functions that python/warpline/_native.py calls through ctypes. They are private to the
 // package, which always ships with its own copy of this library.
 //
-// Each returns a new Reply, or null if there is no memory for one. A Reply holds a status and a
+// Most return a new Reply, or null if there is no memory for one. A Reply holds a status and a
 // value, and is also the handle by which later calls name a profiler or a profile. The caller frees
 // it. Lists of strings end with null. Any thread may call any function, and no exception leaves
 // one.
@@ -99,6 +99,9 @@ WARPLINE_EXPORT const char* warpline_python_code(const Reply* reply) {
 }
 WARPLINE_EXPORT const char* warpline_python_text(const Reply* reply) { return reply->text.c_str(); }
 WARPLINE_EXPORT void warpline_python_free(Reply* reply) { delete reply; }
+
+WARPLINE_EXPORT void warpline_python_push_range(const char* name) { PushRange(name); }
+WARPLINE_EXPORT void warpline_python_pop_range() { PopRange(); }
 
 WARPLINE_EXPORT Reply* warpline_python_reset_cupti() {
   return MakeReply([](Reply&) {

@@ -83,6 +83,7 @@ std::map<std::string, Keyword> KeywordsOf(Options& options, ReportOptions& repor
       {"count_launch", WholeNumber(options.count_launch)},
       {"count_budget", Seconds(options.count_budget)},
       {"no_sources", Switch(options.embed_sources, false)},
+      {"no_callers", Switch(options.callers, false)},
       {"inline", Choice(analysis.inline_view, {{"user", InlineView::kUser},
                                                {"leaf", InlineView::kLeaf},
                                                {"outer", InlineView::kOuter}})},
@@ -94,6 +95,9 @@ std::map<std::string, Keyword> KeywordsOf(Options& options, ReportOptions& repor
           analysis.source_map.emplace_back(value.substr(0, equals), value.substr(equals + 1));
           return true;
         }}},
+      {"by", Choice(report.by, {{"kernel", RankBy::kKernel},
+                                {"caller", RankBy::kCaller},
+                                {"range", RankBy::kRange}})},
       {"top", WholeNumber(report.top)},
       {"width", WholeNumber(report.width, size_t{10000})},
       {"color", Switch(report.color)},

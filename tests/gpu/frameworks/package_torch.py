@@ -16,6 +16,7 @@ def say(name, value):
     print(f"{name}={value}", flush=True)
 
 
+@warpline.range("work")
 def work(launches=10):
     for _ in range(launches):
         values.sin_()
@@ -36,6 +37,8 @@ def with_warpline(name, **options):
         step()
     say(f"{name}_launches", sines(profile).launches)
     say(f"{name}_samples", sines(profile).samples)
+    say(f"{name}_range", next((each.range for each in sines(profile).callers), None))
+    say(f"{name}_line", next((each.frame.text for each in profile.callers if each.frame), None))
     say(f"{name}_source", sines(profile).time_source)
     say(f"{name}_warnings", ",".join(warning.code for warning in profile.warnings))
 
