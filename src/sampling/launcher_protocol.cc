@@ -32,6 +32,7 @@ void VisitNumbers(Request& request, const Visitor& visit) {
   visit("WARPLINE_RUN_CALLERS", request.options.callers);
   visit("WARPLINE_RUN_COUNTS_ONLY", request.counts_only);
   visit("WARPLINE_RUN_READS_COUNTERS", request.reads_counters);
+  visit("WARPLINE_RUN_CAPTURES_SOURCES", request.captures_sources);
 }
 
 template <typename T>

@@ -25,6 +25,7 @@ enum SourceKind : uint32_t {
   kHardwareCounts = 1 << 4,
   kPerformanceCounters = 1 << 5,
   kCallers = 1 << 6,
+  kSourceTexts = 1 << 7,
 };
 
 // What a source may ask of its session.

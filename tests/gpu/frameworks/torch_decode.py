@@ -1,0 +1,88 @@
+"""Decoding steps of a small Llama, of which a few lines in `transformers` take most of the time.
+
+torch_decode.py eager|graph|compiled   takes the steps between cudaProfilerStart and Stop
+torch_decode.py reference              prints what torch.profiler measures for each line
+"""
+
+import collections
+import json
+import os
+import sys
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from transformers import LlamaConfig, LlamaForCausalLM, StaticCache
+
+BATCH, CONTEXT, STEPS = 8, 2048, 40
+mode = sys.argv[1]
+torch.set_default_device("cuda")
+torch.set_grad_enabled(False)
+config = LlamaConfig(
+    hidden_size=2048,
+    intermediate_size=5632,
+    num_hidden_layers=2,
+    num_attention_heads=16,
+    num_key_value_heads=4,
+)
+model = LlamaForCausalLM(config).to(torch.bfloat16).eval()
+torch.set_default_device(None)
+cache = StaticCache(config=config, max_cache_len=CONTEXT)
+tokens = torch.ones(BATCH, 1, dtype=torch.long, device="cuda")
+positions = torch.ones_like(tokens)
+
+
+def decode():
+    out = model(input_ids=tokens, position_ids=positions, past_key_values=cache)  # model
+    return out.logits[:, -1].argmax(-1)
+
+
+class NameEachLine(TorchDispatchMode):
+    """torch.profiler's own stacks name functions, and not their lines."""
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        frame = sys._getframe(1)
+        while "/torch/" in frame.f_code.co_filename:
+            frame = frame.f_back
+        name = f"at {os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
+        with torch.profiler.record_function(name):
+            return operator(*args, **(kwargs or {}))
+
+
+def print_reference():
+    with torch.profiler.profile() as profile, NameEachLine():
+        for _ in range(10):
+            decode()
+        torch.cuda.synchronize()
+    times = collections.Counter()
+    for event in profile.events():
+        if event.name.startswith("at ") and event.device_type == torch.autograd.DeviceType.CPU:
+            times[event.name[3:]] += event.device_time_total * 1000 * STEPS / 10
+    print(json.dumps(times))
+
+
+side = torch.cuda.Stream()
+side.wait_stream(torch.cuda.current_stream())
+with torch.cuda.stream(side):
+    for _ in range(3):
+        decode()
+torch.cuda.synchronize()
+step = decode
+if mode == "reference":
+    print_reference()
+    sys.exit()
+if mode == "graph":
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        decode()  # capture
+    step = graph.replay
+if mode == "compiled":
+    step = torch.compile(decode, mode="reduce-overhead")
+for _ in range(4):
+    step()
+torch.cuda.synchronize()
+torch.cuda.profiler.start()
+for _ in range(STEPS):
+    with torch.cuda.nvtx.range("step"):
+        step()
+torch.cuda.synchronize()
+torch.cuda.profiler.stop()
