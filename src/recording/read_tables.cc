@@ -267,7 +267,6 @@ class TableReader {
   }
 
   void ReadCubinNotes() {
-    if (!HasTable(db_, Table::kCubinNotes)) return;
     Statement rows = Select(Table::kCubinNotes);
     NoteKey key;
     for (Blob text; rows.Next(key.cubin, key.name, text);) recording_.cubin_notes[key] = text.bytes;

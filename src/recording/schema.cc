@@ -33,7 +33,6 @@ struct Layout {
   std::vector<Column> columns;
   bool small_rows = true;  // Such rows are stored in the index of their keys.
   uint32_t since = 1;
-  bool optional = false;  // A file of that version may lack it.
 };
 
 // clang-format off
@@ -137,7 +136,7 @@ Layout LayoutOf(Table table) {
           {"edited", kFirst}, {"text", kFirst, kBlob}}, false};
     case Table::kCubinNotes:
       return {"cubin_notes", {{"cubin", kKey}, {"name", kKey, kText}, {"text", kFirst, kBlob}},
-              false, 3, true};
+              false, 3};
     case Table::kLosses:
       return {"losses", {{"code", kKey, kText}, {"count", kSum}}};
     case Table::kProblems:
@@ -215,19 +214,10 @@ void CheckSchema(Database& db, uint32_t version) {
   for (std::string sql; select.Next(name, sql);) found.emplace(name, sql);
   for (size_t table = 0; table < kTableCount; ++table) {
     const Layout layout = LayoutOf(static_cast<Table>(table));
-    if (layout.optional && !found.contains(layout.name)) continue;
     if (layout.since <= version && found[layout.name] != CreateSql(layout, version)) {
       db.Damaged(absl::StrCat("its table ", layout.name, " is missing or was altered"));
     }
   }
-}
-
-bool HasTable(Database& db, Table table) {
-  std::string name;
-  return Statement(db,
-                   absl::StrCat("SELECT name FROM sqlite_master WHERE type = 'table' AND name = '",
-                                LayoutOf(table).name, "'"))
-      .Next(name);
 }
 
 std::string AppendSql(Table table) {

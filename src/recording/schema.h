@@ -52,8 +52,6 @@ inline constexpr size_t kTableCount = static_cast<size_t>(Table::kParts) + 1;
 void CreateSchema(Database& db);
 // Fails unless each table is exactly that of `version`, and so no view or computed column.
 void CheckSchema(Database& db, uint32_t version);
-// Whether a file that has passed CheckSchema has a table that is optional.
-bool HasTable(Database& db, Table table);
 
 // Adds a row, or joins it to the one with the same key. Needs CreateSchema on the connection.
 std::string AppendSql(Table table);

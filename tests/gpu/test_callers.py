@@ -24,7 +24,9 @@ def decode(gpu, mode, *flags):
 
 def check_repeat_kv(gpu, profile):
     first = profile["callers"][0]
-    gpu.equal("first", (first["frame"]["function"], first["operator"]), ("repeat_kv", "aten::copy_"))
+    gpu.equal(
+        "first", (first["frame"]["function"], first["operator"]), ("repeat_kv", "aten::copy_")
+    )
     gpu.equal("user's line", where(first["user_frame"]), marked(DECODE, "model"))
 
 

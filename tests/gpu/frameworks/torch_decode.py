@@ -32,7 +32,7 @@ positions = torch.ones_like(tokens)
 
 
 def decode():
-    out = model(input_ids=tokens, position_ids=positions, past_key_values=cache)  # model
+    out = model(input_ids=tokens, position_ids=positions, past_key_values=cache)  # line: model
     return out.logits[:, -1].argmax(-1)
 
 
@@ -73,7 +73,7 @@ if mode == "reference":
 if mode == "graph":
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        decode()  # capture
+        decode()  # line: capture
     step = graph.replay
 if mode == "compiled":
     step = torch.compile(decode, mode="reduce-overhead")
