@@ -197,8 +197,9 @@ TEST_P(EachModeTest, AllocatesNothingOnTheSteadyLaunchPath) {
     app.Launch(graph, {.times = times});
     return AllocationsInCallbacks() - before;
   };
-  EXPECT_GT(allocations(20), 0);
-  EXPECT_EQ(allocations(500), 0);
+  std::vector<int64_t> made;  // Both rounds are called from one line, and so have the same callers.
+  for (const int times : {20, 500}) made.push_back(allocations(times));
+  EXPECT_THAT(made, ElementsAre(testing::Gt(0), 0));
 }
 
 TEST_P(EachModeTest, KeepsApartMoreKernelsAndShapesThanItRemembers) {

@@ -67,7 +67,8 @@ std::string OperatorOf(std::string_view function) {
   // The name of the overload follows that of the operator. It is a type, or one of a few words.
   static const LazyRE2 kOverload = {
       R"((.)(_[A-Z]\w*|_(dim|dims|int|self|dtype|layout|device|other|stable|values|vec|correction)"
-      R"(|grad_input|out|input|unary|default|tensor_out|from|start|start_step|step|names))+$)",
+      R"(|grad_input|out|input|unary|default|tensor_out|from|start|start_step|step|names)"
+      R"(|generator|scalar|[xn]_scalar|src|value|two|tensor_lr|padding|low))+$)",
       RE2::Latin1};
   std::string name;
   if (!HasMatch(function, kEntry, &name)) return "";

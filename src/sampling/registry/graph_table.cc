@@ -101,7 +101,7 @@ void GraphTable::FindCallers(recording::Caller otherwise, Graph& graph) const {
 
 // A site's launches only share out its kernel's time, so edits since the last call are ignored.
 void GraphTable::PassOnToSites(Entry& entry) const {
-  for (const auto& [ranges, count] : std::exchange(entry.launches_by_ranges, {})) {
+  for (const auto& [ranges, count] : entry.launches_by_ranges) {
     for (const Graph::KernelNode& node : entry.graph.nodes) {
       if (!node.counts()) continue;
       const recording::Caller caller{node.caller.stack,
@@ -110,6 +110,7 @@ void GraphTable::PassOnToSites(Entry& entry) const {
         site->AddLaunches(count, count);
     }
   }
+  entry.launches_by_ranges.clear();
 }
 
 void GraphTable::PassOn(const Entry& entry, Graph::KernelNode& node) const {
