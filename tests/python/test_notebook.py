@@ -93,7 +93,7 @@ def test_a_launch_is_charged_to_its_line_of_the_cell(notebook):
     notebook.run("%%warpline -q --as step\ntimes = 2\ngpu.launch('scale', times)\npass")
     frames = notebook.value("[vars(each) for each in step.kernels[0].callers[0].frames]")
     own = [each for each in frames if not each["framework"] and "fake_gpu" not in each["file"]]
-    assert own[0]["line"] == 3
+    assert (own[0]["line"], own[0]["text"]) == (3, "gpu.launch('scale', times)")
 
 
 def test_a_failing_cell_fails_and_the_next_can_be_profiled(notebook):

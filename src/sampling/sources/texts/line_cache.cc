@@ -98,7 +98,11 @@ void AddLinesOfCells(PythonHeap& heap, std::map<recording::FrameId, recording::H
     const auto named = by_file.find(heap.Text(key).value_or(""));
     if (named == by_file.end()) continue;
     const std::vector<Object> entry = heap.Items(value, kFieldCount + 1);
-    if (entry.size() != kFieldCount || heap.TypeName(entry[kFileTime]) != "NoneType") continue;
+    if (entry.size() != kFieldCount) continue;
+    // Text that is no file has no time, except that older releases of IPython give a cell one.
+    const bool is_cell =
+        !HashOfCell(named->first).empty() || absl::StrContains(named->first, "ipython-input-");
+    if (!is_cell && heap.TypeName(entry[kFileTime]) != "NoneType") continue;
     const std::vector<Object> lines = heap.Items(entry[kFileLines]);
     for (recording::HostFrame* frame : named->second) {
       if (frame->line > lines.size() || heap.Length(lines[frame->line - 1]) > kLongestCall)
