@@ -41,7 +41,7 @@ class NameEachLine(TorchDispatchMode):
 
     def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
         frame = sys._getframe(1)
-        while "/torch/" in frame.f_code.co_filename:
+        while frame.f_code.co_filename.startswith(os.path.dirname(torch.__file__) + "/"):
             frame = frame.f_back
         name = f"at {os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
         with torch.profiler.record_function(name):
