@@ -17,9 +17,12 @@ extern_kernels = types.SimpleNamespace(mm=lambda *_: cuda.launch())
 arg0_1 = arg1_1 = buf0 = None
 
 # Topologically Sorted Source Nodes: [h_1, h_2], Original ATen: [aten.gelu, aten.mul]
-# Source node to ATen node mapping:
-#   h_1 => erf, mul
-#   h_2 => mul_1
+#   %buf0 : Tensor "f32[8, 8]" = PlaceHolder[target=buf0]
+#   %erf : Tensor = call_function[target=torch.ops.aten.erf.default](args = (%mm,))
+#   %mul : Tensor = call_function[target=torch.ops.aten.mul.Tensor](args = (%mm, %erf))
+#   %mul_1 : Tensor = call_function[target=torch.ops.aten.mul.Tensor](args = (%mul, 2))
+#   %neg : Tensor = call_function[target=torch.ops.aten.neg.default](args = (%arg1_1,))
+#   %mm_1 : Tensor = call_function[target=torch.ops.aten.mm.default](args = (%mul_1, %neg))
 triton_poi_fused_0 = async_compile.triton()
 
 # Topologically Sorted Source Nodes: [h], Original ATen: [aten.t, aten.mm]
@@ -69,11 +72,11 @@ def launches(runner, model_text):
 
 def test_a_launch_leads_to_the_model_only_where_that_is_certain(runner):
     assert launches(runner, MODEL) == [
-        (13, "aten::mm", 2),
-        (16, "aten::gelu, aten::mul", 3),
-        (18, "aten::relu"),
-        (20, "aten::mm", 5),
-        (22, "aten::mm"),
+        (16, "aten::mm", 2),
+        (19, "aten::erf, aten::mul", 3),
+        (21, "aten::relu"),
+        (23, "aten::mm", 5),
+        (25, "aten::mm"),
     ]
 
 

@@ -69,9 +69,12 @@ def test_code_that_is_freed_is_not_taken_for_its_successor(runner, python):
 import cuda
 for cell in range(100, 140):
     exec(compile("cuda.launch()", f"<cell-{cell}>", "exec"))
+for line in range(1, 40):
+    exec(compile("\\n" * line + "cuda.launch()", "<same>", "exec"))
 """
     found = rows(runner.profile([python, runner.write("cells.py", script)]))
     assert {found[f"<cell-{cell}>", 1]["launches"] for cell in range(100, 140)} == {1}
+    assert {found["<same>", line]["launches"] for line in range(2, 41)} == {1}
 
 
 @pytest.mark.parametrize("python", PYTHONS)

@@ -50,6 +50,8 @@ def test_pipelines(gpu):
     copies = [each for each in starved["instructions"] if each["opcode"] == "UBLKCP"]
     caused = sum(each["caused_ns"] for each in copies) / starved["time_ns"]
     gpu.check(caused > 0.5, f"the copy causes {caused:.0%}")
-    gpu.equal("finding", [each["kind"] for each in starved["findings"][:1]], ["few_stages"])
+    # More blocks would put more copies under way too, and on some GPUs that ranks first.
+    kinds = [each["kind"] for each in starved["findings"][:2]]
+    gpu.check("few_stages" in kinds, f"findings {kinds}")
     caused = total(busy["lines"], marked("programs/pipeline.h", "consume"), "caused_ns")
     gpu.check(caused > 0.5 * busy["time_ns"], f"the sum causes {caused / busy['time_ns']:.0%}")

@@ -84,7 +84,7 @@ def test_kernels_without_lines_stay_in_the_totals(gpu):
     _, profile = gpu.profile("gpu_cublas products 20", "--count", "all", extra_seconds=15)
     product, fill = profile["kernels"][0], kernel(profile, "FillRandomly")
     gpu.equal("lines of the product", share_with_lines(product), 0)
-    gpu.check("-lineinfo" in (product["why_no_lines"] or ""), f"{product['why_no_lines']}")
+    gpu.check("--by caller" in (product["why_no_lines"] or ""), f"{product['why_no_lines']}")
     gpu.check(len(product["stalls"]) > 1, f"{len(product['stalls'])} stall reasons")
     gpu.equal(f"counts ({product['why_uncounted']})", product["counts_source"], "emulated")
     gpu.check(share_with_lines(fill) > 0.9, f"{share_with_lines(fill):.0%} of the fill has lines")

@@ -107,6 +107,18 @@ def test_a_string_with_crlf_is_kept_as_it_is(program):
     assert program.run("launch(load(nvrtc(code), 'scale'))", code=code).texts() == [code]
 
 
+@pytest.mark.parametrize(("kept", "texts"), [(SCALE, [SCALE]), (SCALE + " ", [])])
+def test_a_string_that_was_compiled_from_a_deleted_file_must_have_its_size(program, kept, texts):
+    script = """
+        path = Path("made.cu").resolve()
+        path.write_text(bytes.fromhex(hidden).decode())
+        cubin = nvrtc(path.read_text(), str(path))
+        path.unlink()
+        launch(load(cubin, "scale"))
+    """
+    assert program.run(script, hidden=SCALE.encode().hex(), kept=kept).texts() == texts
+
+
 def test_a_string_that_is_gone_by_the_launch_is_taken_at_the_load(program):
     script = """
         def build():

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <span>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "attribution/callers/frame_roles.h"
@@ -29,10 +31,58 @@ std::optional<std::string> OperatorsIn(std::string_view line) {
                                                                : std::nullopt;
 }
 
-std::string WithoutNumbers(std::string_view comment) {
-  std::string text(Stripped(comment));
-  RE2::GlobalReplace(&text, R"(_\d+\b)", "");
-  return text;
+// The last of a comment's source nodes, without the number that tells layers apart.
+std::string LastSourceNode(std::string_view comment) {
+  static const LazyRE2 kLast = {R"((\w+?)(?:_\d+)?\], Original ATen)", RE2::Latin1};
+  std::string name;
+  RE2::PartialMatch(Piece(comment), *kLast, &name);
+  return name;
+}
+
+struct FragmentNode {
+  std::string name;
+  std::string op;  // Such as "aten.mul".
+};
+
+// A fragment can hold far more than its kernel does: all that feeds the library's call which takes
+// the kernel's result. This gives the nodes that compute something from the kernel's own inputs.
+// `types` are those of the whole graph's nodes.
+std::vector<FragmentNode> WorkingNodes(std::span<const std::string> fragment,
+                                       const std::map<std::string, std::string>& types,
+                                       bool is_template) {
+  static const LazyRE2 kInput = {R"re(# +%(\w+) : Tensor "([^"]*)" = PlaceHolder.*)re",
+                                 RE2::Latin1};
+  static const LazyRE2 kNode = {
+      R"(# +%(\w+) :.*call_function\[target=(?:torch\.ops\.(\w+\.\w+))?(.*))", RE2::Latin1};
+  static const LazyRE2 kUse = {R"(%(\w+))", RE2::Latin1};
+  static const LazyRE2 kView = {
+      R"(aten\.(view|reshape|_unsafe_view|expand|permute|slice|select|squeeze|unsqueeze|alias)|)"};
+  static const LazyRE2 kOfLibrary = {R"(aten\.((add|b|badd)?b?mm|convolution\w*|_scaled_\w+))"};
+  std::set<std::string> reached;
+  std::set<std::string> types_of_buffers;  // An input that was changed in place has no node's name.
+  std::set<std::string> defined;
+  std::vector<FragmentNode> working;
+  for (const std::string& line : fragment) {
+    FragmentNode node;
+    std::string rest;
+    if (RE2::FullMatch(line, *kInput, &node.name, &rest)) {
+      reached.insert(node.name);
+      if (node.name.starts_with("buf")) types_of_buffers.insert(rest);
+    }
+    if (!RE2::FullMatch(line, *kNode, &node.name, &node.op, &rest)) continue;
+    defined.insert(node.name);
+    bool uses_input = reached.empty();
+    re2::StringPiece uses = rest;
+    for (std::string used; RE2::FindAndConsume(&uses, *kUse, &used);) {
+      const auto type = types.find(used);
+      uses_input |= reached.contains(used) || (!defined.contains(used) && type != types.end() &&
+                                               types_of_buffers.contains(type->second));
+    }
+    if (!uses_input || (!is_template && RE2::FullMatch(node.op, *kOfLibrary))) continue;
+    if (!reached.empty()) reached.insert(node.name);
+    if (!RE2::FullMatch(node.op, *kView)) working.push_back(std::move(node));
+  }
+  return working;
 }
 
 std::vector<std::string> InputsIn(std::string_view code) {
@@ -65,7 +115,7 @@ std::string CacheEntryOf(const std::filesystem::path& generated) {
 InductorOrigins::Graph InductorOrigins::ParseGraph(std::string_view entry) {
   static const LazyRE2 kPlace = {R"( +# (?:.* )?File: (.+):(\d+) in (\S+), code: (.*))",
                                  RE2::Latin1};
-  static const LazyRE2 kNode = {R"re( +(\w+)(?:: "[^"]*")? = (?:torch\.ops\.(\w+\.\w+))?(.*))re",
+  static const LazyRE2 kNode = {R"re( +(\w+)(?:: "([^"]*)")? = (?:torch\.ops\.(\w+\.\w+))?(.*))re",
                                 RE2::Latin1};
   Graph graph{.places = {HostFrame{}}};
   std::map<std::pair<std::string, uint32_t>, size_t> index_of_place;
@@ -74,15 +124,16 @@ InductorOrigins::Graph InductorOrigins::ParseGraph(std::string_view entry) {
        absl::StrSplit(absl::string_view(entry.data(), entry.size()), '\n')) {
     const re2::StringPiece text(line.data(), line.size());
     HostFrame place{.kind = HostFrame::Kind::kPython};
-    std::string node, op, rest;
+    std::string node, type, op, rest;
     if (RE2::FullMatch(text, *kPlace, &place.file, &place.line, &place.function, &place.text)) {
       current =
           index_of_place.try_emplace({place.file, place.line}, graph.places.size()).first->second;
       if (current == graph.places.size()) graph.places.push_back(std::move(place));
     } else if (line.empty()) {
       current = 0;  // An empty line ends the nodes of one place.
-    } else if (graph.places.size() > 1 && RE2::FullMatch(text, *kNode, &node, &op, &rest)) {
+    } else if (graph.places.size() > 1 && RE2::FullMatch(text, *kNode, &node, &type, &op, &rest)) {
       graph.by_node.try_emplace(node, current);
+      graph.types.try_emplace(node, type);
       graph.by_operator[op].insert(current);
       for (const std::string& input : InputsIn(rest)) graph.by_input[input].insert(current);
     } else if (graph.places.size() > 1 && absl::StartsWith(line, "        return ")) {
@@ -100,22 +151,27 @@ const InductorOrigins::Graph& InductorOrigins::GraphOf(const std::string& genera
 
 // A kernel that fuses several lines is charged to the one with most of its nodes.
 size_t InductorOrigins::PlaceOfFusedKernel(const Graph& graph, const TextFiles::File& file,
-                                           const std::string& kernel, std::string_view comment) {
-  auto line = std::ranges::find_if(file.lines, [&](const std::string& each) {
+                                           const std::string& kernel, std::string_view comment,
+                                           std::string& operators) {
+  const auto end = std::ranges::find_if(file.lines, [&](const std::string& each) {
     return each.starts_with(kernel + " = async_compile.");
   });
-  if (line == file.lines.end()) return 0;
-  std::map<size_t, int> nodes_by_place;
-  while (line != file.lines.begin() && (--line)->starts_with('#') && !OperatorsIn(*line)) {
-    std::string nodes;
-    if (!RE2::FullMatch(*line, R"(# +\S+ => (.*))", &nodes)) continue;
-    for (const absl::string_view node : absl::StrSplit(nodes, ", ")) {
-      const auto found = graph.by_node.find(std::string(node));
-      if (found != graph.by_node.end() && found->second != 0) ++nodes_by_place[found->second];
-    }
+  auto begin = end;
+  while (begin != file.lines.begin() && (--begin)->starts_with('#') && !OperatorsIn(*begin)) {
   }
-  // Launches share a kernel if its code is the same, and its comment is that of the first.
-  if (nodes_by_place.empty() || WithoutNumbers(*line) != WithoutNumbers(comment)) return 0;
+  // Launches share a kernel if its code is the same, and its fragment is that of the first.
+  if (end == file.lines.end() || LastSourceNode(*begin) != LastSourceNode(comment)) return 0;
+
+  std::map<size_t, int> nodes_by_place;
+  std::vector<std::string> ops;
+  for (const FragmentNode& node :
+       WorkingNodes({begin, end}, graph.types, kernel.starts_with("triton_tem"))) {
+    if (std::ranges::count(ops, node.op) == 0) ops.push_back(node.op);
+    const auto found = graph.by_node.find(node.name);
+    if (found != graph.by_node.end() && found->second != 0) ++nodes_by_place[found->second];
+  }
+  if (!ops.empty()) operators = absl::StrJoin(ops, ", ");
+  if (nodes_by_place.empty()) return 0;
   return std::ranges::max_element(nodes_by_place, {}, &std::pair<const size_t, int>::second)->first;
 }
 
@@ -171,8 +227,9 @@ std::vector<HostFrame> InductorOrigins::Of(const HostFrame& generated) {
   if (kernel.empty()) operators.erase(0, operators.rfind(' ') + 1);
 
   const Graph& graph = GraphOf(generated.file);
-  const size_t place = kernel.empty() ? PlaceOfLibraryCall(graph, call, operators)
-                                      : PlaceOfFusedKernel(graph, file, kernel, file.Line(comment));
+  const size_t place = kernel.empty()
+                           ? PlaceOfLibraryCall(graph, call, operators)
+                           : PlaceOfFusedKernel(graph, file, kernel, file.Line(comment), operators);
   std::vector<HostFrame> frames;
   if (auto line = place != 0 ? Confirmed(graph.places[place]) : std::nullopt)
     frames.push_back(*std::move(line));

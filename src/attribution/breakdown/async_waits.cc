@@ -36,6 +36,15 @@ bool IsIdle(const DecodedInstruction& instruction) {
   }
 }
 
+// A wait with a time limit tests, sleeps and tests again. The second test is part of the first.
+bool IsRetest(const Section& section, uint32_t pc) {
+  const DecodedInstruction* before = pc > 0 ? section.DecodedAt(pc - kInstructionBytes) : nullptr;
+  const DecodedInstruction* first =
+      pc > kInstructionBytes ? section.DecodedAt(pc - 2 * kInstructionBytes) : nullptr;
+  return before != nullptr && first != nullptr && before->opcode == "NANOSLEEP" &&
+         first->awaits == Awaits::kMbarrier && section.DecodedAt(pc)->awaits == Awaits::kMbarrier;
+}
+
 // The idle instructions that can follow a test of an mbarrier, and the tests that they lead to.
 struct Onward {
   Onward(const Section& section, uint32_t test) {
@@ -50,8 +59,9 @@ struct Onward {
   void Visit(const Section& section, uint32_t from, uint32_t to, std::vector<uint32_t>& queue) {
     const DecodedInstruction* next = section.DecodedAt(to);
     if (next == nullptr) return;
-    const bool is_test = next->awaits == Awaits::kMbarrier;
-    if (!is_test && !IsIdle(*next)) return;
+    const bool tests_mbarrier = next->awaits == Awaits::kMbarrier;
+    if (!tests_mbarrier && !IsIdle(*next)) return;
+    const bool is_test = tests_mbarrier && !IsRetest(section, to);
     if (!sources.contains(to)) (is_test ? tests : queue).push_back(to);
     sources.emplace(to, from);
   }
@@ -84,7 +94,7 @@ struct Spin {
 std::optional<uint32_t> BranchAfter(const Section& section, uint32_t pc) {
   for (size_t i = 0; i < kLongestSpin; ++i) {
     const DecodedInstruction* next = section.DecodedAt(pc += kInstructionBytes);
-    if (next == nullptr || next->awaits == Awaits::kMbarrier) break;
+    if (next == nullptr || (next->awaits == Awaits::kMbarrier && !IsRetest(section, pc))) break;
     if (next->branch_pc) return pc;
   }
   return std::nullopt;
@@ -110,11 +120,24 @@ std::vector<Spin> FindSpins(const Section& section, std::span<const uint32_t> te
                                                 : spins.emplace_back(Spin{.repeated_test = test});
     spin.first_test = test;
     spin.entry = {test, BranchAfter(section, test).value_or(test)};
+    if (const uint32_t again = test + 2 * kInstructionBytes;
+        section.DecodedAt(again) != nullptr && IsRetest(section, again)) {
+      spin.entry.insert({test + kInstructionBytes, again});
+    }
     if (repeated == onward.tests.end()) continue;
     // Before the branch, the compiler may have put work that has nothing to do with the wait.
     for (const uint32_t pc : onward.PathsTo(*repeated)) {
       if (pc < test || pc > *spin.entry.rbegin()) spin.loop.insert(pc);
     }
+  }
+  // Code that is scheduled by hand makes its first test long before the branch that needs it.
+  uint32_t pc = 0;
+  for (const DecodedInstruction& each : section.code->instructions()) {
+    const auto spin =
+        each.branch_pc ? by_repeated_test.find(*each.branch_pc) : by_repeated_test.end();
+    if (spin != by_repeated_test.end() && !spin->second.loop.contains(pc))
+      spin->second.entry.insert(pc);
+    pc += kInstructionBytes;
   }
   for (auto& [test, spin] : by_repeated_test) spins.push_back(std::move(spin));
   return spins;
@@ -224,7 +247,7 @@ void FindAsyncWaits(Section& section) {
   std::vector<uint32_t> tests;
   uint32_t pc = 0;
   for (const DecodedInstruction& instruction : section.code->instructions()) {
-    if (instruction.awaits == Awaits::kMbarrier) tests.push_back(pc);
+    if (instruction.awaits == Awaits::kMbarrier && !IsRetest(section, pc)) tests.push_back(pc);
     if (instruction.awaits == Awaits::kTensorCores && section.CostAt(pc) != nullptr) {
       const uint32_t warps = section.WarpsAt(pc);
       section.async_waits.push_back(

@@ -9,8 +9,8 @@
 namespace warpline::attribution {
 namespace {
 
-// Warps are specialised if the code that all of them run has no more than this share of the
-// samples.
+// Warps are specialised if the code that all of them run, or whose warps are unknown, has no more
+// than this share of the samples.
 constexpr double kMostInCommon = 0.25;
 // Warps with a smaller share of the samples have no role of their own.
 constexpr double kLeastOfRole = 0.02;
@@ -77,12 +77,12 @@ void FindRoles(std::span<const Section* const> sections, model::Kernel& kernel) 
   SamplesByWarps samples;
   uint32_t all_warps = 0;
   for (const model::Instruction& instruction : kernel.instructions) {
-    if (instruction.warps == 0) continue;
     samples[instruction.warps] += static_cast<double>(instruction.cost.samples);
     all_warps |= instruction.warps;
   }
   const auto total = static_cast<double>(kernel.cost.samples);
-  if (total == 0 || samples[all_warps] > kMostInCommon * total) return;
+  if (total == 0 || samples[all_warps] + samples[0] > kMostInCommon * total) return;
+  samples.erase(0);
   samples.erase(all_warps);
   const std::vector<uint32_t> groups = DisjointGroups(samples, kLeastOfRole * total);
   if (groups.size() < 2) return;

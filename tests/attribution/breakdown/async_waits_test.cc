@@ -71,6 +71,16 @@ std::string WaitingAt(const Kernel& kernel, uint32_t pc) {
 constexpr uint64_t kIn = uint64_t{1} << 40;
 constexpr uint64_t kOut = uint64_t{2} << 40;
 
+TEST(AWaitWithATimeLimit, IsAWaitAtAnMbarrierAlsoWhileItSleeps) {
+  EmulatedScene scene("hopper", "TimedWait", 32, {kOut});
+  const uint32_t sleep = scene.Only("NANOSLEEP");
+  scene.Stall(sleep, 500, "long_scoreboard");
+  scene.Stall(sleep + 2 * kInstructionBytes, 500, "long_scoreboard");
+  const Kernel kernel = scene.Analyzed();
+  ASSERT_EQ(kernel.waiting.size(), 1);
+  EXPECT_EQ(kernel.waiting[0].words, "mbarrier");
+}
+
 class APipeline : public testing::Test, public EmulatedScene {
  protected:
   static constexpr uint64_t kTiles = 8;

@@ -13,6 +13,12 @@ extern "C" __global__ void LateWarp(const float* in, float* out) {
   out[threadIdx.x] = root;
 }
 
+extern "C" __global__ void TimedWait(float* out) {
+  __shared__ uint64_t done;
+  while (!cuda::ptx::mbarrier_try_wait_parity(&done, 0, 50'000)) continue;
+  out[threadIdx.x] = 1;
+}
+
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 extern "C" __global__ void Product(float* out, uint64_t a, uint64_t b) {
   float sums[4]{};

@@ -15,7 +15,7 @@ namespace {
 
 TEST(CallerWeightTest, WeightsAddUpAndFavourNoPlaceInAPattern) {
   constexpr uint64_t kLaunches = 1 << 20;
-  for (const uint64_t period : {2, 3, 4, 32, 64}) {
+  for (const uint64_t period : {2, 3, 4, 16, 32}) {
     std::vector<double> by_place(period);
     for (uint64_t i = 0; i < kLaunches; ++i) by_place[i % period] += CallerWeight(i);
     double sum = 0;

@@ -25,7 +25,7 @@ constinit thread_local uint32_t caller_weight = 0;
 
 uint32_t CallerWeight(uint64_t launch_number) {
   constexpr uint64_t kAllSeen = 2048;
-  constexpr int kLongestRunBits = 5;
+  constexpr int kLongestRunBits = 7;
   const int run_bits = std::min<int>(kLongestRunBits, std::bit_width(launch_number / kAllSeen));
   const uint64_t run = launch_number >> run_bits;
   const uint64_t chosen = recording::StableHash(recording::StableHash(0, run), run);

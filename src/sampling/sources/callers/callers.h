@@ -13,7 +13,7 @@ namespace warpline::sampling {
 
 // For how many launches the one with this number stands, among those of a kernel and shape. It is 0
 // if that launch is passed over. The first 2,048 each stand for themselves. After those, one is
-// chosen from each run of 2, then of 4 and so on up to 32, at a place that follows no pattern.
+// chosen from each run of 2, then of 4 and so on up to 128, at a place that follows no pattern.
 uint32_t CallerWeight(uint64_t launch_number);
 
 // Notes which host code launches each kernel, and inside which named ranges. It must come before

@@ -24,8 +24,9 @@ struct PythonLayout {
   int frame_code;
   int frame_instruction;  // A pointer, but in 3.10 an index.
   int frame_owner;
+  int code_first_line;
   int code_file;
-  int code_name;
+  int code_name;    // The table of lines follows.
   int code_bytes;   // From 3.11, the instructions follow.
   int ascii_bytes;  // The headers of a string, which its characters follow.
   int unicode_bytes;
@@ -34,17 +35,19 @@ struct PythonLayout {
 namespace {
 
 constexpr PythonLayout kPythonLayouts[] = {
-    {10, 24, PythonLayout::kNone, 24, 32, 96, PythonLayout::kNone, 104, 112, 176, 48, 72},
-    {11, 56, 8, 48, 32, 56, 69, 112, 128, 184, 48, 72},
-    {12, 56, 0, 8, 0, 56, 70, 112, 128, 192, 40, 56},
-    {13, 72, PythonLayout::kNone, 8, 0, 56, 70, 112, 128, 200, 40, 56},
-    {14, 72, PythonLayout::kNone, 8, 0, 56, 74, 112, 128, 208, 40, 56},
+    {10, 24, PythonLayout::kNone, 24, 32, 96, PythonLayout::kNone, 40, 104, 112, 176, 48, 72},
+    {11, 56, 8, 48, 32, 56, 69, 72, 112, 128, 184, 48, 72},
+    {12, 56, 0, 8, 0, 56, 70, 68, 112, 128, 192, 40, 56},
+    {13, 72, PythonLayout::kNone, 8, 0, 56, 70, 68, 112, 128, 200, 40, 56},
+    {14, 72, PythonLayout::kNone, 8, 0, 56, 74, 68, 112, 128, 208, 40, 56},
 };
 // These are the same in all of those versions.
 constexpr int kObjectType = 8;
 constexpr int kTypeBasicSize = 32;
 constexpr int kStringLength = 16;
 constexpr int kStringState = 32;
+constexpr int kBytesContent = 32;
+constexpr int kNameToLineTable = 8;
 constexpr uint8_t kFirstInternalOwner = 3;  // Such a frame only marks an entry to the interpreter.
 constexpr uintptr_t kReferenceTags = 3;
 
@@ -57,6 +60,15 @@ T FieldAt(const char* object, int offset) {
   return value;
 }
 
+uint64_t HashOfEnds(std::string_view bytes) {
+  std::array<uint64_t, 3> ends{};
+  const size_t first = std::min(bytes.size(), sizeof(uint64_t));
+  const size_t last = std::min(bytes.size(), 2 * sizeof(uint64_t));
+  bytes.copy(reinterpret_cast<char*>(ends.data()), first);
+  bytes.copy(reinterpret_cast<char*>(&ends[1]), last, bytes.size() - last);
+  return recording::StableHash(recording::StableHash(ends[0] + bytes.size(), ends[1]), ends[2]);
+}
+
 struct PythonString {
   PythonString(const PythonLayout& layout, const char* object) {
     constexpr uint8_t kCompact = 0x20, kAscii = 0x40;
@@ -65,15 +77,6 @@ struct PythonString {
     character_bytes = state >> 2 & 7;
     bytes = {object + ((state & kAscii) != 0 ? layout.ascii_bytes : layout.unicode_bytes),
              FieldAt<size_t>(object, kStringLength) * character_bytes};
-  }
-
-  // Python may free code and give its address to other code, as it does for a notebook's cells.
-  // The ends of their names then differ.
-  uint64_t HashOfEnd() const {
-    std::array<uint64_t, 2> end{};
-    const size_t size = std::min(bytes.size(), sizeof(end));
-    if (size > 0) std::memcpy(end.data(), bytes.data() + bytes.size() - size, size);
-    return recording::StableHash(end[0] + bytes.size(), end[1]);
   }
 
   std::string Text() const {
@@ -143,14 +146,21 @@ void PythonStack::ForEachFrame(Visit visit) const {
   }
 }
 
+// Python may free code and give its address to other code, as it does for a notebook's cells. So
+// the fingerprint also has a little of what the code holds.
 uint64_t PythonStack::Fingerprint() const {
   uint64_t fingerprint = 0;
   ForEachFrame([&](const char* code, int offset) {
-    const uint64_t file = PythonString(*layout_, FieldAt(code, layout_->code_file)).HashOfEnd();
-    const auto name = FieldAt<uint64_t>(code, layout_->code_name);
-    const uint64_t place =
-        reinterpret_cast<uintptr_t>(code) + (static_cast<uint64_t>(offset) << 48);
-    fingerprint = recording::StableHash(fingerprint, recording::StableHash(file + name, place));
+    const PythonLayout& layout = *layout_;
+    const char* const table = FieldAt(code, layout.code_name + kNameToLineTable);
+    const uint64_t place = uint64_t{FieldAt<uint32_t>(code, layout.code_first_line)} << 32 |
+                           static_cast<uint32_t>(offset);
+    const uint64_t file = HashOfEnds(PythonString(layout, FieldAt(code, layout.code_file)).bytes);
+    const uint64_t lines =
+        HashOfEnds({table + kBytesContent, FieldAt<size_t>(table, kStringLength)});
+    const uint64_t frame = recording::StableHash(reinterpret_cast<uintptr_t>(code) + lines, place) +
+                           recording::StableHash(file, FieldAt<uint64_t>(code, layout.code_name));
+    fingerprint = recording::StableHash(fingerprint, frame);
   });
   return fingerprint;
 }

@@ -96,12 +96,12 @@ void CubinOrigin::SearchPython(PythonHeap& heap, const std::optional<TritonKerne
 
 void CubinOrigin::SearchStrings(PythonHeap& heap, const std::vector<PythonHeap::Object>& stack,
                                 uintptr_t function, Text& text) {
+  if (text.found && !text.is_inferred) return;
+  // CuPy and cuda.core write a string to a file, and delete that. CuPy adds to the text, and
+  // cuda.core does not.
   const symbolize::File& file = text.outline.file;
-  // A file that had a time was really on disk. Only CuPy writes a string to one and then deletes
-  // it.
-  const bool was_string = file.mtime == 0 || file.path.ends_with(".cubin.cu");
-  if (!was_string || (text.found && !text.is_inferred)) return;
-  if (function != 0) {
+  const bool size_is_known = file.mtime != 0 && !file.path.ends_with(".cubin.cu");
+  if (function != 0 && !size_is_known) {
     if (std::optional<std::string> code = CodeOfRawKernel(heap, stack, function, text.outline)) {
       text.found = std::move(code);
       text.is_inferred = false;
@@ -109,6 +109,7 @@ void CubinOrigin::SearchStrings(PythonHeap& heap, const std::vector<PythonHeap::
   }
   if (text.found) return;
   text.found = OnlyStringThatFits(heap, stack, text.outline);
+  if (size_is_known && text.found && text.found->size() != file.size) text.found.reset();
   text.is_inferred = text.found.has_value();
 }
 
