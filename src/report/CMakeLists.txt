@@ -1,8 +1,9 @@
 find_path(WARPLINE_PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 
 # Each script comes after those whose constants it needs as it loads.
-set(page_scripts dom.js format.js route.js data.js highlight.js metrics.js table.js overview.js
-  source.js panel.js kernel.js flame.js search.js timeline.js changes.js main.js)
+set(page_scripts dom.js format.js route.js data.js places.js highlight.js metrics.js table.js
+  findings.js callers.js overview.js source.js access.js roofline.js panel.js kernel_panel.js
+  line_panel.js kernel.js flame.js search.js lanes.js timeline.js changes.js tabs.js main.js)
 set(page_styles base.css views.css)
 set(page_template ${CMAKE_CURRENT_BINARY_DIR}/page_template.cc)
 set(page_sources embed.cmake page.html ${page_scripts} ${page_styles})
@@ -34,6 +35,8 @@ warpline_part(report
     export/pprof.cc
     export/stacks.cc
     export/timeline_json.cc
+    page/access_data.cc
+    page/caller_data.cc
     page/comparison_data.cc
     page/html.cc
     page/profile_data.cc

@@ -37,19 +37,20 @@ int RunDiff(const DiffArgs& args) {
   if (!after) return Fail(after.status().message);
 
   const Comparison comparison = Compare(*before, *after);
-  int status = ExitStatus(WriteOutput(
-      args.shared.output, format, {args.old_file, args.new_file},
-      [&](std::ostream& out, bool color) {
-        const ReportOptions options{
-            .top = args.shared.top, .width = TextWidth(args.shared), .color = color};
-        if (format == "json") {
-          report::WriteDiffJson(out, comparison, options);
-        } else if (format == "html") {
-          report::WriteComparisonHtml(out, comparison, before->results(), after->results());
-        } else {
-          report::WriteDiffText(out, comparison, options);
-        }
-      }));
+  int status = ExitStatus(
+      WriteOutput(args.shared.output, format, {args.old_file, args.new_file},
+                  [&](std::ostream& out, bool color) {
+                    const ReportOptions options{
+                        .top = args.shared.top, .width = TextWidth(args.shared), .color = color};
+                    if (format == "json") {
+                      report::WriteDiffJson(out, comparison, options);
+                    } else if (format == "html") {
+                      report::WriteComparisonHtml(out, comparison, before->results(),
+                                                  after->results(), {args.old_file, args.new_file});
+                    } else {
+                      report::WriteDiffText(out, comparison, options);
+                    }
+                  }));
   if (!args.fail_over) return status;
   if (advice::EndsEarlier(before->results(), after->results())) {
     status = Fail("The new profile is incomplete, so its time says nothing.");

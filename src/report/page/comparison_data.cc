@@ -28,15 +28,24 @@ void WritePageLineChange(JsonWriter& json, const LineComparison& line) {
 
 }  // namespace
 
-void WriteComparisonBlocks(std::ostream& out, const Comparison& comparison) {
+void WriteComparisonBlocks(std::ostream& out, const Comparison& comparison,
+                           const ComparedFiles& files) {
+  // A page is passed on, so it names folders only where nothing else tells the files apart.
+  const bool same_name = BaseName(files.old_path) == BaseName(files.new_path);
+  const auto name_of = [&](std::string_view path) { return same_name ? path : BaseName(path); };
   size_t id = 0;
   WriteBlock(out, "comparison", [&](JsonWriter& json) {
     json.Object([&] {
       WritePageDifference(json, comparison.time);
+      json.Field("oldFile", name_of(files.old_path));
+      json.Field("newFile", name_of(files.new_path));
       WriteWarningsField(json, comparison.warnings);
       json.Key("callers").Objects(comparison.callers, [&](const CallerComparison& caller) {
         WritePageDifference(json, caller.time);
         json.Field("name", caller.frame ? FrameName(*caller.frame) : caller.operator_name);
+        json.Field("oldLine", caller.old_line);
+        json.Field("newLine", caller.new_line);
+        json.Field("path", caller.frame ? caller.frame->file : "");
         json.Field("text", caller.frame ? Printable(FrameText(*caller.frame)) : "");
       });
       json.Key("kernels").Objects(comparison.kernels, [&](const KernelComparison& kernel) {

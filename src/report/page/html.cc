@@ -1,5 +1,7 @@
 #include "report/page/html.h"
 
+#include <algorithm>
+#include <cmath>
 #include <ostream>
 
 #include "report/page/page_data.h"
@@ -31,6 +33,20 @@ void WriteBlock(std::ostream& out, const std::string& id,
   out << "</script>\n";
 }
 
+std::optional<double> Rounded(std::optional<double> value) {
+  if (!value || *value == 0) return value;
+  return std::max(0.0001, std::round(*value * 10000) / 10000);
+}
+
+void WriteWaitingField(JsonWriter& json, const char* name, const std::vector<StallShare>& waits) {
+  json.Key(name).Array(waits, [&](const StallShare& waiting) {
+    json.Array([&] {
+      json.Value(waiting.words);
+      json.Value(Rounded(waiting.share));
+    });
+  });
+}
+
 void WriteWarningsField(JsonWriter& json, std::span<const Warning> warnings) {
   json.Key("warnings").Objects(warnings, [&](const Warning& warning) {
     json.Field("note", warning.is_note);
@@ -49,11 +65,12 @@ void WriteHtml(std::ostream& out, const Results& results, const ReportOptions& o
 }
 
 void WriteComparisonHtml(std::ostream& out, const Comparison& comparison,
-                         const Results& old_results, const Results& new_results) {
+                         const Results& old_results, const Results& new_results,
+                         const ComparedFiles& files) {
   WritePageStart(out);
   WriteProfileBlocks(out, "p0", new_results, 0, nullptr);
   WriteProfileBlocks(out, "p1", old_results, 0, nullptr);
-  WriteComparisonBlocks(out, comparison);
+  WriteComparisonBlocks(out, comparison, files);
   out << kPageAfterData;
 }
 

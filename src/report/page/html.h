@@ -4,6 +4,7 @@
 #define WARPLINE_REPORT_PAGE_HTML_H_
 
 #include <iosfwd>
+#include <string>
 
 #include "report/report.h"
 #include "warpline/comparison.h"
@@ -17,9 +18,16 @@ namespace warpline::report {
 void WriteHtml(std::ostream& out, const Results& results, const ReportOptions& options,
                const Timeline* timeline, const Disassembly* sass);
 
+// The paths of the two recordings, as the user gave them. They are empty for profiles in memory.
+struct ComparedFiles {
+  std::string old_path;
+  std::string new_path;
+};
+
 // The same page with both profiles in it. It opens on what changed.
 void WriteComparisonHtml(std::ostream& out, const Comparison& comparison,
-                         const Results& old_results, const Results& new_results);
+                         const Results& old_results, const Results& new_results,
+                         const ComparedFiles& files = {});
 
 }  // namespace warpline::report
 

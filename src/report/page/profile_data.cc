@@ -1,9 +1,6 @@
-#include <cmath>
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "report/caller_phrases.h"
-#include "report/export/stacks.h"
 #include "report/fields.h"
 #include "report/numbers.h"
 #include "report/page/page_data.h"
@@ -18,21 +15,6 @@ namespace {
 // Of about 100 bytes each. The slowest kernels get theirs first.
 constexpr size_t kMostPageInstructions = 200'000;
 constexpr int kNoFile = -1;
-
-// To more digits than the page shows, but few enough to keep it small. Only zero becomes zero.
-std::optional<double> Rounded(std::optional<double> value) {
-  if (!value || *value == 0) return value;
-  return std::max(0.0001, std::round(*value * 10000) / 10000);
-}
-
-void WriteWaitingField(JsonWriter& json, const char* name, const std::vector<StallShare>& waits) {
-  json.Key(name).Array(waits, [&](const StallShare& waiting) {
-    json.Array([&] {
-      json.Value(waiting.words);
-      json.Value(Rounded(waiting.share));
-    });
-  });
-}
 
 void WriteTimeFields(JsonWriter& json, const Cost& cost) {
   json.Field("time", cost.time_ns);
@@ -53,6 +35,61 @@ void WritePlaceFields(JsonWriter& json, const std::optional<Location>& location,
   json.Field("function", function);
 }
 
+void WriteRooflineField(JsonWriter& json, const Results& results, const Kernel& kernel) {
+  const Traffic& traffic = kernel.traffic;
+  if (!(traffic.flops_per_second > 0 && traffic.flops_per_byte > 0 &&
+        traffic.ridge_flops_per_byte > 0)) {
+    return;
+  }
+  json.Key("roofline").Object([&] {
+    json.Field("flops", traffic.flops_per_second);
+    json.Field("intensity", traffic.flops_per_byte);
+    json.Field("ridge", traffic.ridge_flops_per_byte);
+    json.Field("bandwidth", results.devices[kernel.device].memory_bytes_per_second);
+  });
+}
+
+void WriteRolesField(JsonWriter& json, const Results& results, const Kernel& kernel) {
+  const std::vector<std::string> sentences = RoleSentences(results, kernel);
+  size_t index = 0;
+  json.Key("roles").Objects(kernel.roles, [&](const WarpRole& role) {
+    json.Field("name", role.name);
+    json.Field("warps", role.warps.size());
+    json.Field("sentence", sentences[index++]);
+    json.Field("working", Rounded(role.working_share));
+    json.Key("lines").Values(role.lines);
+    json.Key("waiting").Array(role.waiting, [&](const WarpRole::Waiting& waiting) {
+      json.Array([&] {
+        json.Value(waiting.words);
+        json.Value(Rounded(waiting.share));
+      });
+    });
+  });
+}
+
+void WriteLaunchFields(JsonWriter& json, const Kernel& kernel) {
+  if (kernel.shape) json.Field("shape", ShapeText(*kernel.shape));
+  json.Field("busySms", Rounded(kernel.sm_utilization));
+  json.Key("resources").Object(kernel.resources, [&](const Resources& resources) {
+    json.Field("registers", resources.registers);
+    json.Field("shared", uint64_t{resources.static_shared_bytes} +
+                             (kernel.shape ? kernel.shape->dynamic_shared_bytes : 0));
+    json.Field("local", resources.local_bytes);
+  });
+}
+
+void WriteProvenanceFields(JsonWriter& json, const Kernel& kernel) {
+  json.Field("timeSource", NameOf(kernel.time_source));
+  json.Field("timeError", Rounded(kernel.time_error));
+  if (const uint64_t samples = EffectiveSamples(kernel); samples > 0 && samples < kFewSamples) {
+    json.Field("margin", Rounded(ShareMargin(0.5, samples)));
+  }
+  json.Field("countsSource", NameOf(kernel.counts_source));
+  json.Field("countedLaunches", kernel.counted_launches);
+  if (kernel.counted_shape) json.Field("countedShape", ShapeText(*kernel.counted_shape));
+  json.Field("trafficSource", NameOf(kernel.traffic.source));
+}
+
 void WriteKernelSummary(JsonWriter& json, const Results& results, const Kernel& kernel) {
   json.Field("name", kernel.name);
   json.Field("shortName", kernel.short_name);
@@ -65,9 +102,10 @@ void WriteKernelSummary(JsonWriter& json, const Results& results, const Kernel& 
   json.Field("verdict", kernel.verdict.summary);
   json.Key("evidence").Values(kernel.verdict.evidence);
   json.Key("traffic").Values(TrafficSentences(results, kernel));
-  json.Key("roles").Values(RoleSentences(results, kernel));
-  json.Key("facts").Values(KernelFacts(kernel));
-  json.Field("callers", CallersSentence(results, kernel));
+  WriteRooflineField(json, results, kernel);
+  WriteRolesField(json, results, kernel);
+  WriteLaunchFields(json, kernel);
+  WriteProvenanceFields(json, kernel);
   std::vector<std::string> remarks = KernelRemarks(results, kernel);
   if (!kernel.why_uncounted.empty()) remarks.push_back("Not counted: " + kernel.why_uncounted);
   const std::string why_no_lines =
@@ -80,7 +118,7 @@ void WriteKernelSummary(JsonWriter& json, const Results& results, const Kernel& 
   json.Key("remarks").Values(remarks);
   json.Field("whyNoLines", why_no_lines);
   json.Field("onlyCounts", HasOnlyCounts(kernel));
-  json.Field("emulated", kernel.counts_source == CountsSource::kEmulated);
+  json.Field("hasLines", HasLines(kernel));
   json.Key("findings").Objects(kernel.findings, [&](const Finding& finding) {
     json.Field("line", finding.line);
     json.Field("speedup", SpeedupOf(finding));
@@ -89,48 +127,6 @@ void WriteKernelSummary(JsonWriter& json, const Results& results, const Kernel& 
     json.Field("message", FindingText(results, kernel, finding));
     json.Field("fix", finding.fix);
   });
-}
-
-// Only the lines that launch one of the first `kernels`, which are those that the page has.
-void WriteHostLinesField(JsonWriter& json, const Results& results, size_t kernels) {
-  json.Key("hostLines").Array(results.host_lines, [&](const HostLine& line) {
-    const auto shown = std::ranges::find_if(
-        line.kernels, [&](const KernelShare& each) { return each.kernel < kernels; });
-    if (line.launches == 0 || shown == line.kernels.end()) return;
-    json.Object([&] {
-      json.Field("name", HostLineName(results, line));
-      json.Field("text", line.frame ? Printable(FrameText(results.host_frames[*line.frame])) : "");
-      json.Field("user", line.user_frame && line.user_frame != line.frame
-                             ? FrameName(results.host_frames[*line.user_frame])
-                             : "");
-      json.Field("operator", line.operator_name);
-      json.Field("time", line.time_ns);
-      json.Field("launches", line.launches);
-      json.Field("mark", line.apportioned                         ? kApportionedMark
-                         : MixOf(results, line.kernels).estimated ? kEstimateMark
-                                                                  : "");
-      json.Field("kernel", shown->kernel);
-    });
-  });
-}
-
-// The labels of host frames, and for each kernel the paths of those that lead to it.
-void WriteHostPaths(JsonWriter& json, const Results& results, std::span<const Kernel> kernels) {
-  std::map<HostPath::Frame, size_t> numbers;
-  std::vector<std::string> labels;
-  json.Key("paths").Array(kernels, [&](const Kernel& kernel) {
-    json.Objects(HostPathsOf(results, kernel, /*by_range=*/false), [&](const HostPath& path) {
-      json.Field("time", path.time_ns);
-      json.Key("frames").Array(path.frames, [&](const HostPath::Frame& frame) {
-        const auto [entry, is_new] = numbers.try_emplace(frame, labels.size());
-        if (is_new)
-          labels.push_back(
-              FrameName({std::string(frame.function), std::string(frame.file), frame.line}));
-        json.Value(entry->second);
-      });
-    });
-  });
-  json.Key("labels").Values(labels);
 }
 
 void WriteProfileSummary(JsonWriter& json, const Results& results,
@@ -143,7 +139,6 @@ void WriteProfileSummary(JsonWriter& json, const Results& results,
   json.Field("blame", results.blame);
   json.Field("kernelCount", results.kernels.size());
   WriteWarningsField(json, results.warnings);
-  WriteHostLinesField(json, results, kernels.size());
   json.Key("files").Objects(results.files, [&](const SourceFile& file) {
     json.Field("path", file.path);
     json.Field("user", file.is_user_code);
@@ -193,11 +188,14 @@ void WriteKernelDetail(JsonWriter& json, const Kernel& kernel) {
     WritePlaceFields(json, site.location, site.function, 0);
     WriteTimeFields(json, site.cost);
   });
+  WriteAccessesField(json, kernel);
+  WriteStoresField(json, kernel);
 }
 
 void WritePageInstructions(JsonWriter& json, const Kernel& kernel, const Disassembly& sass) {
   json.Objects(kernel.instructions, [&](const Instruction& instruction) {
     json.Field("line", instruction.line);
+    json.Field("site", instruction.call_site);
     json.Field("pc", instruction.pc);
     json.Field("text", InstructionText(kernel, instruction, sass));
     WriteTimeFields(json, instruction.cost);
@@ -239,9 +237,7 @@ void WriteProfileBlocks(std::ostream& out, const std::string& id, const Results&
       WriteProfileSummary(json, results, kernels);
     });
   });
-  WriteBlock(out, id + "-host", [&](JsonWriter& json) {
-    json.Object([&] { WriteHostPaths(json, results, kernels); });
-  });
+  WriteCallerBlocks(out, id, results, kernels);
   const Disassembly none;
   size_t room = kMostPageInstructions;
   for (size_t i = 0; i < kernels.size(); ++i) {

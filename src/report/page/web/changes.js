@@ -1,32 +1,53 @@
 // Two profiles side by side.
 
-import { block, linesOf, profiles } from "./data.js";
-import { el, fill } from "./dom.js";
-import { baseName, duration, factor, fraction, grouped, UNKNOWN, ZERO } from "./format.js";
+import { block, hostLinesOf, linesOf, profiles } from "./data.js";
+import { byId, el } from "./dom.js";
+import {
+  baseName,
+  duration,
+  factor,
+  fixed,
+  fraction,
+  grouped,
+  markedTime,
+  UNKNOWN,
+} from "./format.js";
 import { snippet } from "./highlight.js";
 import { figures, HELP, swatch, warningList } from "./metrics.js";
-import { go, href, kernelRoute } from "./route.js";
-import { section, table } from "./table.js";
+import { adjust, BESIDE, callerRoute, go, href, kernelRoute } from "./route.js";
+import { section, table, textColumn } from "./table.js";
+import { chooseKernel } from "./tabs.js";
 
 const NOISE_HELP =
   "A difference counts as a change only if it is larger than two runs of the same code may show.";
 
-function sideTime(ns, estimated) {
-  if (ns === null) return UNKNOWN;
-  return ns === 0 ? ZERO : (estimated ? "~" : "") + duration(ns);
+function isUnknownChange({ before, after, noise, change }) {
+  return change === "unchanged" && !noise && (before === null || after === null);
 }
 
-function changeText({ before, after, noise, change }) {
-  if (change === "unchanged" && !noise && !(before && after)) return el("span.muted", {}, "unknown");
-  const tip = `${NOISE_HELP} Here that is ${duration(noise)}.`;
+// As the text of `warpline diff` has it: a percentage below a factor of two, and else the factor.
+function changeSize({ before, after, change }) {
+  if (!before || !after) return change;
+  const ratio = Math.max(before, after) / Math.min(before, after);
+  if (ratio >= 2) return `${factor(ratio)} ${change}`;
+  return `${after > before ? "+" : ""}${fixed(100 * (after / before - 1), 1)}%`;
+}
+
+function changeText(difference) {
+  const { noise, change } = difference;
+  if (isUnknownChange(difference))
+    return el("span.muted", { tip: "A profile has no time for it." }, "unknown");
+  const tip = noise ? `${NOISE_HELP} Here that is ${duration(noise)}.` : NOISE_HELP;
   if (change === "unchanged") return el("span.muted", { tip }, "within noise");
   const worse = change === "slower" || change === "added";
-  const ratio = worse ? after / before : before / after;
-  const size = before && after ? `${factor(ratio)} ` : "";
-  return el(worse ? "span.poor" : "span.good", { tip }, `${worse ? "▲" : "▼"} ${size}${change}`);
+  return el(
+    worse ? "span.poor" : "span.good",
+    { tip },
+    `${worse ? "▲" : "▼"} ${changeSize(difference)}`,
+  );
 }
 
-// `sides(row)` gives the old and the new kernel, which know whether their times are estimates.
+// `sides(row)` gives what the old and the new time belong to, which knows how to mark it.
 function differenceColumns(rows, sides) {
   const most = rows.reduce((max, row) => Math.max(max, row.before, row.after), 0);
   const bar = (ns, colour) =>
@@ -41,103 +62,54 @@ function differenceColumns(rows, sides) {
     title,
     width: "92px",
     number: true,
+    from: 600,
     tip: HELP.time,
     key: (row) => row[name],
-    cell: (row) => sideTime(row[name], sides(row)[side]?.estimated),
+    cell: (row) => markedTime(row[name], sides(row)[side] ?? {}),
   });
   return [
     time("Old", "before", 0),
     time("New", "after", 1),
     {
       title: "",
-      width: "11%",
+      width: "9%",
+      from: 900,
       cell: (row) => el("div.pair", {}, bar(row.before, "running"), bar(row.after, "memory")),
     },
     {
       title: "Change",
-      width: "140px",
+      width: "136px",
       number: true,
       tip: NOISE_HELP,
-      key: (row) => row.after - row.before,
+      key: (row) => (isUnknownChange(row) ? null : row.after - row.before),
       cell: changeText,
     },
   ];
 }
 
+const oldAndNew = (a, b) => (a === b ? a : `${a} → ${b}`);
+
 function kernelsOf(pair) {
   return [profiles[1].kernels[pair.oldKernel], profiles[0].kernels[pair.newKernel]];
 }
 
-function lineChanges(pair) {
-  const [oldKernel, newKernel] = kernelsOf(pair);
-  const lines = block(`change${pair.id}`);
-  const number = (title, kernel, index, name) => ({
-    title,
-    width: "84px",
-    number: true,
-    key: (line) => line[name],
-    cell: (line) =>
-      kernel && line[name] !== null
-        ? el("a", { href: href(kernelRoute(kernel, linesOf(kernel)[line[index]])) }, line[name])
-        : UNKNOWN,
-  });
+function kernelChanges(pairs, chosen) {
   const columns = [
-    ...differenceColumns(lines, () => [oldKernel, newKernel]),
-    {
-      title: "File",
-      width: "13%",
-      key: (line) => line.file,
-      cell: (line) => baseName(line.file) || line.function,
-    },
-    number("Old line", oldKernel, "oldLine", "oldNumber"),
-    number("New line", newKernel, "newLine", "newNumber"),
-    {
-      title: "",
-      width: "62px",
-      cell: (line) => line.edited && el("span.muted.small", {}, "edited"),
-    },
-    { title: "Source", cell: (line) => snippet(line.file, line.text) },
-  ];
-  const link = (kernel, title) => kernel && el("a", { href: href(kernelRoute(kernel)) }, title);
-  return section(
-    `Lines of ${pair.shortName}`,
-    el("nav.tabs", {}, link(oldKernel, "Old source"), link(newKernel, "New source")),
-    table(columns, lines, { limit: 20 }),
-  );
-}
-
-function callerChanges(callers) {
-  const columns = [
-    { title: "Launched from", width: "28%", key: (line) => line.name, cell: (line) => line.name },
-    ...differenceColumns(callers, () => [profiles[1], profiles[0]]),
-    { title: "Source", cell: (line) => line.text },
-  ];
-  return section("Callers", null, table(columns, callers, { limit: 10 }));
-}
-
-export function changesView() {
-  const comparison = block("comparison");
-  const [after, before] = profiles;
-  const both = (a, b) => (a === b ? a : `${a} → ${b}`);
-  const columns = [
-    { title: "Kernel", key: (pair) => pair.shortName, cell: (pair) => pair.shortName },
-    ...differenceColumns(comparison.kernels, kernelsOf),
+    textColumn("Kernel", (pair) => pair.shortName),
+    ...differenceColumns(pairs, kernelsOf),
     {
       title: "Launches",
-      width: "110px",
+      width: "130px",
       number: true,
+      from: 1150,
       tip: HELP.launches,
-      cell: (pair) => both(grouped(pair.oldLaunches), grouped(pair.newLaunches)),
+      cell: (pair) => oldAndNew(grouped(pair.oldLaunches), grouped(pair.newLaunches)),
     },
-    {
-      title: "Verdict",
-      width: "30%",
-      tip: HELP.verdict,
-      cell: (pair) => {
-        const text = both(pair.oldVerdict || UNKNOWN, pair.newVerdict || UNKNOWN);
-        return el("span", { tip: text }, text);
-      },
-    },
+    textColumn(
+      "Verdict",
+      (pair) => oldAndNew(pair.oldVerdict || UNKNOWN, pair.newVerdict || UNKNOWN),
+      { width: "26%", from: 900, tip: HELP.verdict },
+    ),
   ];
   const legend = el(
     "div.legend",
@@ -145,41 +117,110 @@ export function changesView() {
     el("span", {}, swatch("running"), "old"),
     el("span", {}, swatch("memory"), "new"),
   );
-  const lines = el("div", {});
+  const open = (pair) => {
+    adjust({ pair: pair.id }, BESIDE);
+    byId("lines")?.scrollIntoView({ block: "nearest" });
+  };
+  return section("Kernels", legend, table("kernels", columns, pairs, { limit: 12, open, chosen }));
+}
+
+function lineChanges(pair) {
+  const [oldKernel, newKernel] = kernelsOf(pair);
+  const lines = block(`change${pair.id}`);
+  const lineRoute = (kernel, index) =>
+    kernel && index !== null && kernelRoute(kernel, linesOf(kernel)[index]);
+  const number = (title, kernel, index, name) => ({
+    title,
+    width: "84px",
+    number: true,
+    from: 600,
+    key: (line) => line[name],
+    cell: (line) => {
+      const route = line[name] !== null && lineRoute(kernel, line[index]);
+      return route ? el("a", { href: href(route) }, line[name]) : UNKNOWN;
+    },
+  });
+  const columns = [
+    {
+      title: "Source",
+      cell: (line) =>
+        el(
+          "div.entry",
+          { tip: line.text },
+          line.text ? snippet(line.file, line.text) : el("span.clip", {}, line.function),
+          el("span.muted.small", {}, line.edited && "edited"),
+        ),
+    },
+    ...differenceColumns(lines, () => [oldKernel, newKernel]),
+    textColumn("File", (line) => baseName(line.file), { width: "12%", from: 1150 }),
+    number("Old line", oldKernel, "oldLine", "oldNumber"),
+    number("New line", newKernel, "newLine", "newNumber"),
+  ];
+  const open = (line) =>
+    go(lineRoute(newKernel, line.newLine) || lineRoute(oldKernel, line.oldLine));
+  const link = (kernel, title) => kernel && el("a", { href: href(kernelRoute(kernel)) }, title);
+  return section(
+    `Lines of ${pair.shortName}`,
+    el("div.links", {}, link(oldKernel, "Old source"), link(newKernel, "New source")),
+    lines.length > 0
+      ? table("lines", columns, lines, { limit: 20, open })
+      : el("p.muted", {}, "This kernel has no times by line to compare."),
+  );
+}
+
+function callerChanges(callers) {
+  const sides = (caller) => [
+    hostLinesOf(profiles[1])[caller.oldLine],
+    hostLinesOf(profiles[0])[caller.newLine],
+  ];
+  const columns = [
+    textColumn("Launched from", (caller) => caller.name, { tip: HELP.hostLine }),
+    ...differenceColumns(callers, sides),
+    {
+      title: "Source",
+      width: "36%",
+      from: 900,
+      cell: ({ path, text }) => el("div", { tip: text }, snippet(path, text)),
+    },
+  ];
+  const open = (caller) => go(callerRoute(sides(caller).findLast(Boolean)));
+  return section("Callers", null, table("callers", columns, callers, { limit: 10, open }));
+}
+
+function changesHeading(comparison) {
+  const [after, before] = profiles;
+  const programs = oldAndNew(before.headline[0], after.headline[0]);
+  const files = comparison.oldFile && `${comparison.oldFile} → ${comparison.newFile}`;
+  const matching = "Kernels are matched by name, and lines by their text.";
+  return el(
+    "header.spread",
+    {},
+    el(
+      "div",
+      {},
+      el("h1", {}, files || programs),
+      el("p.muted", {}, files && `${programs} · `, matching),
+    ),
+    figures([
+      ["Old GPU time", markedTime(comparison.before || null, before), HELP.time],
+      ["New GPU time", markedTime(comparison.after || null, after), HELP.time],
+      ["Change", changeText(comparison)],
+    ]),
+  );
+}
+
+export function changesView(_, route) {
+  const comparison = block("comparison");
+  const pair = comparison.kernels[route.pair] ?? comparison.kernels[0];
+  const chosen = pair ? kernelsOf(pair).filter(Boolean) : [];
+  chosen.forEach(chooseKernel);
   const element = el(
     "div.sheet",
     {},
-    el(
-      "header.spread",
-      {},
-      el(
-        "div",
-        {},
-        el("h1", {}, both(before.headline[0], after.headline[0])),
-        el("p.muted", {}, "Kernels are matched by name, and lines by their text."),
-      ),
-      figures([
-        ["Old GPU time", sideTime(comparison.before, before.estimated), HELP.time],
-        ["New GPU time", sideTime(comparison.after, after.estimated), HELP.time],
-        ["Change", changeText(comparison)],
-      ]),
-    ),
+    changesHeading(comparison),
     comparison.warnings.length > 0 && el("div.stack", {}, warningList(comparison.warnings)),
-    section(
-      "Kernels",
-      legend,
-      table(columns, comparison.kernels, {
-        limit: 12,
-        open: (pair) => go({ view: "changes", pair: pair.id }),
-      }),
-    ),
-    lines,
+    pair && [kernelChanges(comparison.kernels, pair), lineChanges(pair)],
     comparison.callers.length > 0 && callerChanges(comparison.callers),
   );
-  function show(route) {
-    const pair = comparison.kernels[route.pair ?? 0];
-    fill(lines, pair && lineChanges(pair));
-    if (route.pair !== undefined) lines.scrollIntoView({ block: "nearest" });
-  }
-  return { element, show };
+  return { element, profile: chosen.at(-1)?.profile };
 }

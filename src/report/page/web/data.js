@@ -23,18 +23,44 @@ profiles.forEach((profile, id) => {
   });
 });
 
+export const isComparison = profiles.length > 1;
+
+// "Old source" in a comparison, and else "Source".
+export function sideName(profile, title) {
+  return isComparison ? `${profile.id ? "Old" : "New"} ${title.toLowerCase()}` : title;
+}
+
 // Code without a line is listed as if it were a file, with a line for each function.
 export const NO_FILE = -1;
 
+export function detailOf(kernel) {
+  return block(`p${kernel.profile.id}-k${kernel.id}`);
+}
+
 export function linesOf(kernel) {
-  return block(`p${kernel.profile.id}-k${kernel.id}`).lines;
+  return detailOf(kernel).lines;
 }
 
 export function sitesOf(kernel) {
-  return block(`p${kernel.profile.id}-k${kernel.id}`).sites;
+  return detailOf(kernel).sites;
 }
 
-// The `labels` of host frames, and for each kernel the `paths` of those that lead to it.
+// A row is null if none of its kernels is in the page.
+function callerRows(profile, kind) {
+  const rows = () => block(`p${profile.id}-${kind}s`);
+  profile[kind] ??= rows().map((row, id) => row && { ...row, id, kind, profile });
+  return profile[kind];
+}
+
+export function hostLinesOf(profile) {
+  return callerRows(profile, "caller");
+}
+
+export function rangesOf(profile) {
+  return callerRows(profile, "range");
+}
+
+// The host's `frames`, and for each kernel the `paths` of those that lead to it.
 export function hostPathsOf(profile) {
   return block(`p${profile.id}-host`);
 }

@@ -1,11 +1,9 @@
 // Builds the page's elements. Text from a profile only ever becomes a text node or the value of an
 // attribute that we name, never markup.
 
-// `name` is a tag and its classes, as in "div.card.muted". Children may be nested lists, and those
-// that are null or false are left out.
-export function el(name, properties, ...children) {
+function build(create, name, properties, children) {
   const [tag, ...classes] = name.split(".");
-  const element = document.createElement(tag);
+  const element = create(tag);
   element.classList.add(...classes);
   for (const [key, value] of Object.entries(properties)) {
     if (value === undefined || value === null || value === false) continue;
@@ -15,6 +13,18 @@ export function el(name, properties, ...children) {
     else element.setAttribute(key, value);
   }
   return fill(element, children);
+}
+
+// `name` is a tag and its classes, as in "div.card.muted". Children may be nested lists, and those
+// that are null or false are left out.
+export function el(name, properties, ...children) {
+  return build((tag) => document.createElement(tag), name, properties, children);
+}
+
+// The same for an element of a drawing.
+export function svg(name, properties, ...children) {
+  const create = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
+  return build(create, name, properties, children);
 }
 
 export function fill(element, ...children) {
@@ -27,6 +37,33 @@ export function fill(element, ...children) {
 
 export function byId(id) {
   return document.getElementById(id);
+}
+
+// Runs `change`. If that removes the element that has the focus, the focus goes to the one that now
+// has its id or that of its nearest ancestor with one, or else to the view.
+export function keepingFocus(change) {
+  const focused = document.activeElement;
+  const id = focused?.closest("[id]")?.id;
+  change();
+  if (!focused || focused.isConnected) return;
+  for (const heir of [byId(id), byId("view")]) {
+    heir?.focus({ preventScroll: true });
+    if (document.activeElement === heir) return;
+  }
+}
+
+const tabStops = () => [
+  ...byId("view").querySelectorAll(":is(a, button, select, [tabindex]):not([tabindex='-1'])"),
+];
+
+// How far the view is scrolled and what in it has the focus, as plain data.
+export function readingSpot() {
+  return { scroll: byId("view").scrollTop, focus: tabStops().indexOf(document.activeElement) };
+}
+
+export function returnToSpot({ scroll, focus }) {
+  byId("view").scrollTop = scroll;
+  tabStops()[focus]?.focus({ preventScroll: true });
 }
 
 // Shows `text` just below the point, or hides the tip if there is no text.

@@ -31,6 +31,19 @@ export function duration(ns) {
   return `${fixed(value, size < 9.995 ? 2 : size < 99.95 ? 1 : 0)} ${unit}`;
 }
 
+// A point in time, with enough digits to tell it from one that is `resolution` nanoseconds away.
+export function instant(ns, resolution) {
+  const [unit, size] = resolution >= 1e8 ? ["s", 1e9] : ["ms", 1e6];
+  const decimals = Math.ceil(Math.log10(size / Math.max(1, resolution)) - 1e-9);
+  return `${(ns / size).toFixed(Math.max(0, decimals))} ${unit}`;
+}
+
+// A time that is null if it is unknown, marked if it is an estimate or apportioned among callers.
+export function markedTime(ns, { estimated, apportioned }) {
+  if (ns === null) return UNKNOWN;
+  return ns === 0 ? ZERO : (apportioned ? "≈" : estimated ? "~" : "") + duration(ns);
+}
+
 // A time within `kernel`, marked if it is an estimate.
 export function kernelTime(kernel, ns) {
   if (kernel.estimated && kernel.time === 0) return UNKNOWN;
@@ -44,6 +57,11 @@ export function grouped(number) {
   return number === null ? UNKNOWN : GROUPED.format(number);
 }
 
+// "1 launch", "1,200 launches".
+export function counted(number, one, many = `${one}s`) {
+  return `${grouped(number)} ${number === 1 ? one : many}`;
+}
+
 // "512", "4.10k", "16.8M".
 export function abbreviated(number) {
   if (number === null) return UNKNOWN;
@@ -52,6 +70,16 @@ export function abbreviated(number) {
   let prefix = 0;
   for (; value >= 999.5; prefix++) value /= 1000;
   return fixed(value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0) + "kMGTPE"[prefix];
+}
+
+// "2.94 TB/s".
+export function scaled(amount, unit) {
+  return abbreviated(Math.round(amount)).replace(/[\d.]+/, "$& ") + unit;
+}
+
+// "0.125", "19.7", "1234".
+export function significant(value) {
+  return value < 100 ? String(Number(value.toPrecision(3))) : fixed(value, 0);
 }
 
 export function fraction(part, whole) {

@@ -1,5 +1,6 @@
 // Colours CUDA C++ and Python a line at a time, so that only the lines on screen cost anything.
 
+import { NO_FILE, placeText } from "./data.js";
 import { el } from "./dom.js";
 
 function language(keywords, types, comment, blocks) {
@@ -92,4 +93,9 @@ export function snippet(path, text) {
   const code = highlighter(path, [text])(0);
   code.classList.add("clip");
   return code;
+}
+
+export function placeSnippet(profile, place) {
+  const text = place.file !== NO_FILE && placeText(profile, place);
+  return text && snippet(profile.files[place.file].path, text);
 }

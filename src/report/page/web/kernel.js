@@ -1,12 +1,15 @@
 // A kernel: its heading, a tab for each file, the source and the panel.
 
-import { hottestLines, linesOf, NO_FILE, samePlace } from "./data.js";
+import { hottestLines, NO_FILE, samePlace } from "./data.js";
 import { el, fill } from "./dom.js";
 import { baseName, fraction, grouped, percent, UNKNOWN } from "./format.js";
+import { kernelPanel } from "./kernel_panel.js";
+import { linePanel } from "./line_panel.js";
 import { figures, HELP, stallLegend, timeText } from "./metrics.js";
-import { kernelPanel, linePanel } from "./panel.js";
-import { go, href, kernelRoute } from "./route.js";
+import { mainWait } from "./places.js";
+import { BESIDE, backOut, go, IN_PLACE, INTO, kernelRoute, profileRoute } from "./route.js";
 import { sourceView } from "./source.js";
+import { choiceBar } from "./table.js";
 
 const TEXT_WARNINGS = {
   edited: "This file has been edited since the build, so lines may be off.",
@@ -16,16 +19,21 @@ const TEXT_WARNINGS = {
 function kernelHeading(kernel) {
   const { profile } = kernel;
   const option = (other) => el("option", { selected: other === kernel && "" }, other.shortName);
-  const onchange = (event) => go(kernelRoute(profile.kernels[event.target.selectedIndex]));
+  const onchange = (event) => go(kernelRoute(profile.kernels[event.target.selectedIndex]), BESIDE);
   return el(
     "header.spread",
     {},
     el(
       "div.kernel-title",
       {},
-      el("select", { onchange, "aria-label": "Kernel" }, profile.kernels.map(option)),
+      el(
+        "select",
+        { id: "kernel-list", onchange, "aria-label": "Kernel" },
+        profile.kernels.map(option),
+      ),
       kernel.verdict && el("span.pill.clip", { tip: HELP.verdict }, kernel.verdict),
-      kernel.emulated && el("span.muted.small", { tip: HELP.emulated }, "emulated counts"),
+      kernel.countsSource === "emulated" &&
+        el("span.muted.small", { tip: HELP.emulated }, "emulated counts"),
     ),
     figures([
       ["Time", timeText(kernel, kernel.time), HELP.time],
@@ -52,25 +60,20 @@ function fileTabs(kernel, shown) {
   if (!times.has(shown)) times.set(shown, 0);
   const tab = ([file, ns]) => {
     const path = kernel.profile.files[file]?.path;
-    return el(
-      "a",
-      {
-        href: href({ ...kernelRoute(kernel), file }),
-        "aria-current": file === shown && "page",
-        tip: path,
-      },
+    const title = [
       path === undefined ? "Without a line" : baseName(path),
       times.size > 1 && ns > 0 && el("span.muted", {}, ` ${percent(fraction(ns, kernel.time))}`),
-    );
+    ];
+    return { title, route: { ...kernelRoute(kernel), file }, isCurrent: file === shown, tip: path };
   };
-  return el("nav.tabs", { "aria-label": "Files" }, [...times].map(tab));
+  return choiceBar("Files", [...times].map(tab));
 }
 
 export function kernelView(kernel) {
   const { profile } = kernel;
   const hottest = hottestLines(kernel);
   const listing = el("div.card.listing", {});
-  const panel = el("aside.card.panel", {});
+  const panel = el("aside.card.panel", { id: "panel", tabindex: "-1" });
   let file;
   let source;
   let place;
@@ -81,7 +84,7 @@ export function kernelView(kernel) {
     const isNew = wanted !== file;
     if (isNew) {
       file = wanted;
-      source = sourceView(kernel, file);
+      source = sourceView(kernel, file, (line) => select({ file, line }, BESIDE));
       const warning =
         file === NO_FILE ? kernel.whyNoLines : TEXT_WARNINGS[profile.files[file].text];
       fill(
@@ -99,28 +102,31 @@ export function kernelView(kernel) {
     fill(panel, place ? linePanel(kernel, place) : kernelPanel(kernel)).scrollTop = 0;
   }
 
-  const open = (target) => target && go(kernelRoute(kernel, target), true);
+  // Esc undoes the first selection of a line, and not each move from one line to another.
+  const select = (target, step = IN_PLACE) =>
+    target && go(kernelRoute(kernel, target), place ? step : INTO);
   const rank = () => hottest.findIndex((line) => place && samePlace(line, place));
-  function step(sign) {
-    const ahead = source.numbersWithFigures.filter(
+  function stepLine(sign) {
+    const ahead = source.numbersThatRun.filter(
       (number) => !place || sign * (number - place.line) > 0,
     );
-    if (ahead.length > 0) open({ file, line: ahead.at(sign > 0 ? 0 : -1) });
+    if (ahead.length > 0) select({ file, line: ahead.at(sign > 0 ? 0 : -1) });
   }
   function switchKernel(sign) {
     const other = profile.kernels[kernel.id + sign];
-    if (other) go(kernelRoute(other));
+    if (other) go(kernelRoute(other), BESIDE);
   }
   const keys = {
-    j: () => step(1),
-    k: () => step(-1),
-    n: () => open(hottest[rank() + 1]),
-    p: () => open(hottest[rank() - 1]),
-    w: () => open(linesOf(kernel)[hottest[rank()]?.waits[0]?.[0]]),
+    j: () => stepLine(1),
+    k: () => stepLine(-1),
+    n: () => select(hottest[rank() + 1]),
+    p: () => select(hottest[rank() - 1]),
+    w: () => rank() >= 0 && select(mainWait(kernel, hottest[rank()])?.line, INTO),
     "]": () => switchKernel(1),
     "[": () => switchKernel(-1),
     Escape: () =>
-      go(place ? { ...kernelRoute(kernel), file } : { view: "overview", profile: profile.id }),
+      backOut(place ? { ...kernelRoute(kernel), file } : profileRoute(profile, "overview")),
   };
-  return { element: el("div.kernel", {}, kernelHeading(kernel), listing, panel), show, keys };
+  const element = el("div.kernel", {}, kernelHeading(kernel), listing, panel);
+  return { element, show, keys, isKept: true, title: kernel.shortName };
 }

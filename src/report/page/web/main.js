@@ -1,74 +1,74 @@
 // Shows the view that the address names, and handles the keys that all views share.
 //
-// A view is { element, show(route), keys }. The last two may be absent. A view that has `show` is
-// kept while only the place within it changes.
+// A view is an object with an `element`, and any of these:
+//   show(route)  Called once the element is in the page.
+//   isKept       The view is not built again while only the place within it changes.
+//   redraw()     Called when the window's size or the theme changes.
+//   keys         Its own keys, which take precedence.
+//   title        Its subject, for the window's title.
+//   profile      The profile that the tabs are to lead to, if that is not the route's.
 
+import { callerView } from "./callers.js";
 import { changesView } from "./changes.js";
-import { block, profiles } from "./data.js";
-import { byId, el, fill, followTips, showTip } from "./dom.js";
+import { hostLinesOf, isComparison, profiles, rangesOf } from "./data.js";
+import { byId, fill, followTips, keepingFocus, returnToSpot, showTip } from "./dom.js";
 import { flameView } from "./flame.js";
 import { kernelView } from "./kernel.js";
-import { overview } from "./overview.js";
-import { currentRoute, go, href } from "./route.js";
+import { filterNotices, overview } from "./overview.js";
+import { backOut, currentRoute, followRoutes, go, IN_PLACE, INTO } from "./route.js";
 import { searchView } from "./search.js";
+import { drawTabs, tabRoute } from "./tabs.js";
 import { timelineView } from "./timeline.js";
 
-const isComparison = profiles.length > 1;
-const hasTimeline = byId("timeline") !== null;
+const HOME = { view: isComparison ? "changes" : "overview" };
 let onShow = {};
-let tabRoutes = [];
-let lastKernel = { profile: 0, kernel: 0 };
 
-function buildView(route, profile) {
-  const kernel = profile.kernels[route.kernel];
-  if (route.view === "kernel" && kernel) return kernelView(kernel);
-  if (route.view === "flame") return flameView(profile, route);
-  if (route.view === "timeline" && hasTimeline)
-    return timelineView(profile, block("timeline"), route);
-  if (route.view === "search" && route.query) return searchView(profile, route.query);
-  return route.view === "changes" && isComparison ? changesView() : overview(profile);
-}
+// For each view, what it is about and how it is built from that. A route whose subject does not exist
+// leads home.
+const VIEWS = new Map([
+  ["overview", [(profile) => profile, overview]],
+  ["kernel", [(profile, route) => profile.kernels[route.kernel], kernelView]],
+  ["caller", [(profile, route) => hostLinesOf(profile)[route.caller], callerView]],
+  ["range", [(profile, route) => rangesOf(profile)[route.range], callerView]],
+  ["flame", [(profile) => profile, flameView]],
+  ["timeline", [(profile) => !isComparison && profile, timelineView]],
+  ["search", [(_, route) => route.query, searchView]],
+  ["changes", [() => isComparison, changesView]],
+]);
 
-function drawTabs(route, profile) {
-  const within = (view, rest) =>
-    profile.kernels.length > 0 && { view, profile: profile.id || undefined, ...rest };
-  const side = isComparison ? `${profile.id ? "Old" : "New"} ` : "";
-  const tabs = [
-    ["Changes", isComparison && { view: "changes" }],
-    ["Old", isComparison && { view: "overview", profile: 1 }],
-    [isComparison ? "New" : "Overview", { view: "overview" }],
-    [
-      side ? `${side}source` : "Source",
-      within("kernel", { kernel: lastKernel.profile === profile.id ? lastKernel.kernel : 0 }),
-    ],
-    [side ? `${side}flame graph` : "Flame graph", within("flame")],
-    ["Timeline", hasTimeline && { view: "timeline" }],
-  ].filter(([, target]) => target);
-  tabRoutes = tabs.map(([, target]) => target);
-  const isCurrent = (target) => target.view === route.view && (target.profile ?? 0) === profile.id;
-  fill(
-    byId("tabs"),
-    tabs.map(([title, target]) =>
-      el("a", { href: href(target), "aria-current": isCurrent(target) && "page" }, title),
-    ),
-  );
-}
-
-function render() {
+function resolveRoute() {
   const route = currentRoute();
-  if (!route.view || route.view === "home") route.view = isComparison ? "changes" : "overview";
   const profile = profiles[route.profile] ?? profiles[0];
-  const identity = [route.view, profile.id, route.kernel, route.process].join();
-  if (identity !== onShow.identity || !onShow.show) {
-    onShow = { identity, ...buildView(route, profile) };
-    fill(byId("view"), onShow.element).scrollTop = 0;
-  }
-  onShow.show?.(route);
-  if (route.view === "kernel") lastKernel = { profile: profile.id, kernel: route.kernel };
-  if (document.activeElement !== byId("search")) byId("search").value = route.query ?? "";
-  const subject = profile.kernels[route.kernel]?.shortName ?? profile.headline[0];
-  document.title = `${subject} · warpline`;
-  drawTabs(route, profile);
+  const subjectOf = (view) => VIEWS.get(view)?.[0](profile, route);
+  const view = subjectOf(route.view) ? route.view : HOME.view;
+  return {
+    route: { ...route, view, profile: profile.id || undefined },
+    profile,
+    subject: subjectOf(view),
+  };
+}
+
+function updateTabs() {
+  const { route, profile } = resolveRoute();
+  keepingFocus(() => drawTabs(route, onShow.profile ?? profile));
+}
+
+// `spot` is where the reader was when they last left this route.
+function render(spot) {
+  const { route, profile, subject } = resolveRoute();
+  const isSame = onShow.view === route.view && onShow.subject === subject;
+  keepingFocus(() => {
+    if (!isSame || !onShow.isKept) {
+      const scroll = isSame ? byId("view").scrollTop : 0;
+      onShow = { view: route.view, subject, ...VIEWS.get(route.view)[1](subject, route) };
+      fill(byId("view"), onShow.element).scrollTop = scroll;
+    }
+    onShow.show?.(route);
+  });
+  if (document.activeElement !== byId("search") || spot) byId("search").value = route.query ?? "";
+  document.title = `${onShow.title ?? profile.headline[0]} · warpline`;
+  updateTabs();
+  if (spot) returnToSpot(spot);
   showTip();
 }
 
@@ -88,19 +88,21 @@ const SHARED_KEYS = {
   t: () => setTheme(document.documentElement.dataset.theme !== "dark"),
   j: () => focusRow(1),
   k: () => focusRow(-1),
-  Escape: () => go({ view: "home" }),
+  Escape: () => backOut(HOME),
 };
+
+function onSearchKey(event) {
+  if (!["Escape", "Enter", "ArrowDown"].includes(event.key)) return;
+  event.preventDefault();
+  if (event.key !== "Escape") return focusRow(1);
+  byId("view").focus();
+  if (onShow.view === "search") backOut(HOME);
+}
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || byId("keys").open) return;
-  if (event.target === byId("search")) {
-    if (event.key === "Escape") event.target.blur();
-    if (event.key !== "Enter" && event.key !== "ArrowDown") return;
-    event.preventDefault();
-    focusRow(1);
-    return;
-  }
-  const tab = tabRoutes[Number(event.key) - 1];
+  if (event.target === byId("search")) return onSearchKey(event);
+  const tab = tabRoute(Number(event.key));
   const action = tab ? () => go(tab) : (onShow.keys?.[event.key] ?? SHARED_KEYS[event.key]);
   if (!action) return;
   event.preventDefault();
@@ -108,9 +110,12 @@ function onKey(event) {
 }
 
 function onSearch(event) {
-  const { view, profile } = currentRoute();
   const query = event.target.value.trim();
-  go(query ? { view: "search", profile, query } : { view: "home" }, view === "search");
+  const isSearching = onShow.view === "search";
+  if (query) go({ view: "search", query }, isSearching ? IN_PLACE : INTO);
+  else if (isSearching) backOut(HOME);
+  // The reader may be about to type something else.
+  event.target.focus();
 }
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
@@ -120,7 +125,7 @@ byId("theme").addEventListener("click", SHARED_KEYS.t);
 byId("show-keys").addEventListener("click", SHARED_KEYS["?"]);
 byId("search").addEventListener("input", onSearch);
 addEventListener("keydown", onKey);
-addEventListener("hashchange", render);
 addEventListener("resize", () => onShow.redraw?.());
+fill(byId("filters"), profiles.map(filterNotices));
 followTips();
-render();
+followRoutes(render, updateTabs);

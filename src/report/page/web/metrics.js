@@ -2,7 +2,7 @@
 
 import { stalls } from "./data.js";
 import { el } from "./dom.js";
-import { factor, fixed, kernelTime, percent, UNKNOWN, ZERO } from "./format.js";
+import { factor, fixed, fraction, kernelTime, percent, UNKNOWN, ZERO } from "./format.js";
 
 export const HELP = {
   time: "Time on the GPU, summed over launches. ~ marks an estimate from samples.",
@@ -23,6 +23,21 @@ export const HELP = {
   emulated: "Counts come from running some of the blocks on the CPU. --rerun takes the hardware's.",
   noSpeedup: "This rests on counts alone, which do not say what a fix is worth.",
   speedup: "The estimated speed-up from mending a finding, up to the next bottleneck.",
+  gains: "Estimated by a model of the GPU. The fix was not tried.",
+  hostLine: "The innermost line on the host, outside frameworks such as PyTorch.",
+  yourLine: "The innermost line of your own code that leads to a package's line.",
+  operator: "PyTorch's operator, for the launches that took the most time.",
+  range: "A range that the program has named, through NVTX or warpline.",
+  ownLaunches: "The GPU time of the kernels that it launches itself.",
+  allLaunches: "The GPU time of all kernels that are launched from it or below it.",
+  rowLaunches: "The launches that a line makes itself, or all those inside a range.",
+  apportioned:
+    "≈ marks a share of a kernel's time, where several callers launch it and were not timed apart.",
+  roles: "Warps of a block that run code of their own, and how much each waits for the others.",
+  roofline:
+    "The line is the most arithmetic that the GPU allows: memory sets its slope, and the math units its roof. The dot is this kernel. Both axes are logarithmic.",
+  access: "What one request of a warp costs, against the least that its data needs.",
+  drain: "A warp that has exited waits until its stores are done. A sample does not say for which.",
   free: "Other waits hide this work, so removing it gains nothing.",
 };
 
@@ -68,6 +83,51 @@ export function stallBar(waiting) {
       tip: `Waiting on ${words}: ${percent(share)}\n${stallHelp(words)}`,
     });
   return el("div.bar.stalls", {}, [...waiting].sort((a, b) => rank(a) - rank(b)).map(part));
+}
+
+// A column of stall bars, which sorts by the share of the largest wait.
+export function waitingColumn(waitingOf = (row) => row.waiting) {
+  const largest = (row) => waitingOf(row).find(([words]) => familyOf(words) !== "running");
+  const cell = (row) => {
+    if (waitingOf(row).length === 0)
+      return el("span.muted", { tip: "It has no samples." }, UNKNOWN);
+    const [words, share] = largest(row) ?? [];
+    const label = words && el("span.clip.small", {}, `${percent(share)} ${words}`);
+    return el("div.waiting", {}, stallBar(waitingOf(row)), label);
+  };
+  const tip = `${HELP.waiting} The column sorts by the share of the largest wait.`;
+  return {
+    title: "Waiting on",
+    width: "216px",
+    from: 900,
+    tip,
+    key: (row) => largest(row)?.[1],
+    cell,
+  };
+}
+
+// The reasons go with the larger of a line's two times.
+export function mainWaiting(line) {
+  return line.caused > line.time ? line.causedWaiting : line.waiting;
+}
+
+export function shareText(kernel, line) {
+  const margin = line.margin ? ` ± ${Math.ceil(100 * line.margin)}` : "";
+  return `${percent(fraction(line.caused, kernel.time))}${margin}`;
+}
+
+// `content` over a bar that is as long as `share`.
+export function overHeat(share, content, tip) {
+  const cell = el("div.over-heat", { tip }, content);
+  cell.style.setProperty("--share", `${100 * share}%`);
+  return cell;
+}
+
+// `shareOf(row)` is null where the share is unknown.
+export function shareColumn(shareOf, tip = HELP.share) {
+  const cell = (row) =>
+    shareOf(row) === null ? UNKNOWN : overHeat(shareOf(row), percent(shareOf(row)));
+  return { title: "Share", width: "80px", number: true, from: 600, tip, key: shareOf, cell };
 }
 
 export function heatBar(share) {

@@ -1,63 +1,50 @@
 // The first view: what to mend, and where the time went.
 
-import { linesOf, NO_FILE, placeName, placeText } from "./data.js";
+import { hostLineTable, rangeTable } from "./callers.js";
+import { hostLinesOf, isComparison, rangesOf } from "./data.js";
 import { el } from "./dom.js";
-import { duration, factor, fraction, grouped, percent, UNKNOWN, ZERO } from "./format.js";
-import { snippet } from "./highlight.js";
+import { bestFix, topFindings } from "./findings.js";
+import { duration, fraction, grouped, markedTime, percent, UNKNOWN } from "./format.js";
 import {
   figures,
   HELP,
   heatBar,
   ratioText,
-  stallBar,
+  shareColumn,
   stallLegend,
   timeText,
+  waitingColumn,
   warningList,
 } from "./metrics.js";
 import { go, href, kernelRoute } from "./route.js";
 import { section, table } from "./table.js";
 
-export function placeSnippet(profile, place) {
-  const text = place.file !== NO_FILE && placeText(profile, place);
-  return text && snippet(profile.files[place.file].path, text);
-}
-
-// `brief` leaves out what the kernel's own view already shows.
-export function findingCard(kernel, finding, brief) {
-  const { profile } = kernel;
-  const line = linesOf(kernel)[finding.line];
-  const place = line ? placeName(profile, line) : "launch";
-  return el(
-    "a.card.finding",
-    { href: href(kernelRoute(kernel, line)) },
+// What the page leaves out of `profile`. It stands above every view.
+export function filterNotices(profile) {
+  const subject = isComparison ? `The ${profile.id ? "old" : "new"} profile` : "This page";
+  const leftOut = fraction(profile.unfilteredTime - profile.time, profile.unfilteredTime);
+  const reasons = [
+    leftOut > 0 && `--kernel leaves out kernels with ${percent(leftOut)} of the GPU time`,
+    profile.kernels.length < profile.kernelCount &&
+      `--top keeps ${grouped(profile.kernels.length)} of ${grouped(profile.kernelCount)} kernels`,
+  ].filter(Boolean);
+  return (
+    reasons.length > 0 &&
     el(
-      "header",
+      "p",
       {},
-      finding.speedup && el("strong", { tip: HELP.speedup }, factor(finding.speedup)),
-      el("b.clip", {}, brief ? place : kernel.shortName),
-      finding.speedup
-        ? el(
-            "span.muted.small",
-            { tip: "The estimated speed-up of all kernel time." },
-            `${factor(finding.totalSpeedup)} overall`,
-          )
-        : el("span.muted.small", { tip: HELP.noSpeedup }, "worth unknown"),
-    ),
-    el("p", {}, !brief && line && el("span.muted", {}, `${place} `), finding.message),
-    !brief && line && placeSnippet(profile, line),
-    finding.range[1] > finding.range[0] &&
-      el("p.muted.small", {}, `Expect ${finding.range.map((end) => factor(end)).join(" to ")}.`),
-    el("p.muted.small", {}, finding.fix),
+      el("b", {}, `${subject} is filtered: `),
+      `${reasons.join(", and ")}. Shares are of all kernels.`,
+    )
   );
 }
 
-export function kernelTable(profile, kernels) {
-  const share = (kernel) => fraction(kernel.time, profile.unfilteredTime);
-  const gain = (kernel) => kernel.findings[0]?.speedup;
+export function kernelTable(id, profile, kernels) {
   const ratio = (title, name, width) => ({
     title,
     width,
     number: true,
+    from: 1150,
     tip: HELP[name],
     key: (kernel) => kernel[name] || null,
     cell: (kernel) => ratioText(kernel, name),
@@ -78,95 +65,57 @@ export function kernelTable(profile, kernels) {
       width: "88px",
       number: true,
       tip: HELP.time,
-      key: (kernel) => kernel.time,
+      key: (kernel) => kernel.time || null,
       cell: (kernel) => timeText(kernel, kernel.time),
     },
-    {
-      title: "Share",
-      width: "64px",
-      number: true,
-      tip: HELP.share,
-      key: share,
-      cell: (kernel) => (kernel.time ? percent(share(kernel)) : UNKNOWN),
-    },
-    { title: "", width: "7%", cell: (kernel) => heatBar(share(kernel)) },
+    shareColumn((kernel) => (kernel.time ? kernel.time / profile.unfilteredTime : null)),
     {
       title: "Launches",
       width: "86px",
       number: true,
+      from: 900,
       tip: HELP.launches,
       key: (kernel) => kernel.launches,
       cell: (kernel) => grouped(kernel.launches),
     },
     {
       title: "Verdict",
-      width: "21%",
+      width: "200px",
+      from: 600,
       tip: HELP.verdict,
       key: (kernel) => kernel.verdict || null,
       cell: (kernel) =>
         el(
           "span",
           { tip: [kernel.verdict, ...kernel.evidence].join("\n") },
-          kernel.verdict || UNKNOWN,
+          kernel.verdict.replace(/^bound by /, "") || UNKNOWN,
         ),
     },
-    {
-      title: "Waiting on",
-      width: "11%",
-      tip: HELP.waiting,
-      key: (kernel) => kernel.waiting[0]?.[0],
-      cell: (kernel) => stallBar(kernel.waiting),
-    },
-    ratio("Threads", "threads", "78px"),
-    ratio("Coalesced", "coalesced", "92px"),
+    waitingColumn(),
+    ratio("Threads", "threads", "76px"),
+    ratio("Coalesced", "coalesced", "88px"),
     {
       title: "Best fix",
       width: "84px",
       number: true,
       tip: HELP.speedup,
-      key: gain,
-      cell: (kernel) =>
-        gain(kernel)
-          ? el("span.poor", { tip: kernel.findings[0].message }, factor(gain(kernel)))
-          : el("span.muted", {}, kernel.verdict && kernel.findings.length === 0 ? ZERO : UNKNOWN),
+      key: (kernel) => kernel.findings[0]?.speedup,
+      cell: bestFix,
     },
   ];
-  return table(columns, kernels, { open: (kernel) => go(kernelRoute(kernel)) });
-}
-
-function callerTable(profile) {
-  const share = (line) => fraction(line.time, profile.unfilteredTime);
-  const text = (title, name, width, tip) => ({
-    title, width, tip,
-    key: (line) => line[name] || null,
-    cell: (line) => el("span", { tip: line[name] }, line[name]),
-  });
-  const columns = [
-    text("Launched from", "name", "24%", "The innermost host line outside frameworks such as PyTorch."),
-    {
-      title: "Time", width: "88px", number: true,
-      tip: "≈ marks a share of time that other lines have part of, since they launch the same kernel with the same shape.",
-      key: (line) => line.time,
-      cell: (line) => line.mark + duration(line.time),
-    },
-    { title: "Share", width: "64px", number: true, tip: HELP.share, key: share, cell: (line) => percent(share(line)) },
-    { title: "Launches", width: "86px", number: true, key: (line) => line.launches, cell: (line) => grouped(line.launches) },
-    text("Source", "text"),
-    text("Operator", "operator", "13%"),
-    text("Your line", "user", "16%", "The innermost line of your own code that leads to a package's line."),
-  ];
-  const open = (line) => go(kernelRoute(profile.kernels[line.kernel]));
-  return table(columns, profile.hostLines, { limit: 10, open });
+  return table(id, columns, kernels, { open: (kernel) => go(kernelRoute(kernel)) });
 }
 
 function processTable(profile) {
   const most = profile.processes.reduce((max, process) => Math.max(max, process.time), 0);
-  const time = (title, name, tip, mark = "") => ({
+  const time = (title, name, tip) => ({
     title,
     tip,
+    width: "124px",
+    from: 600,
     number: true,
     key: (process) => process[name],
-    cell: (process) => mark + duration(process[name]),
+    cell: (process) => duration(process[name]),
   });
   const columns = [
     {
@@ -178,32 +127,31 @@ function processTable(profile) {
     },
     {
       title: "Process",
-      width: "35%",
       key: (process) => process.name,
       cell: (process) => process.name,
     },
-    time("GPU time", "time", HELP.time, profile.estimated ? "~" : ""),
-    { title: "", width: "20%", cell: (process) => heatBar(fraction(process.time, most)) },
+    {
+      ...time("GPU time", "time", HELP.time),
+      from: undefined,
+      cell: (process) => markedTime(profile.time ? process.time : null, profile),
+    },
+    {
+      title: "",
+      width: "20%",
+      from: 900,
+      cell: (process) => heatBar(fraction(process.time, most)),
+    },
     time("Wall time", "wall", "From the start of collection to its end."),
     time("warpline's own", "own", "What warpline took from the program, whose timers include it."),
   ];
-  return table(columns, profile.processes, { limit: 16 });
-}
-
-function topFindings(profile) {
-  const all = profile.kernels.flatMap((kernel) =>
-    kernel.findings.map((finding) => ({ kernel, finding })),
-  );
-  // Findings without an estimate come last, in the order of their kernels' time.
-  all.sort((a, b) => (b.finding.totalSpeedup ?? 0) - (a.finding.totalSpeedup ?? 0));
-  if (all.length === 0) return null;
-  const cards = all.slice(0, 3).map(({ kernel, finding }) => findingCard(kernel, finding, false));
-  return section("Fix first", null, el("div.findings", {}, cards));
+  return table("processes", columns, profile.processes, { limit: 16 });
 }
 
 export function overview(profile) {
   const losses = profile.warnings.filter((warning) => !warning.note);
   const notes = profile.warnings.filter((warning) => warning.note);
+  const hostLines = hostLinesOf(profile).filter((line) => line?.launches > 0);
+  const ranges = rangesOf(profile).filter(Boolean);
   const element = el(
     "div.sheet",
     {},
@@ -217,19 +165,16 @@ export function overview(profile) {
         el("p.muted", {}, profile.headline.slice(1).join(" · ")),
       ),
       figures([
-        profile.time > 0 && [
-          "GPU time",
-          (profile.estimated ? "~" : "") + duration(profile.time),
-          HELP.time,
-        ],
+        profile.time > 0 && ["GPU time", markedTime(profile.time, profile), HELP.time],
         ["Kernels", grouped(profile.kernelCount), "Distinct kernels that ran."],
       ]),
     ),
     losses.length > 0 && el("div.stack", {}, warningList(losses)),
     topFindings(profile),
     profile.kernels.length > 0 &&
-      section("Kernels", stallLegend(), kernelTable(profile, profile.kernels)),
-    profile.hostLines.length > 0 && section("Callers", null, callerTable(profile)),
+      section("Kernels", stallLegend(), kernelTable("kernels", profile, profile.kernels)),
+    hostLines.length > 0 && section("Callers", null, hostLineTable("callers", profile, hostLines)),
+    ranges.length > 0 && section("Ranges", null, rangeTable("ranges", profile, ranges)),
     profile.processes.length > 1 && section("Processes", null, processTable(profile)),
     el(
       "footer.stack",

@@ -1,12 +1,25 @@
-// Finds text in the names of kernels, in their findings and in the source.
+// Finds text in kernels, findings, functions, source lines, callers and ranges. In a comparison it
+// searches both profiles.
 
-import { linesOf, NO_FILE, placeName, placeText, sourceOf } from "./data.js";
+import { hostLineTable, rangeTable } from "./callers.js";
+import {
+  hostLinesOf,
+  linesOf,
+  NO_FILE,
+  placeName,
+  placeText,
+  profiles,
+  rangesOf,
+  sideName,
+  sourceOf,
+} from "./data.js";
 import { el } from "./dom.js";
-import { baseName, grouped } from "./format.js";
-import { HELP, timeText } from "./metrics.js";
+import { fraction, grouped } from "./format.js";
+import { HELP, shareColumn, timeText } from "./metrics.js";
 import { kernelTable } from "./overview.js";
+import { callingLinesOf, functionsOf, placeOfSite } from "./places.js";
 import { go, kernelRoute } from "./route.js";
-import { section, table } from "./table.js";
+import { section, table, textColumn } from "./table.js";
 
 function marked(text, pattern) {
   const match = pattern.exec(text);
@@ -19,85 +32,140 @@ function marked(text, pattern) {
   ];
 }
 
-// Lines that cost something come first, once for each kernel. Others open in the slowest kernel that
-// uses their file.
-function matchingLines(profile, pattern) {
-  const hits = profile.files.map((_, file) => {
-    const numbers = new Set();
-    sourceOf(profile, file).forEach((text, index) => {
-      if (pattern.test(text)) numbers.add(index + 1);
-    });
-    return { file, numbers, cold: new Set(numbers), name: baseName(profile.files[file].path) };
-  });
-  const rows = [];
-  for (const kernel of profile.kernels) {
-    for (const line of linesOf(kernel)) {
-      const hit = hits[line.file];
-      if (hit) hit.kernel ??= kernel;
-      if (
-        !hit?.numbers.has(line.line) &&
-        !pattern.test(hit ? `${hit.name}:${line.line}` : line.function)
-      )
-        continue;
-      hit?.cold.delete(line.line);
-      rows.push({ kernel, place: line, caused: line.caused });
-    }
-  }
-  rows.sort((a, b) => b.caused - a.caused);
-  for (const { file, cold, kernel = profile.kernels[0] } of hits) {
-    for (const line of kernel ? cold : [])
-      rows.push({ kernel, place: { file, line }, caused: null });
-  }
-  return rows;
+const byFallingTime = (a, b) => b.caused - a.caused;
+
+// A hit is { kernel, place, caused }, and its time includes what it calls.
+function matchingFunctions(profile, pattern) {
+  const hitsIn = (kernel) =>
+    functionsOf(kernel)
+      .filter(({ site }) => pattern.test(site.function))
+      .map(({ site, caused }) => ({
+        kernel,
+        place: placeOfSite(kernel, site),
+        caused,
+        name: site.function,
+      }));
+  return profile.kernels.flatMap(hitsIn).sort(byFallingTime);
 }
 
-export function searchView(profile, query) {
-  const pattern = new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
-  const kernels = profile.kernels.filter((kernel) =>
-    [
-      kernel.name,
-      kernel.shortName,
-      kernel.verdict,
-      ...kernel.findings.map((finding) => finding.message),
-    ].some((text) => pattern.test(text)),
+// Each line that a kernel runs, once for each such kernel.
+function linesThatRun(profile) {
+  profile.linesThatRun ??= profile.kernels.flatMap((kernel) => {
+    const hits = new Map();
+    const add = (place, caused) => {
+      const key = `${place.file}:${place.line}`;
+      if (!hits.has(key)) hits.set(key, { kernel, place, caused });
+    };
+    for (const { site, caused } of callingLinesOf(kernel).values()) add(site, caused);
+    for (const line of linesOf(kernel)) add(line, line.caused);
+    return [...hits.values()];
+  });
+  return profile.linesThatRun;
+}
+
+// The matching lines of `file` that no kernel runs. Each opens in the kernel whose code is nearest,
+// and of two such the one below, since a signature or a comment comes before its code.
+function idleLines(profile, file, matches) {
+  const run = linesThatRun(profile)
+    .filter(({ place }) => place.file === file)
+    .sort((a, b) => a.place.line - b.place.line);
+  const hits = [];
+  let next = 0;
+  for (let line = 1; line <= sourceOf(profile, file).length && run.length > 0; line++) {
+    while (run[next]?.place.line < line) next++;
+    const [above, below] = [run[next - 1], run[next]];
+    if (below?.place.line === line || !matches({ file, line })) continue;
+    const isAboveNearer = !below || (above && line - above.place.line < below.place.line - line);
+    hits.push({
+      kernel: (isAboveNearer ? above : below).kernel,
+      place: { file, line },
+      caused: null,
+    });
+  }
+  return hits;
+}
+
+function matchingLines(profile, pattern) {
+  const inText = (place) => pattern.test(placeText(profile, place));
+  const inName = (place) => pattern.test(placeName(profile, place));
+  const running = linesThatRun(profile).filter(({ place }) => inText(place) || inName(place));
+  // A file's name alone would match all its lines, so an idle line must be asked for by its number.
+  const hasNumber = /:\d+$/.test(pattern.source);
+  const matches = (place) => inText(place) || (hasNumber && inName(place));
+  const idle = profile.files.flatMap((_, file) => idleLines(profile, file, matches));
+  return [...running.sort(byFallingTime), ...idle];
+}
+
+function hitTable(id, profile, hits, ownColumns) {
+  const runs = (hit) => hit.caused !== null;
+  const share = shareColumn((hit) =>
+    hit.caused ? fraction(hit.caused, profile.unfilteredTime) : null,
   );
-  const lines = matchingLines(profile, pattern);
   const columns = [
     {
       title: profile.blame ? "Caused" : "Time",
-      width: "100px",
+      width: "92px",
       number: true,
-      tip: HELP.caused,
-      key: (row) => row.caused,
-      cell: (row) => row.caused !== null && timeText(row.kernel, row.caused),
+      tip: `${HELP.caused} It includes what is called from there.`,
+      key: (hit) => hit.caused,
+      cell: (hit) => runs(hit) && timeText(hit.kernel, hit.caused),
     },
-    {
-      title: "Kernel",
+    { ...share, cell: (hit) => hit.caused > 0 && share.cell(hit) },
+    textColumn("Kernel", (hit) => (runs(hit) ? hit.kernel.shortName : ""), {
       width: "22%",
-      key: (row) => row.kernel.shortName,
-      cell: (row) => row.caused !== null && row.kernel.shortName,
-    },
-    { title: "Line", width: "18%", cell: (row) => marked(placeName(profile, row.place), pattern) },
-    {
-      title: "Source",
-      cell: (row) =>
-        row.place.file !== NO_FILE &&
-        el("code", {}, marked(placeText(profile, row.place), pattern)),
-    },
+      from: 600,
+    }),
+    ...ownColumns,
   ];
-  const count = (rows) => el("span.muted", {}, `${grouped(rows.length)} found`);
-  const element = el(
-    "div.sheet",
-    {},
-    kernels.length > 0 && section("Kernels", count(kernels), kernelTable(profile, kernels)),
-    lines.length > 0 &&
-      section(
-        "Lines",
-        count(lines),
-        table(columns, lines, { open: (row) => go(kernelRoute(row.kernel, row.place)) }),
-      ),
-    kernels.length + lines.length === 0 &&
-      el("p.muted", {}, `No kernel, finding or line contains “${query}”.`),
+  return table(id, columns, hits, { open: (hit) => go(kernelRoute(hit.kernel, hit.place)) });
+}
+
+function searchSections(profile, pattern) {
+  const matches = (...texts) => texts.some((text) => text && pattern.test(text));
+  const found = (title, rows, build) =>
+    rows.length > 0 &&
+    section(
+      sideName(profile, title),
+      el("span.muted", {}, `${grouped(rows.length)} found`),
+      build(`${title.toLowerCase()}${profile.id || ""}`, profile, rows),
+    );
+  const placeColumn = (from) => ({
+    title: "Line",
+    width: "24%",
+    from,
+    cell: ({ place }) => place && marked(placeName(profile, place), pattern),
+  });
+  const functionColumn = { title: "Function", cell: (hit) => marked(hit.name, pattern) };
+  const sourceColumn = {
+    title: "Source",
+    cell: ({ place }) =>
+      place.file !== NO_FILE && el("code", {}, marked(placeText(profile, place), pattern)),
+  };
+  const kernels = profile.kernels.filter(({ name, shortName, verdict, findings }) =>
+    matches(name, shortName, verdict, ...findings.map((finding) => finding.message)),
   );
-  return { element };
+  const hostLines = hostLinesOf(profile)
+    .filter((line) => line && matches(line.name, line.text, line.operator, line.user))
+    .sort((a, b) => b.total - a.total);
+  const ranges = rangesOf(profile).filter((range) => range && matches(range.name));
+  return [
+    found("Kernels", kernels, kernelTable),
+    found("Functions", matchingFunctions(profile, pattern), (...table) =>
+      hitTable(...table, [functionColumn, placeColumn(900)]),
+    ),
+    found("Callers", hostLines, (...table) => hostLineTable(...table, true)),
+    found("Ranges", ranges, rangeTable),
+    found("Lines", matchingLines(profile, pattern), (...table) =>
+      hitTable(...table, [placeColumn(), sourceColumn]),
+    ),
+  ].filter(Boolean);
+}
+
+export function searchView(query) {
+  const pattern = new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
+  const sections = profiles.flatMap((profile) => searchSections(profile, pattern));
+  const nothing = `No kernel, finding, function, line, caller or range contains “${query}”.`;
+  return {
+    element: el("div.sheet", {}, sections.length > 0 ? sections : el("p.muted", {}, nothing)),
+  };
 }

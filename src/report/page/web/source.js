@@ -1,49 +1,50 @@
 // One file of one kernel, with figures beside its lines. Only the rows on screen exist.
 
-import { linesOf, NO_FILE, placeName, sitesOf, sourceOf } from "./data.js";
+import { linesOf, NO_FILE, placeName, samePlace, sitesOf, sourceOf } from "./data.js";
 import { el, fill } from "./dom.js";
-import { abbreviated, fraction, kernelTime, percent } from "./format.js";
+import { abbreviated, fraction, kernelTime } from "./format.js";
 import { highlighter } from "./highlight.js";
-import { HELP, heatBar, ratioText, stallBar, timeText } from "./metrics.js";
-import { go, href, kernelRoute } from "./route.js";
+import {
+  HELP,
+  mainWaiting,
+  overHeat,
+  ratioText,
+  shareText,
+  stallBar,
+  timeText,
+} from "./metrics.js";
+import { callingLineAt, callingLinesOf, mainWait, ownCallerOf, placeOfSite } from "./places.js";
+import { href, kernelRoute } from "./route.js";
 
 const ROW_HEIGHT = 22; // As in views.css.
 
-// The reasons go with the larger of a line's two times.
-export function mainWaiting(line) {
-  return line.caused > line.time ? line.causedWaiting : line.waiting;
-}
-
-export function shareText(kernel, line) {
-  const margin = line.margin ? ` ± ${Math.ceil(100 * line.margin)}` : "";
-  return `${percent(fraction(line.caused, kernel.time))}${margin}`;
-}
-
+// A column that is `minor` gives way to the code in a narrow listing.
 function timeColumns(kernel) {
   const { blame } = kernel.profile;
-  const heat = (line) =>
-    el(
-      "div",
-      { tip: `${shareText(kernel, line)} of the kernel` },
-      heatBar(fraction(line.caused, kernel.time)),
+  const caused = (line) =>
+    overHeat(
+      fraction(line.caused, kernel.time),
+      kernelTime(kernel, line.caused),
+      `${shareText(kernel, line)} of the kernel`,
     );
   return [
-    { title: "", width: 56, cell: heat },
-    blame && {
-      title: "caused",
-      width: 66,
-      tip: HELP.caused,
-      cell: (line) => timeText(kernel, line.caused),
-    },
     {
-      title: blame ? "spent" : "time",
-      width: 66,
+      title: blame ? "caused" : "time",
+      width: 70,
+      tip: blame ? HELP.caused : HELP.spent,
+      cell: caused,
+    },
+    blame && {
+      title: "spent",
+      width: 62,
+      minor: true,
       tip: HELP.spent,
       cell: (line) => timeText(kernel, line.time),
     },
     {
-      title: "waiting on",
-      width: 78,
+      title: "waiting",
+      width: 54,
+      minor: true,
       tip: HELP.waiting,
       cell: (line) => stallBar(mainWaiting(line)),
     },
@@ -53,15 +54,18 @@ function timeColumns(kernel) {
 function marginColumns(kernel) {
   const column = (title, name, width, cell) => ({ title, width, tip: HELP[name], cell });
   const count = (title, name) => column(title, name, 66, (line) => abbreviated(line[name]));
-  const ratio = (title, name, width) => column(title, name, width, (line) => ratioText(line, name));
+  const ratio = (title, name, width) => ({
+    ...column(title, name, width, (line) => ratioText(line, name)),
+    minor: true,
+  });
   const showsBanks = (line) =>
     line.conflicts >= 1.05 || (line.dependsOn && line.conflicts === null && line.threads !== null);
   return [
     ...(kernel.onlyCounts
       ? [count("instr.", "instructions"), count("sectors", "sectors")]
       : timeColumns(kernel)),
-    ratio("threads", "threads", 60),
-    ratio("coal.", "coalesced", 44),
+    kernel.countsSource && ratio("thr.", "threads", 36),
+    kernel.countsSource && ratio("coal.", "coalesced", 42),
     linesOf(kernel).some(showsBanks) && ratio("banks", "conflicts", 44),
   ].filter(Boolean);
 }
@@ -72,29 +76,35 @@ function timeInCalls(kernel, file) {
   const times = new Map();
   for (const site of sites) {
     const caller = sites[site.parent];
-    if (caller?.file === file) times.set(caller.line, (times.get(caller.line) ?? 0) + site.caused);
+    // A line that calls itself, as one with a lambda does, has that time once.
+    if (caller?.file === file && !samePlace(caller, site))
+      times.set(caller.line, (times.get(caller.line) ?? 0) + site.caused);
   }
   return times;
 }
 
-function lineRemark(kernel, line, inCalls) {
+// `line` is absent if nothing is charged to `place`.
+function lineRemark(kernel, place, line, inCalls) {
   const notable = (ns) => fraction(ns, kernel.time) >= 0.01;
-  if (line?.hidden) return el("span.remark", { tip: HELP.free }, "free");
-  const [producer, ns] = line?.waits[0] ?? [];
-  if (notable(ns) && ns >= 0.2 * line.time) {
-    const other = linesOf(kernel)[producer];
-    const name = other.file === line.file ? `line ${other.line}` : placeName(kernel.profile, other);
-    return el(
+  const link = (lead, other) =>
+    el(
       "a.remark",
       { href: href(kernelRoute(kernel, other)), tabindex: "-1" },
-      `waits for ${name}`,
+      `${lead} ${other.file === place.file ? `line ${other.line}` : placeName(kernel.profile, other)}`,
     );
-  }
+  if (line?.hidden) return el("span.remark", { tip: HELP.free }, "free");
+  const wait = line && mainWait(kernel, line);
+  if (wait && notable(wait.ns) && wait.ns >= 0.2 * line.time)
+    return link(wait.isOneOfStores ? "waits for stores, as on" : "waits for", wait.line);
   if (line?.dependsOn) return el("span.remark.muted", {}, `depends on ${line.dependsOn}`);
-  return notable(inCalls) && el("span.remark", {}, `${kernelTime(kernel, inCalls)} in calls`);
+  if (notable(inCalls)) return el("span.remark", {}, `${kernelTime(kernel, inCalls)} in calls`);
+  const calling = !line && callingLineAt(kernel, place);
+  const caller = calling?.caused > 0 && placeOfSite(kernel, ownCallerOf(kernel, calling.site));
+  return caller && link(`${kernelTime(kernel, calling.caused)}, called from`, caller);
 }
 
-export function sourceView(kernel, file) {
+// `onChoose(number)` is called when a line is clicked.
+export function sourceView(kernel, file, onChoose) {
   const { profile } = kernel;
   const text = sourceOf(profile, file);
   const highlight = highlighter(profile.files[file]?.path ?? "", text);
@@ -105,23 +115,28 @@ export function sourceView(kernel, file) {
   );
   const flagged = new Set(kernel.findings.map((finding) => linesOf(kernel)[finding.line]));
   const inCalls = timeInCalls(kernel, file);
-  const numbers = [
-    ...new Set([...text.map((_, index) => index + 1), ...lines.keys(), ...inCalls.keys()]),
-  ].sort((a, b) => a - b);
+  const sites = [...callingLinesOf(kernel).values()].map(({ site }) => site);
+  const run = new Set([
+    ...lines.keys(),
+    ...sites.filter((site) => site.file === file).map((site) => site.line),
+  ]);
+  const numbers = [...new Set([...text.map((_, index) => index + 1), ...run])].sort(
+    (a, b) => a - b,
+  );
   const columns = marginColumns(kernel);
-  const cell = (width, content, tip) =>
-    el("div.number", { style: { width: `${width}px` }, tip }, content);
-  const numberWidth = 18 + 7.5 * String(numbers.at(-1)).length;
+  const cell = ({ width, minor }, content, tip) =>
+    el(minor ? "div.number.minor" : "div.number", { style: { width: `${width}px` }, tip }, content);
+  const numberWidth = 12 + 7.5 * String(numbers.at(-1)).length;
 
   const rows = el("div.rows", { style: { height: `${numbers.length * ROW_HEIGHT}px` } });
   const titles = el(
     "div.row.titles",
     {},
-    columns.map(({ width, title, tip }) => cell(width, title, tip)),
+    columns.map((column) => cell(column, column.title, column.tip)),
   );
   const scroller = el(
     "div.scroller",
-    { onscroll: draw, tabindex: "0", "aria-label": "Source" },
+    { id: "source", onscroll: draw, tabindex: "0", "aria-label": "Source" },
     titles,
     rows,
   );
@@ -131,15 +146,14 @@ export function sourceView(kernel, file) {
   function buildRow(index) {
     const number = numbers[index];
     const line = lines.get(number);
-    const onclick = (event) =>
-      event.target.closest("a") || go(kernelRoute(kernel, { file, line: number }));
+    const onclick = (event) => event.target.closest("a") || onChoose(number);
     return el(
       flagged.has(line) && line ? "div.row.flagged" : "div.row",
       { style: { top: `${index * ROW_HEIGHT}px` }, "data-line": number, onclick },
-      columns.map((column) => cell(column.width, line && column.cell(line))),
-      cell(numberWidth, el("span.line-number", {}, file !== NO_FILE && number)),
+      columns.map((column) => cell(column, line && column.cell(line))),
+      cell({ width: numberWidth }, el("span.line-number", {}, file !== NO_FILE && number)),
       number <= text.length ? highlight(number - 1) : el("code.muted", {}, line?.function),
-      lineRemark(kernel, line, inCalls.get(number)),
+      lineRemark(kernel, { file, line: number }, line, inCalls.get(number)),
     );
   }
 
@@ -183,5 +197,5 @@ export function sourceView(kernel, file) {
     });
   const hot = [...lines.values()].filter((line) => fraction(line.caused, kernel.time) >= 0.01);
   const element = fill(el("div.source", {}), scroller, el("div.map", {}, hot.map(mark)));
-  return { element, select, numbersWithFigures: numbers.filter((number) => lines.has(number)) };
+  return { element, select, numbersThatRun: numbers.filter((number) => run.has(number)) };
 }

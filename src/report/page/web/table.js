@@ -1,82 +1,123 @@
-import { el, fill } from "./dom.js";
+// Tables, and the other parts that views are laid out with.
 
-// A table that sorts by any column. Each column has a `title`, a `cell(row)`, and may have a
-// `key(row)` to sort by, a `width`, a `tip`, and `number` set. `open(row)` makes rows act as links.
-// Only the first `limit` rows are built until the reader asks for more.
-export function table(columns, rows, { open, limit = 50 } = {}) {
-  const root = el("div.card.table", {});
-  let shown = limit;
-  let order = null;
+import { el } from "./dom.js";
+import { grouped } from "./format.js";
+import { adjust, BESIDE, currentRoute, href } from "./route.js";
 
-  function sorted() {
-    if (!order) return rows;
-    const keyed = rows.map((row) => ({ row, key: order.column.key(row) ?? null }));
-    keyed.sort((a, b) => {
-      // Unknown comes last in either direction.
-      if (a.key === null || b.key === null) return (a.key === null) - (b.key === null);
-      return order.sign * (a.key.localeCompare?.(b.key) ?? a.key - b.key);
-    });
-    return keyed.map(({ row }) => row);
-  }
+const MOST_ROWS_AT_ONCE = 500;
 
-  function heading(column, index) {
-    const active = order?.column === column;
+const columnName = (column) => column.title.toLowerCase().replaceAll(/\W+/g, "-");
+
+function sortedBy(column, sign, rows) {
+  const keyed = rows.map((row) => ({ row, key: column.key(row) ?? null }));
+  keyed.sort((a, b) => {
+    // Unknown comes last in either direction.
+    if (a.key === null || b.key === null) return (a.key === null) - (b.key === null);
+    return sign * (a.key.localeCompare?.(b.key, "en", { numeric: true }) ?? a.key - b.key);
+  });
+  return keyed.map(({ row }) => row);
+}
+
+// A table whose order and length are in the address, under `id`. A column has a `title` and a
+// `cell(row)`, and may have:
+//   key(row)  what it sorts by
+//   number    set to align it right
+//   from      600, 900 or 1150: the width of the table, in pixels, below which it is left out
+//   width, tip
+// `open(row)` makes rows act as links, and `chosen` is the row to mark. Only the first `limit` rows
+// are built until the reader asks for more.
+export function table(id, columns, rows, { open, chosen, limit = 50 } = {}) {
+  const route = currentRoute();
+  const order = route[`sort-${id}`] ?? "";
+  const sign = order.startsWith("-") ? -1 : 1;
+  const sorter = columns.find((each) => each.key && columnName(each) === order.replace(/^-/, ""));
+  const shown = Math.max(limit, route[`rows-${id}`] ?? 0);
+  const classesOf = (column) =>
+    (column.number ? ".number" : "") + (column.from ? `.from-${column.from}` : "");
+
+  function heading(column) {
+    const name = columnName(column);
     const onclick = () => {
-      if (!column.key) return;
-      order = { column, sign: active ? -order.sign : column.number ? -1 : 1 };
-      draw();
-      root.querySelectorAll("th button")[index].focus();
+      const isText = rows.some((row) => typeof column.key(row) === "string");
+      const falls = column === sorter ? sign > 0 : !isText;
+      adjust({ [`sort-${id}`]: falls ? `-${name}` : name });
     };
+    const { title, tip } = column;
     return el(
-      column.number ? "th.number" : "th",
+      `th${classesOf(column)}`,
       {
         style: { width: column.width ?? "" },
-        "aria-sort": active && (order.sign > 0 ? "ascending" : "descending"),
+        "aria-sort": column === sorter && (sign > 0 ? "ascending" : "descending"),
       },
-      el(
-        "button",
-        { type: "button", tip: column.tip, onclick, tabindex: !column.key && "-1" },
-        column.title,
-      ),
+      column.key
+        ? el("button", { id: `${id}-by-${name}`, type: "button", tip, onclick }, title)
+        : el("span", { tip }, title),
     );
   }
 
-  function tableRow(row) {
+  function tableRow(row, index) {
     const acts = open && {
+      id: `${id}-row-${index}`,
       tabindex: "0",
+      "aria-current": row === chosen && "true",
       onclick: (event) => event.target.closest("a") || open(row),
-      onkeydown: (event) => event.key === "Enter" && event.target.matches("tr") && open(row),
+      onkeydown: (event) => {
+        if (event.key !== "Enter" || !event.target.matches("tr")) return;
+        event.stopPropagation();
+        open(row);
+      },
     };
-    return el(
-      "tr",
-      acts ?? {},
-      columns.map((column) => el(column.number ? "td.number" : "td", {}, column.cell(row))),
-    );
+    const cells = columns.map((column) => el(`td${classesOf(column)}`, {}, column.cell(row)));
+    return el("tr", acts ?? {}, cells);
   }
 
-  function draw() {
-    const step = Math.min(rows.length - shown, 500);
-    const onclick = () => {
-      shown += step;
-      draw();
-    };
-    fill(
-      root,
+  const ordered = sorter ? sortedBy(sorter, sign, rows) : rows;
+  const step = Math.min(rows.length - shown, MOST_ROWS_AT_ONCE);
+  const showMore = () => {
+    adjust({ [`rows-${id}`]: shown + step });
+    document.getElementById(`${id}-row-${shown}`)?.focus();
+  };
+  return el(
+    "div.card.table",
+    { id, tabindex: "-1" },
+    el(
+      "table",
+      {},
+      el("thead", {}, el("tr", {}, columns.map(heading))),
+      el("tbody", {}, ordered.slice(0, shown).map(tableRow)),
+    ),
+    step > 0 &&
       el(
-        "table",
-        {},
-        el("thead", {}, el("tr", {}, columns.map(heading))),
-        el("tbody", {}, sorted().slice(0, shown).map(tableRow)),
+        "button.more",
+        { type: "button", onclick: showMore },
+        `Show ${step} more of ${grouped(rows.length)}`,
       ),
-      step > 0 &&
-        el("button.more", { type: "button", onclick }, `Show ${step} more of ${rows.length}`),
-    );
-  }
+  );
+}
 
-  draw();
-  return root;
+// A column of text that may be cut, and so shows itself whole on hover.
+export function textColumn(title, textOf, fields) {
+  const cell = (row) => el("span", { tip: textOf(row)?.slice(0, 600) }, textOf(row));
+  return { title, key: (row) => textOf(row) || null, cell, ...fields };
 }
 
 export function section(title, aside, ...content) {
   return el("section.stack", {}, el("div.spread", {}, el("h2", {}, title), aside), content);
+}
+
+// Links to variants of a view. Each of `choices` is { title, route, isCurrent, tip }.
+export function choiceBar(label, choices) {
+  const link = ({ title, route, isCurrent, tip }, index) =>
+    el(
+      "a",
+      {
+        id: `${label.toLowerCase()}-${index}`,
+        href: href(route),
+        "data-step": BESIDE,
+        "aria-current": isCurrent && "true",
+        tip,
+      },
+      title,
+    );
+  return el("nav.tabs", { "aria-label": label }, choices.map(link));
 }

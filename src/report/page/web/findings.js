@@ -1,0 +1,71 @@
+// Findings, and what mending them is worth.
+
+import { linesOf, placeName } from "./data.js";
+import { el } from "./dom.js";
+import { factor, UNKNOWN } from "./format.js";
+import { placeSnippet } from "./highlight.js";
+import { HELP } from "./metrics.js";
+import { href, kernelRoute } from "./route.js";
+import { section } from "./table.js";
+
+// Such as "2.0x to 5.3x". Empty if both ends read the same.
+function gainRange(finding) {
+  const [least, most] = finding.range.map((end) => factor(end));
+  return least === most ? "" : `${least} to ${most}`;
+}
+
+function worthText(finding) {
+  if (!finding.speedup)
+    return el("p.muted.small", { tip: HELP.noSpeedup }, "Its worth is unknown.");
+  const range = gainRange(finding);
+  return el(
+    "p.muted.small",
+    { tip: HELP.gains },
+    range && `Expect ${range} for the kernel. `,
+    `All kernel time gains about ${factor(finding.totalSpeedup)}.`,
+  );
+}
+
+// `brief` leaves out what the kernel's own view already shows.
+export function findingCard(kernel, finding, brief) {
+  const { profile } = kernel;
+  const line = linesOf(kernel)[finding.line];
+  const place = line ? placeName(profile, line) : "launch";
+  return el(
+    "a.card.finding",
+    { href: href(kernelRoute(kernel, line)) },
+    el(
+      "header",
+      {},
+      finding.speedup && el("strong", { tip: HELP.speedup }, factor(finding.speedup)),
+      el("b.clip", {}, brief ? place : kernel.shortName),
+    ),
+    el("p", {}, !brief && line && el("span.muted", {}, `${place} `), finding.message),
+    !brief && line && placeSnippet(profile, line),
+    el("p.small", {}, finding.fix),
+    worthText(finding),
+  );
+}
+
+export function topFindings(profile) {
+  const all = profile.kernels.flatMap((kernel) =>
+    kernel.findings.map((finding) => ({ kernel, finding })),
+  );
+  // Findings without an estimate come last, in the order of their kernels' time.
+  all.sort((a, b) => (b.finding.totalSpeedup ?? 0) - (a.finding.totalSpeedup ?? 0));
+  if (all.length === 0) return null;
+  const cards = all.slice(0, 3).map(({ kernel, finding }) => findingCard(kernel, finding, false));
+  return section("Fix first", null, el("div.findings", {}, cards));
+}
+
+// The gain of a kernel's best finding. That none was found does not mean that there is none to have.
+export function bestFix(kernel) {
+  const [best] = kernel.findings;
+  if (best?.speedup) {
+    const range = gainRange(best);
+    const tip = range ? `${best.message}\nExpect ${range}.` : best.message;
+    return el("span.poor", { tip }, factor(best.speedup));
+  }
+  if (best) return el("span.muted", { tip: `${best.message}\n${HELP.noSpeedup}` }, UNKNOWN);
+  return el("span.muted", { tip: "Unknown: warpline has no fix to suggest." }, UNKNOWN);
+}
