@@ -86,6 +86,7 @@ void WriteAccessesField(JsonWriter& json, const Kernel& kernel) {
   struct Candidates {
     std::optional<PageAccess> worst;
     size_t count = 0;
+    size_t uncounted = 0;
   };
   std::map<std::tuple<uint32_t, Operation, MemorySpace>, Candidates> kinds;
   std::set<std::tuple<uint32_t, uint32_t, uint32_t, MemorySpace>> seen;
@@ -99,6 +100,7 @@ void WriteAccessesField(JsonWriter& json, const Kernel& kernel) {
       // An instruction is listed once for each of its callers.
       if (seen.insert({instruction.line, instruction.function, instruction.pc, space}).second) {
         ++kind.count;
+        if (!access) ++kind.uncounted;
       }
       if (access && (!kind.worst || access->Rank() > kind.worst->Rank())) kind.worst = access;
     }
@@ -109,6 +111,7 @@ void WriteAccessesField(JsonWriter& json, const Kernel& kernel) {
     json.Field("operation", NameOf(operation));
     json.Field("space", space == MemorySpace::kGlobal ? "global" : "shared");
     json.Field("instructions", entry.second.count);
+    json.Field("uncounted", entry.second.uncounted);
     if (!entry.second.worst) return;
     const std::vector<AccessPattern>& patterns = kernel.lines[line].patterns;
     const auto pattern = std::ranges::find(patterns, operation, &AccessPattern::operation);

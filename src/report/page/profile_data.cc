@@ -170,7 +170,11 @@ void WriteKernelDetail(JsonWriter& json, const Kernel& kernel) {
     if (line.depends_on) json.Field("dependsOn", line.depends_on->text);
     if (!line.patterns.empty()) {
       json.Key("patterns").Array(line.patterns, [&](const AccessPattern& pattern) {
-        if (!pattern.text.empty()) json.Value(PatternText(pattern));
+        if (pattern.text.empty()) return;
+        json.Object([&] {
+          json.Field("text", pattern.text);
+          json.Field("sentence", PatternText(pattern) + ".");
+        });
       });
     }
     if (HasOnlyCounts(kernel)) {

@@ -21,8 +21,8 @@ test("tour: a strided store is drawn against its sectors, beside the ideal", asy
     assert.deepEqual(await warpDrawings(reader), [
       ["32 sectors", 32, 32],
       ["4 sectors", 4, 32],
+      ["4 sectors", 4, 0], // The line's load, which is ideal.
     ]);
-    assert.match(await reader.text(".panel p", "Load, global"), /4 sectors, which is the ideal/);
     await reader.assertSound();
   });
 });
@@ -41,7 +41,7 @@ test("a bank conflict is drawn against the banks, beside the padded rows", async
       }),
     );
     assert.deepEqual(banksUsed, [4, 32]); // Each thread loads four words.
-    assert.match(await reader.text("figure.warp:not(.wasteful)"), /With rows of 144 bytes/);
+    assert.match(await reader.text("figure.ideal"), /With rows of 144 bytes/);
   });
 });
 
@@ -63,6 +63,14 @@ test("lanes are joined to nothing without a stride, or where it does not give th
       [0, 0],
     );
     assert.match(await reader.text(".panel"), /4 bytes apart, but that alone does not give/);
+  });
+});
+
+test("an access whose counts are unknown is not drawn, and says why", async () => {
+  await visit(madeUp("indirect"), async (reader) => {
+    await reader.click(".finding");
+    assert.deepEqual(await warpDrawings(reader), []);
+    assert.match(await reader.text(".panel"), /addresses are not known: they depend on an index/);
   });
 });
 

@@ -77,6 +77,7 @@ class Reader {
   }
 
   text(selector, text) {
+    // biome-ignore lint/performance/useDomNodeTextContent: Tests read what the reader sees.
     return this.read(selector, text, (element) => element.innerText ?? element.textContent);
   }
 
@@ -101,7 +102,8 @@ class Reader {
   }
 
   async search(query) {
-    await this.press("/");
+    if ((await this.focused()) === "search") await this.read("#search", "", (e) => e.select());
+    else await this.press("/");
     await page.keyboard.type(query);
   }
 
@@ -154,12 +156,12 @@ class Reader {
       const view = document.getElementById("view");
       const excess = (element) => element.scrollWidth - element.clientWidth;
       return {
-        text: view.innerText + [...view.querySelectorAll("svg")].map((each) => each.outerHTML),
+        text: view.textContent + [...view.querySelectorAll("svg")].map((each) => each.outerHTML),
         overflow: excess(view) + excess(document.documentElement),
       };
     });
     assert.match(text, /\w/);
-    assert.doesNotMatch(text, /\bundefined\b|\bNaN\b|\bInfinity\b|\[object/);
+    assert.doesNotMatch(text, /undefined|NaN|Infinity|\[object/);
     assert.equal(overflow, 0);
   }
 }

@@ -31,6 +31,16 @@ Results WithCallers(Results results, const std::string& function) {
   return results;
 }
 
+// The counts of the load on line 11 are unknown.
+Results IndirectResults() {
+  Results results = EmulatedResults();
+  Kernel& kernel = results.kernels[0];
+  kernel.instructions[0].cost.counts = kernel.lines[2].cost.counts = std::nullopt;
+  kernel.lines[2].patterns.clear();
+  kernel.lines[2].depends_on = {.kind = "device_data", .text = "an index"};
+  return results;
+}
+
 // It reaches half of what the bandwidth allows at its 2 FLOP a byte.
 Results PipelineResults() {
   Results results = EmulatedResults();
@@ -96,6 +106,7 @@ int main(int argc, char** argv) {
   const std::map<std::string, std::function<void()>> writers = {
       {"gather", [] { WritePage(GatherResults()); }},
       {"emulated", [] { WritePage(EmulatedResults()); }},
+      {"indirect", [] { WritePage(IndirectResults()); }},
       {"unsampled", [] { WritePage(UnsampledResults()); }},
       {"large", [] { WritePage(LargeResults(1000, 20'000)); }},
       {"callers", [] { WritePage(WithCallers(GatherResults(), "attend")); }},

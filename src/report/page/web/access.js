@@ -119,23 +119,25 @@ function costText(space, cost) {
   return Number.isInteger(cost) ? counted(cost, one, many) : `${fixed(cost, 2)} ${many}`;
 }
 
-function warpDrawing(title, space, cost, layout, isWasteful) {
+// `kind` is "wasteful" or "frugal" for an access, and "ideal" for what a wasteful one could be.
+function warpDrawing(kind, title, space, cost, layout) {
   const { bottom, centre, shapes } = memoryShapes(space, cost, layout);
   const middle = (lane) => (lane + 0.5) * CELL;
   const link = (target, lane) =>
     svg("line.link", { x1: middle(lane), y1: LANE_SIZE, x2: centre(target), y2: MEMORY_TOP });
   const amount = costText(space, cost);
   return el(
-    isWasteful ? "figure.warp.wasteful" : "figure.warp",
+    `figure.warp.${kind}`,
     {},
     el("figcaption.entry", {}, el("span", {}, title), el("b", {}, amount)),
     svg(
       "svg",
       { viewBox: `0 0 ${32 * CELL} ${bottom}`, role: "img", "aria-label": `32 lanes, ${amount}` },
       WARP.map((lane) => box("lane", middle(lane) - LANE_SIZE / 2, 0, LANE_SIZE, LANE_SIZE)),
-      layout
-        ? layout.targets.map(link)
-        : svg("text.middle", { x: 16 * CELL, y: MEMORY_TOP - 8 }, "addresses not known"),
+      layout?.targets.map(link),
+      !layout &&
+        kind !== "ideal" &&
+        svg("text.middle", { x: 16 * CELL, y: MEMORY_TOP - 8 }, "addresses not known"),
       shapes,
     ),
   );
@@ -155,28 +157,38 @@ function drawingKey(access, layouts) {
   return `The squares are the warp's lanes. ${below}, and the coloured part is used. This is drawn from the distance between neighbouring threads, so the ${isGlobal ? "addresses" : "first bank"} may differ.`;
 }
 
+function accessCaveats({ actual, ideal, instructions, uncounted, mayBeIdle }) {
+  const known = instructions - uncounted;
+  return [
+    actual > ideal && known > 1 && ` This is the worst of ${known} such instructions.`,
+    uncounted > 0 && ` The line has ${uncounted} more whose counts are not known.`,
+    mayBeIdle && " The mean may include warps in which no thread took part.",
+  ];
+}
+
 function accessFigure(line, access) {
-  const { space, actual, ideal, instructions } = access;
+  const { space, actual, ideal } = access;
   const name = `${ACCESS_NAMES[access.operation]}, ${space} memory`;
   if (actual === undefined) {
-    const why = line.dependsOn ? `they depend on ${line.dependsOn}` : "it was not counted";
-    return el("p", {}, el("b", {}, `${name}. `), `Its addresses are not known, since ${why}.`);
+    const why = line.dependsOn
+      ? `: they depend on ${line.dependsOn}`
+      : ", and neither are its counts";
+    return el("p", {}, el("b", {}, `${name}. `), `Its addresses are not known${why}.`);
   }
-  const among = instructions > 1 ? ` This is the worst of ${instructions} such instructions.` : "";
-  const idle = access.mayBeIdle ? " The mean includes warps in which no thread took part." : "";
+  const note = (text) => el("p.muted.small", {}, text, accessCaveats(access));
   if (actual <= ideal) {
-    const text = `A request takes ${costText(space, actual)}, which is the ideal.${idle}`;
-    return el("p", {}, el("b", {}, `${name}. `), text);
+    const drawing = warpDrawing("frugal", name, space, actual);
+    return el("div.stack", {}, drawing, note("That is the least that its data needs."));
   }
   const layouts = layoutsOf(access);
-  const best =
-    layouts && access.paddedRow ? `With rows of ${grouped(access.paddedRow)} bytes` : "Ideal";
+  const isPadded = layouts && access.paddedRow > 0;
+  const best = isPadded ? `With rows of ${grouped(access.paddedRow)} bytes` : "Ideal";
   return el(
     "div.stack",
     {},
-    warpDrawing(name, space, actual, layouts?.actual, true),
-    warpDrawing(best, space, ideal, layouts?.ideal, false),
-    el("p.muted.small", {}, drawingKey(access, layouts), among, idle),
+    warpDrawing("wasteful", name, space, actual, layouts?.actual),
+    warpDrawing("ideal", best, space, ideal, layouts?.ideal),
+    note(drawingKey(access, layouts)),
   );
 }
 

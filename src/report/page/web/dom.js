@@ -35,6 +35,12 @@ export function fill(element, ...children) {
   return element;
 }
 
+// `text` with what stands between backticks set as code, as a message's commands and flags do.
+export function prose(text) {
+  const pieces = text.split(/`([^`]+)`/);
+  return pieces.map((piece, index) => (index % 2 ? el("code", {}, piece) : piece));
+}
+
 export function byId(id) {
   return document.getElementById(id);
 }

@@ -1,7 +1,7 @@
 // Findings, and what mending them is worth.
 
 import { linesOf, placeName } from "./data.js";
-import { el } from "./dom.js";
+import { el, prose } from "./dom.js";
 import { factor, UNKNOWN } from "./format.js";
 import { placeSnippet } from "./highlight.js";
 import { HELP } from "./metrics.js";
@@ -40,9 +40,9 @@ export function findingCard(kernel, finding, brief) {
       finding.speedup && el("strong", { tip: HELP.speedup }, factor(finding.speedup)),
       el("b.clip", {}, brief ? place : kernel.shortName),
     ),
-    el("p", {}, !brief && line && el("span.muted", {}, `${place} `), finding.message),
+    el("p", {}, !brief && line && el("span.muted", {}, `${place} `), prose(finding.message)),
     !brief && line && placeSnippet(profile, line),
-    el("p.small", {}, finding.fix),
+    el("p.small", {}, prose(finding.fix)),
     worthText(finding),
   );
 }

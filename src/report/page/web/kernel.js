@@ -1,7 +1,7 @@
 // A kernel: its heading, a tab for each file, the source and the panel.
 
 import { hottestLines, NO_FILE, samePlace } from "./data.js";
-import { el, fill } from "./dom.js";
+import { el, fill, prose } from "./dom.js";
 import { baseName, fraction, grouped, percent, UNKNOWN } from "./format.js";
 import { kernelPanel } from "./kernel_panel.js";
 import { linePanel } from "./line_panel.js";
@@ -90,7 +90,7 @@ export function kernelView(kernel) {
       fill(
         listing,
         el("div.spread", {}, fileTabs(kernel, file), !kernel.onlyCounts && stallLegend()),
-        warning && el("p.warning.small", {}, warning),
+        warning && el("p.warning.small", {}, prose(warning)),
         source.element,
       );
     }

@@ -2,7 +2,7 @@
 
 import { launchersOf } from "./callers.js";
 import { hottestLines, linesOf, placeName } from "./data.js";
-import { el } from "./dom.js";
+import { el, prose } from "./dom.js";
 import { findingCard } from "./findings.js";
 import { abbreviated, counted, grouped, markedTime, percent } from "./format.js";
 import { familyOf, figures, HELP, ratioFigures, shareText } from "./metrics.js";
@@ -128,7 +128,9 @@ function originsPart(kernel) {
     ["Traffic", TRAFFIC_SOURCES[kernel.trafficSource]],
     ["Gains", kernel.findings.some((finding) => finding.speedup) && HELP.gains],
   ];
-  const rows = origins.map(([name, text]) => text && [el("dt", {}, name), el("dd", {}, text)]);
+  const rows = origins.map(
+    ([name, text]) => text && [el("dt", {}, name), el("dd", {}, prose(text))],
+  );
   return part("Where the figures come from", null, el("dl.origins", {}, rows));
 }
 

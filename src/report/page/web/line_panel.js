@@ -113,6 +113,8 @@ function waitParts(kernel, line, index) {
 function chargedLineParts(kernel, line) {
   const index = linesOf(kernel).indexOf(line);
   const roles = kernel.roles.filter((role) => role.lines.includes(index));
+  const findings = kernel.findings.filter((finding) => finding.line === index);
+  const isUnsaid = (pattern) => !findings.some(({ message }) => message.includes(pattern.text));
   const countFigures = [
     ["Instructions", abbreviated(line.instructions ?? null), HELP.instructions],
     ["Sectors", abbreviated(line.sectors ?? null), HELP.sectors],
@@ -126,13 +128,11 @@ function chargedLineParts(kernel, line) {
     roles.length > 0 &&
       sentence(`The ${roles.map((role) => role.name).join(" and ")} warps run this line.`),
     line.hidden && el("p.good", {}, `Free. ${HELP.free}`),
-    kernel.findings
-      .filter((finding) => finding.line === index)
-      .map((finding) => findingCard(kernel, finding, true)),
+    findings.map((finding) => findingCard(kernel, finding, true)),
     part(
       "One warp's access",
       HELP.access,
-      (line.patterns ?? []).map((pattern) => sentence(`${pattern}.`)),
+      (line.patterns ?? []).filter(isUnsaid).map((pattern) => sentence(pattern.sentence)),
       // Code without a line has the accesses of a whole function.
       line.file !== NO_FILE && kernel.countsSource && accessFigures(kernel, index),
     ),

@@ -1,7 +1,7 @@
 // How each metric is shown and explained, in every view.
 
 import { stalls } from "./data.js";
-import { el } from "./dom.js";
+import { el, prose } from "./dom.js";
 import { factor, fixed, fraction, kernelTime, percent, UNKNOWN, ZERO } from "./format.js";
 
 export const HELP = {
@@ -180,5 +180,7 @@ export function ratioFigures(cost) {
 }
 
 export function warningList(warnings) {
-  return warnings.map(({ note, message }) => el(note ? "p.muted.small" : "p.warning", {}, message));
+  return warnings.map(({ note, message }) =>
+    el(note ? "p.muted.small" : "p.warning", {}, prose(message)),
+  );
 }

@@ -80,7 +80,7 @@ export function kernelTable(id, profile, kernels) {
     },
     {
       title: "Verdict",
-      width: "200px",
+      width: "236px",
       from: 600,
       tip: HELP.verdict,
       key: (kernel) => kernel.verdict || null,
@@ -88,7 +88,7 @@ export function kernelTable(id, profile, kernels) {
         el(
           "span",
           { tip: [kernel.verdict, ...kernel.evidence].join("\n") },
-          kernel.verdict.replace(/^bound by /, "") || UNKNOWN,
+          kernel.verdict || UNKNOWN,
         ),
     },
     waitingColumn(),

@@ -1,7 +1,7 @@
 // The parts that the panel beside the source is made of, for a kernel and for a line alike.
 
 import { placeName } from "./data.js";
-import { el } from "./dom.js";
+import { el, prose } from "./dom.js";
 import { percent } from "./format.js";
 import { familyOf, HELP, stallBar, stallHelp, swatch } from "./metrics.js";
 import { href, kernelRoute } from "./route.js";
@@ -13,7 +13,7 @@ export function part(title, tip, ...content) {
 }
 
 export function sentence(text) {
-  return el("p", {}, text);
+  return el("p", {}, prose(text));
 }
 
 // `route` may be absent.

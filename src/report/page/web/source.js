@@ -42,7 +42,7 @@ function timeColumns(kernel) {
       cell: (line) => timeText(kernel, line.time),
     },
     {
-      title: "waiting",
+      title: "waits",
       width: 54,
       minor: true,
       tip: HELP.waiting,

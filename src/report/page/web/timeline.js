@@ -1,7 +1,7 @@
 // The timeline: what each GPU stream and host thread did, and the gaps between kernels.
 
 import { block } from "./data.js";
-import { byId, el, fill } from "./dom.js";
+import { byId, el, fill, prose } from "./dom.js";
 import { duration, fraction, grouped, percent, UNKNOWN } from "./format.js";
 import { laneCanvas, SPAN_KINDS } from "./lanes.js";
 import { figures, swatch, warningList } from "./metrics.js";
@@ -102,13 +102,7 @@ function missingTimeline() {
         {},
         el("code", {}, "warpline run --collect timeline -o run.wlp -- PROGRAM"),
       ),
-      el(
-        "p",
-        {},
-        "In Python, pass ",
-        el("code", {}, 'collect="timeline"'),
-        " when you start profiling.",
-      ),
+      el("p", {}, prose('In Python, pass `collect="timeline"` when you start profiling.')),
     ),
   );
 }
@@ -169,7 +163,9 @@ export function timelineView(profile, route) {
       el(
         "p.warning",
         {},
-        `The lanes end at ${duration(process.cut)} to keep the page small; the figures cover everything. \`warpline timeline --format perfetto\` has it all.`,
+        prose(
+          `The lanes end at ${duration(process.cut)} to keep the page small; the figures cover everything. \`warpline timeline --format perfetto\` has it all.`,
+        ),
       ),
     lanesSection(lanes, selection),
     process.gpus.map(
