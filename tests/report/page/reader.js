@@ -82,11 +82,12 @@ class Reader {
   }
 
   texts(selector) {
-    return this.frame.$$eval(selector, (all) => all.map((element) => element.textContent));
+    const textsOf = (css) => [...document.querySelectorAll(css)].map((each) => each.textContent);
+    return this.frame.evaluate(textsOf, selector);
   }
 
-  async count(selector) {
-    return (await this.texts(selector)).length;
+  count(selector) {
+    return this.frame.evaluate((css) => document.querySelectorAll(css).length, selector);
   }
 
   box(selector, text) {
