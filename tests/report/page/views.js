@@ -178,7 +178,7 @@ test("the flame graph begins on the host, and lists a line once for all its call
       ["main.py:3", "attend.py:7"].map((text) => reader.box(".frame", text)),
     );
     assert.ok(line.y > main.y && Math.abs(line.width / main.width - 0.75) < 0.002);
-    assert.match(await reader.text("#innermost tbody tr"), /8\.50 ms\s+gather\.cu:11/);
+    assert.match(await reader.text("#innermost tbody tr"), /^8\.50 ms\s+gather\.cu:11/);
     await reader.click(".frame", "attend.py:7");
     await reader.click(".frame", "attend.py:7");
     assert.equal(await reader.text("h1"), "attend.py:7 in attend");

@@ -3,7 +3,7 @@
 
 import { hostLinesOf, hostPathsOf } from "./data.js";
 import { el } from "./dom.js";
-import { fraction, grouped, markedTime, UNKNOWN } from "./format.js";
+import { fraction, grouped, markedTime, UNKNOWN, ZERO } from "./format.js";
 import { snippet } from "./highlight.js";
 import { figures, HELP, shareColumn, stallLegend, waitingColumn } from "./metrics.js";
 import { callerRoute, go, kernelRoute } from "./route.js";
@@ -39,7 +39,7 @@ const ROW_LAUNCHES = {
   from: 900,
   tip: HELP.rowLaunches,
   key: (row) => row.launches,
-  cell: (row) => grouped(row.launches),
+  cell: (row) => (row.launches > 0 ? grouped(row.launches) : ZERO),
 };
 
 const openRow = (row) => go(callerRoute(row));
@@ -47,8 +47,10 @@ const openRow = (row) => go(callerRoute(row));
 // `withCalls` adds the time of the lines that each line calls.
 export function hostLineTable(id, profile, lines, withCalls) {
   const columns = [
-    textColumn("Launched from", (line) => line.name, { tip: HELP.hostLine }),
-    rowTimeColumn("Time", "time", HELP.ownLaunches),
+    textColumn(withCalls ? "Host line" : "Launched from", (line) => line.name, {
+      tip: HELP.hostLine,
+    }),
+    rowTimeColumn(withCalls ? "Own time" : "Time", "time", HELP.ownLaunches),
     withCalls
       ? rowTimeColumn("With calls", "total", HELP.allLaunches)
       : shareColumn((line) => (line.time ? fraction(line.time, profile.unfilteredTime) : null)),

@@ -28,6 +28,8 @@ const FRAME_KINDS = {
   math: "library line",
 };
 
+const lineLabel = (name, text) => (text ? `${name} · ${text}` : name);
+
 // The child of `parent` that is known by `key`. It is made from `fields` if there is none yet.
 function childFrame(parent, key, fields) {
   parent.children ??= new Map();
@@ -62,7 +64,7 @@ function expandKernel(root, metric) {
         ...common,
         site,
         ns,
-        label: `${placeName(profile, site)}  ${placeText(profile, site)}`,
+        label: lineLabel(placeName(profile, site), placeText(profile, site)),
         tint: profile.files[site.file].user ? "queue" : "math",
       });
     frames.push(site.file === NO_FILE ? owner : lineFrame());
@@ -94,7 +96,7 @@ function rootFrame(profile, withCallers) {
       };
       for (const id of path.frames) {
         const hostLine = hostLinesOf(profile)[frames[id].line];
-        const label = `${frames[id].name}  ${hostLine?.text ?? ""}`.trim();
+        const label = lineLabel(frames[id].name, hostLine?.text);
         descend(id, { label, hostLine, tint: "sync" });
       }
       descend(kernel, { label: kernel.shortName, kernel, isKernel: true, tint: "running" });
@@ -128,20 +130,30 @@ function layOutFrames(focus, metric) {
   return [...above, ...below];
 }
 
-// The call sites below `focus` by their own time, each summed over the host's paths to it.
-function innermostLines(focus, metric) {
-  const leaves = new Map();
+// The kernels below `focus`, which is above them. Each is one frame, whatever the host's paths to it.
+// Those that are too small to see are left out, since looking into all would parse the whole page.
+function joinedKernels(focus, metric) {
+  const joined = { path: [] };
   const pending = [focus];
   for (const frame of pending) {
-    // Looking into every small kernel would parse the whole page.
-    if (frame.isKernel && fraction(frame.ns, focus.ns) < NARROWEST_FRAME) continue;
+    const { kernel, isKernel } = frame;
+    if (isKernel) childFrame(joined, kernel, { kernel, isKernel }).ns += frame.ns;
+    else for (const child of childrenOf(frame, metric)) pending.push(child);
+  }
+  return childrenOf(joined, metric).filter((frame) => frame.ns >= NARROWEST_FRAME * focus.ns);
+}
+
+// The call sites below `focus`, as { frame, own } by their falling own time.
+function innermostLines(focus, metric) {
+  const leaves = [];
+  const pending = focus.kernel ? [focus] : joinedKernels(focus, metric);
+  for (const frame of pending) {
     const children = childrenOf(frame, metric);
     for (const child of children) pending.push(child);
     const own = children.reduce((rest, child) => rest - child.ns, frame.ns);
-    if (!frame.site || own < 1) continue;
-    leaves.set(frame.site, { frame, own: own + (leaves.get(frame.site)?.own ?? 0) });
+    if (frame.site && own >= 1) leaves.push({ frame, own });
   }
-  return [...leaves.values()].sort((a, b) => b.own - a.own);
+  return leaves.sort((a, b) => b.own - a.own);
 }
 
 function innermostTable(profile, leaves, wholeNs) {
@@ -156,9 +168,9 @@ function innermostTable(profile, leaves, wholeNs) {
     },
     { title: "", width: "9%", from: 900, cell: (leaf) => heatBar(fraction(leaf.own, wholeNs)) },
     textColumn("Line", ({ frame }) => placeName(profile, frame.site)),
-    textColumn("Function", ({ frame }) => frame.site.function, { width: "17%", from: 900 }),
+    textColumn("Function", ({ frame }) => frame.site.function, { width: "15%", from: 900 }),
     textColumn("Kernel", ({ frame }) => frame.kernel.shortName, { width: "15%", from: 1150 }),
-    { title: "Source", width: "34%", cell: ({ frame }) => placeSnippet(profile, frame.site) },
+    { title: "Source", width: "30%", cell: ({ frame }) => placeSnippet(profile, frame.site) },
   ];
   return table("innermost", columns, leaves, {
     limit: 10,

@@ -98,7 +98,7 @@ export function waitingColumn(waitingOf = (row) => row.waiting) {
   const tip = `${HELP.waiting} The column sorts by the share of the largest wait.`;
   return {
     title: "Waiting on",
-    width: "216px",
+    width: "224px",
     from: 900,
     tip,
     key: (row) => largest(row)?.[1],
