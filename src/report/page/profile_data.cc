@@ -156,6 +156,14 @@ void WriteProfileSummary(JsonWriter& json, const Results& results,
       kernels, [&](const Kernel& kernel) { WriteKernelSummary(json, results, kernel); });
 }
 
+void WriteDependenceFields(JsonWriter& json, const Dependence& dependence) {
+  json.Field("dependsOn", dependence.text);
+  json.Key("dependsAt").Object(dependence.location, [&](const Location& location) {
+    json.Field("file", location.file);
+    json.Field("line", location.line);
+  });
+}
+
 void WriteKernelDetail(JsonWriter& json, const Kernel& kernel) {
   size_t unplaced = 0;
   json.Key("lines").Objects(kernel.lines, [&](const Line& line) {
@@ -167,7 +175,7 @@ void WriteKernelDetail(JsonWriter& json, const Kernel& kernel) {
       json.Field("margin", Rounded(ShareMargin(share, samples)));
     }
     if (line.hidden) json.Field("hidden", true);
-    if (line.depends_on) json.Field("dependsOn", line.depends_on->text);
+    if (line.depends_on) WriteDependenceFields(json, *line.depends_on);
     if (!line.patterns.empty()) {
       json.Key("patterns").Array(line.patterns, [&](const AccessPattern& pattern) {
         if (pattern.text.empty()) return;

@@ -85,6 +85,8 @@ test("a line with unknown counts says what they depend on, and one with a patter
       await reader.text(".row[data-line='50']"),
       /depends on the data loaded on line 11/,
     );
+    await reader.click(".panel a", "the data loaded");
+    assert.equal(await reader.currentLine(), 11);
     await reader.assertSound();
   });
 });

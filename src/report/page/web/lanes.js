@@ -127,6 +127,8 @@ export function laneCanvas(profile, process, route, onSelect) {
   let hovered;
   const spanOf = (choice) => lanes[choice?.lane]?.spans[choice.span];
   const kernelOf = (choice) => profile.kernels[spanOf(choice)?.[4]];
+  const isOnShow = ([start, ns]) =>
+    start + ns >= scene.start && start <= scene.start + scene.length;
   const nsPerPixel = () => scene.length / scene.width;
   const timeAt = (x) => scene.start + (x - scene.left) * nsPerPixel();
 
@@ -179,9 +181,8 @@ export function laneCanvas(profile, process, route, onSelect) {
   function select(choice) {
     selected = choice;
     amend({ lane: choice?.lane, span: choice?.span });
-    const [start, ns] = spanOf(choice) ?? [scene.start, 0];
-    const isOutside = start + ns < scene.start || start > scene.start + scene.length;
-    if (isOutside) look(start - scene.length / 2, scene.length);
+    const span = spanOf(choice);
+    if (span && !isOnShow(span)) look(span[0] - scene.length / 2, scene.length);
     else redraw();
     announce();
   }
@@ -195,10 +196,12 @@ export function laneCanvas(profile, process, route, onSelect) {
     select({ lane, span: span < 0 ? spans.length - 1 : span });
   }
   const filledLanes = [...lanes.keys()].filter((lane) => lanes[lane].spans.length > 0);
-  // Moves the selection by spans along its lane, or by lanes. The first move selects a span on show.
+  // Moves the selection by spans along its lane, or by lanes. If no span on show is selected, it selects one.
   function move(bySpans, byLanes) {
     canvas.focus();
-    if (!spanOf(selected)) return filledLanes.length > 0 && selectAt(filledLanes[0], scene.start);
+    if (filledLanes.length === 0) return;
+    if (!spanOf(selected)) return selectAt(filledLanes[0], scene.start);
+    if (!isOnShow(spanOf(selected))) return selectAt(selected.lane, scene.start);
     const next = { lane: selected.lane, span: selected.span + bySpans };
     if (bySpans !== 0) return spanOf(next) && select(next);
     const lane = filledLanes[filledLanes.indexOf(selected.lane) + byLanes];

@@ -110,6 +110,12 @@ function waitParts(kernel, line, index) {
   ];
 }
 
+function dependenceText(kernel, { dependsOn, dependsAt }) {
+  const link = dependsAt && href(kernelRoute(kernel, dependsAt));
+  const cause = link ? el("a", { href: link }, dependsOn) : dependsOn;
+  return el("p.muted", {}, "Its counts depend on ", cause, ".");
+}
+
 function chargedLineParts(kernel, line) {
   const index = linesOf(kernel).indexOf(line);
   const roles = kernel.roles.filter((role) => role.lines.includes(index));
@@ -124,7 +130,7 @@ function chargedLineParts(kernel, line) {
       ...(kernel.onlyCounts ? countFigures : timeFigures(kernel, line)),
       ...ratioFigures(line),
     ]),
-    line.dependsOn && el("p.muted", {}, `Its counts depend on ${line.dependsOn}.`),
+    line.dependsOn && dependenceText(kernel, line),
     roles.length > 0 &&
       sentence(`The ${roles.map((role) => role.name).join(" and ")} warps run this line.`),
     line.hidden && el("p.good", {}, `Free. ${HELP.free}`),

@@ -88,7 +88,7 @@ const SHARED_KEYS = {
   t: () => setTheme(document.documentElement.dataset.theme !== "dark"),
   j: () => focusRow(1),
   k: () => focusRow(-1),
-  Escape: () => backOut(HOME),
+  Escape: () => backOut(onShow.view === HOME.view ? currentRoute() : HOME),
 };
 
 function onSearchKey(event) {

@@ -90,7 +90,7 @@ function lineRemark(kernel, place, line, inCalls) {
     el(
       "a.remark",
       { href: href(kernelRoute(kernel, other)), tabindex: "-1" },
-      `${lead} ${other.file === place.file ? `line ${other.line}` : placeName(kernel.profile, other)}`,
+      `${lead} ${other.file === place.file && other.file !== NO_FILE ? `line ${other.line}` : placeName(kernel.profile, other)}`,
     );
   if (line?.hidden) return el("span.remark", { tip: HELP.free }, "free");
   const wait = line && mainWait(kernel, line);
