@@ -171,6 +171,18 @@ test("callers lead to their kernels and to each other, and kernels to their call
   });
 });
 
+test("a library's kernel shows the lines that launch it, which lead the overview", async () => {
+  await visit(madeUp("library"), async (reader) => {
+    // Its finding gains too little to be one to fix first.
+    assert.deepEqual(await reader.texts("#view h2"), ["Callers", "Kernels", "Ranges"]);
+    await reader.click("#kernels tbody tr");
+    assert.match(await reader.text(".finding"), /Overall that is under 1%/);
+    assert.match(await reader.text("#launchers tbody tr"), /≈7\.50 ms\s+y = project\(x\)/);
+    await reader.click("#launchers tbody tr");
+    assert.equal(await reader.text("h1"), "attend.py:7 in attend");
+  });
+});
+
 test("the flame graph begins on the host, and lists a line once for all its callers", async () => {
   await visit(madeUp("callers"), async (reader) => {
     await reader.press("3");

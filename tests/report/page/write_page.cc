@@ -31,6 +31,17 @@ Results WithCallers(Results results, const std::string& function) {
   return results;
 }
 
+// A library's kernel, which has no lines.
+Results LibraryResults() {
+  Results results = GatherResults();
+  Kernel& kernel = results.kernels[0];
+  kernel.lines = {{.function = "Gather", .cost = kernel.cost}};
+  kernel.call_sites = {{.function = "Gather", .cost = kernel.cost}};
+  kernel.instructions.clear();
+  kernel.findings = {{.estimated_speedup = 2, .estimated_total_speedup = 1.002}};
+  return results;
+}
+
 // The counts of the load on line 11 are unknown.
 Results IndirectResults() {
   Results results = EmulatedResults();
@@ -110,6 +121,7 @@ int main(int argc, char** argv) {
       {"unsampled", [] { WritePage(UnsampledResults()); }},
       {"large", [] { WritePage(LargeResults(1000, 20'000)); }},
       {"callers", [] { WritePage(WithCallers(GatherResults(), "attend")); }},
+      {"library", [] { WritePage(WithCallers(LibraryResults(), "attend")); }},
       {"pipeline", [] { WritePage(PipelineResults()); }},
       {"markup", [] { WritePage(WithCallers(ResultsFullOf(kMarkup), kMarkup)); }},
       {"launches", WriteEvenLaunches},

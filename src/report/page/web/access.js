@@ -154,7 +154,7 @@ function drawingKey(access, layouts) {
       : "";
     return `The squares are the warp's lanes. ${below}. The recording says how many a request takes on average, but not which lane uses which.${stride}`;
   }
-  return `The squares are the warp's lanes. ${below}, and the coloured part is used. This is drawn from the distance between neighbouring threads, so the ${isGlobal ? "addresses" : "first bank"} may differ.`;
+  return `The squares are the warp's lanes. ${below}, and the coloured part is used. The addresses are not known, so this is drawn from the distance between neighbouring threads.`;
 }
 
 function accessCaveats({ actual, ideal, instructions, uncounted, mayBeIdle }) {

@@ -42,12 +42,17 @@ const ROW_LAUNCHES = {
   cell: (row) => (row.launches > 0 ? grouped(row.launches) : ZERO),
 };
 
+export function hostSnippet({ path, text }) {
+  return text && el("div", { tip: text }, snippet(path, text));
+}
+
 const openRow = (row) => go(callerRoute(row));
 
 // `withCalls` adds the time of the lines that each line calls.
 export function hostLineTable(id, profile, lines, withCalls) {
   const columns = [
     textColumn(withCalls ? "Host line" : "Launched from", (line) => line.name, {
+      wraps: true,
       tip: HELP.hostLine,
     }),
     rowTimeColumn(withCalls ? "Own time" : "Time", "time", HELP.ownLaunches),
@@ -59,7 +64,7 @@ export function hostLineTable(id, profile, lines, withCalls) {
       title: "Source",
       width: "30%",
       from: 600,
-      cell: (line) => line.text && el("div", { tip: line.text }, snippet(line.path, line.text)),
+      cell: hostSnippet,
     },
     lines.some((line) => line.operator) &&
       textColumn("Operator", (line) => line.operator, {
@@ -114,6 +119,30 @@ export function launchersOf(kernel) {
   return [...launchers.values()].sort((a, b) => b.time - a.time);
 }
 
+export function launcherTime(kernel, { time, apportioned }) {
+  const { estimated } = kernel;
+  return markedTime(time || null, { apportioned: apportioned && time < kernel.time, estimated });
+}
+
+// The host lines that launch `kernel`, with their text. Nothing if none is known.
+export function launcherTable(kernel) {
+  const launchers = launchersOf(kernel).filter(({ line }) => line);
+  const columns = [
+    textColumn("Launched from", ({ line }) => line.name, { wraps: true, tip: HELP.hostLine }),
+    {
+      title: "Time",
+      width: "96px",
+      number: true,
+      tip: `The part of this kernel's time that the line launches.\n${HELP.apportioned}`,
+      key: (launcher) => launcher.time,
+      cell: (launcher) => launcherTime(kernel, launcher),
+    },
+    { title: "Source", width: "50%", from: 600, cell: ({ line }) => hostSnippet(line) },
+  ];
+  const open = ({ line }) => openRow(line);
+  return launchers.length > 0 && table("launchers", columns, launchers, { limit: 20, open });
+}
+
 // The host lines that directly call `line` if `offset` is -1, and those that it calls if it is 1.
 function neighboursOf(line, offset) {
   const { profile } = line;
@@ -137,7 +166,7 @@ function launchedKernelTable(row) {
       estimated: kernel.estimated,
     });
   const columns = [
-    textColumn("Kernel", ({ kernel }) => kernel.shortName),
+    textColumn("Kernel", ({ kernel }) => kernel.shortName, { wraps: true }),
     {
       title: "Time here",
       width: "96px",

@@ -1,5 +1,6 @@
 // Two profiles side by side.
 
+import { hostSnippet } from "./callers.js";
 import { block, hostLinesOf, linesOf, profiles } from "./data.js";
 import { byId, el } from "./dom.js";
 import {
@@ -95,7 +96,7 @@ function kernelsOf(pair) {
 
 function kernelChanges(pairs, chosen) {
   const columns = [
-    textColumn("Kernel", (pair) => pair.shortName),
+    textColumn("Kernel", (pair) => pair.shortName, { wraps: true }),
     ...differenceColumns(pairs, kernelsOf),
     {
       title: "Launches",
@@ -174,13 +175,13 @@ function callerChanges(callers) {
     hostLinesOf(profiles[0])[caller.newLine],
   ];
   const columns = [
-    textColumn("Launched from", (caller) => caller.name, { tip: HELP.hostLine }),
+    textColumn("Launched from", (caller) => caller.name, { wraps: true, tip: HELP.hostLine }),
     ...differenceColumns(callers, sides),
     {
       title: "Source",
       width: "36%",
       from: 900,
-      cell: ({ path, text }) => el("div", { tip: text }, snippet(path, text)),
+      cell: hostSnippet,
     },
   ];
   const open = (caller) => go(callerRoute(sides(caller).findLast(Boolean)));

@@ -8,6 +8,9 @@ import { HELP } from "./metrics.js";
 import { href, kernelRoute } from "./route.js";
 import { section } from "./table.js";
 
+// False if the finding is known to gain less than a hundredth of all kernel time.
+const matters = (finding) => finding.totalSpeedup === null || finding.totalSpeedup >= 1.01;
+
 // Such as "2.0x to 5.3x". Empty if both ends read the same.
 function gainRange(finding) {
   const [least, most] = finding.range.map((end) => factor(end));
@@ -22,7 +25,7 @@ function worthText(finding) {
     "p.muted.small",
     { tip: HELP.gains },
     range && `Expect ${range} for the kernel. `,
-    `All kernel time gains about ${factor(finding.totalSpeedup)}.`,
+    matters(finding) ? `Overall that is about ${factor(finding.totalSpeedup)}.` : "Overall that is under 1%.",
   );
 }
 
@@ -49,7 +52,7 @@ export function findingCard(kernel, finding, brief) {
 
 export function topFindings(profile) {
   const all = profile.kernels.flatMap((kernel) =>
-    kernel.findings.map((finding) => ({ kernel, finding })),
+    kernel.findings.filter(matters).map((finding) => ({ kernel, finding })),
   );
   // Findings without an estimate come last, in the order of their kernels' time.
   all.sort((a, b) => (b.finding.totalSpeedup ?? 0) - (a.finding.totalSpeedup ?? 0));

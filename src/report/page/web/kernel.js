@@ -1,5 +1,6 @@
 // A kernel: its heading, a tab for each file, the source and the panel.
 
+import { launcherTable } from "./callers.js";
 import { hottestLines, NO_FILE, samePlace } from "./data.js";
 import { el, fill, prose } from "./dom.js";
 import { baseName, fraction, grouped, percent, UNKNOWN } from "./format.js";
@@ -92,6 +93,8 @@ export function kernelView(kernel) {
         el("div.spread", {}, fileTabs(kernel, file), !kernel.onlyCounts && stallLegend()),
         warning && el("p.warning.small", {}, prose(warning)),
         source.element,
+        // The lines that launch a library's kernel are the only source that it has.
+        !kernel.hasLines && launcherTable(kernel),
       );
     }
     place = route.line > 0 ? { file, line: route.line } : undefined;

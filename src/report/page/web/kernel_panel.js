@@ -1,10 +1,10 @@
 // The panel beside the source, while no line is selected.
 
-import { launchersOf } from "./callers.js";
+import { launchersOf, launcherTime } from "./callers.js";
 import { hottestLines, linesOf, placeName } from "./data.js";
 import { el, prose } from "./dom.js";
 import { findingCard } from "./findings.js";
-import { abbreviated, counted, grouped, markedTime, percent } from "./format.js";
+import { abbreviated, counted, grouped, percent } from "./format.js";
 import { familyOf, figures, HELP, ratioFigures, shareText } from "./metrics.js";
 import { entry, folded, part, placeEntry, sentence, waitingPart } from "./panel.js";
 import { rooflineDrawing } from "./roofline.js";
@@ -37,15 +37,8 @@ function topLinesPart(kernel) {
 function launchersPart(kernel) {
   const launchers = launchersOf(kernel);
   if (!launchers.some(({ line }) => line)) return null;
-  const launcher = ({ line, time, apportioned }) =>
-    entry(
-      line?.name ?? "An unknown caller",
-      line && callerRoute(line),
-      markedTime(time || null, {
-        apportioned: apportioned && launchers.length > 1,
-        estimated: kernel.estimated,
-      }),
-    );
+  const launcher = (each) =>
+    entry(each.line?.name ?? "An unknown caller", each.line && callerRoute(each.line), launcherTime(kernel, each));
   const tip = `${HELP.hostLine}\n${HELP.apportioned}`;
   return part("Launched from", tip, folded(launchers.map(launcher), 5));
 }

@@ -139,8 +139,7 @@ function chargedLineParts(kernel, line) {
       "One warp's access",
       HELP.access,
       (line.patterns ?? []).filter(isUnsaid).map((pattern) => sentence(pattern.sentence)),
-      // Code without a line has the accesses of a whole function.
-      line.file !== NO_FILE && kernel.countsSource && accessFigures(kernel, index),
+      kernel.countsSource && accessFigures(kernel, index),
     ),
     waitParts(kernel, line, index),
     waitingPart(mainWaiting(line)),

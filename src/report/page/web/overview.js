@@ -52,6 +52,7 @@ export function kernelTable(id, profile, kernels) {
   const columns = [
     {
       title: "Kernel",
+      wraps: true,
       key: (kernel) => kernel.shortName,
       cell: (kernel) =>
         el(
@@ -103,7 +104,7 @@ export function kernelTable(id, profile, kernels) {
       cell: bestFix,
     },
   ];
-  return table(id, columns, kernels, { open: (kernel) => go(kernelRoute(kernel)) });
+  return table(id, columns, kernels, { limit: 20, open: (kernel) => go(kernelRoute(kernel)) });
 }
 
 function processTable(profile) {
@@ -147,11 +148,25 @@ function processTable(profile) {
   return table("processes", columns, profile.processes, { limit: 16 });
 }
 
+// Callers come first if most time is in kernels without lines, where they are the only source to show.
+function timeTables(profile) {
+  const { kernels } = profile;
+  const hostLines = hostLinesOf(profile).filter((line) => line?.launches > 0);
+  const ranges = rangesOf(profile).filter(Boolean);
+  const sections = [
+    kernels.length > 0 && section("Kernels", stallLegend(), kernelTable("kernels", profile, kernels)),
+    hostLines.length > 0 && section("Callers", null, hostLineTable("callers", profile, hostLines)),
+  ];
+  const withoutLines = kernels.reduce((sum, kernel) => sum + (kernel.hasLines ? 0 : kernel.time), 0);
+  return [
+    withoutLines > profile.time / 2 ? sections.reverse() : sections,
+    ranges.length > 0 && section("Ranges", null, rangeTable("ranges", profile, ranges)),
+  ];
+}
+
 export function overview(profile) {
   const losses = profile.warnings.filter((warning) => !warning.note);
   const notes = profile.warnings.filter((warning) => warning.note);
-  const hostLines = hostLinesOf(profile).filter((line) => line?.launches > 0);
-  const ranges = rangesOf(profile).filter(Boolean);
   const element = el(
     "div.sheet",
     {},
@@ -171,10 +186,7 @@ export function overview(profile) {
     ),
     losses.length > 0 && el("div.stack", {}, warningList(losses)),
     topFindings(profile),
-    profile.kernels.length > 0 &&
-      section("Kernels", stallLegend(), kernelTable("kernels", profile, profile.kernels)),
-    hostLines.length > 0 && section("Callers", null, hostLineTable("callers", profile, hostLines)),
-    ranges.length > 0 && section("Ranges", null, rangeTable("ranges", profile, ranges)),
+    timeTables(profile),
     profile.processes.length > 1 && section("Processes", null, processTable(profile)),
     el(
       "footer.stack",

@@ -22,6 +22,7 @@ function sortedBy(column, sign, rows) {
 // `cell(row)`, and may have:
 //   key(row)  what it sorts by
 //   number    set to align it right
+//   wraps     set to break its text over lines, for names that differ only near their end
 //   from      600, 900 or 1150: the width of the table, in pixels, below which it is left out
 //   width, tip
 // `open(row)` makes rows act as links, and `chosen` is the row to mark. Only the first `limit` rows
@@ -33,7 +34,7 @@ export function table(id, columns, rows, { open, chosen, limit = 50 } = {}) {
   const sorter = columns.find((each) => each.key && columnName(each) === order.replace(/^-/, ""));
   const shown = Math.max(limit, route[`rows-${id}`] ?? 0);
   const classesOf = (column) =>
-    (column.number ? ".number" : "") + (column.from ? `.from-${column.from}` : "");
+    (column.number ? ".number" : "") + (column.wraps ? ".wraps" : "") + (column.from ? `.from-${column.from}` : "");
 
   function heading(column) {
     const name = columnName(column);
