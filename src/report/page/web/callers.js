@@ -9,15 +9,8 @@ import { figures, HELP, shareColumn, stallLegend, waitingColumn } from "./metric
 import { callerRoute, go, kernelRoute } from "./route.js";
 import { section, table, textColumn } from "./table.js";
 
-function hasApportionedTime(kernel) {
-  return hostPathsOf(kernel.profile).paths[kernel.id].some((path) => path.apportioned);
-}
-
-export function rowTime(row, ns) {
-  // A row may have all of a shared time, and yet its own part be only a share of it.
-  const isShared = ([kernel]) => hasApportionedTime(row.profile.kernels[kernel]);
-  const apportioned = row.apportioned || (ns !== row.total && row.kernels.some(isShared));
-  return row.total === 0 ? UNKNOWN : markedTime(ns, { apportioned, estimated: row.estimated });
+function rowTime(row, ns) {
+  return row.total === 0 ? UNKNOWN : markedTime(ns, row);
 }
 
 function rowTimeColumn(title, name, tip, from) {
@@ -158,11 +151,21 @@ function neighboursOf(line, offset) {
   return [...found].sort((a, b) => b.total - a.total);
 }
 
+// Whether some of the kernel's time in `row` is apportioned. Paths do not tell their ranges, so for a
+// range this says whether any of the kernel's time is.
+function isApportionedIn(row, kernel) {
+  const { profile } = row;
+  const leadsThrough = (path) => row.kind === "range" || hostLinesOn(profile, path).includes(row);
+  return hostPathsOf(profile).paths[kernel.id].some(
+    (path) => path.apportioned && leadsThrough(path),
+  );
+}
+
 function launchedKernelTable(row) {
   const parts = row.kernels.map(([id, ns]) => ({ kernel: row.profile.kernels[id], ns }));
   const timeOf = ({ kernel, ns }) =>
     markedTime(ns || null, {
-      apportioned: ns !== kernel.time && hasApportionedTime(kernel),
+      apportioned: ns !== kernel.time && isApportionedIn(row, kernel),
       estimated: kernel.estimated,
     });
   const columns = [

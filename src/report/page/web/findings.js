@@ -25,7 +25,9 @@ function worthText(finding) {
     "p.muted.small",
     { tip: HELP.gains },
     range && `Expect ${range} for the kernel. `,
-    matters(finding) ? `Overall that is about ${factor(finding.totalSpeedup)}.` : "Overall that is under 1%.",
+    matters(finding)
+      ? `Overall that is about ${factor(finding.totalSpeedup)}.`
+      : "Overall that is under 1%.",
   );
 }
 
@@ -33,7 +35,7 @@ function worthText(finding) {
 export function findingCard(kernel, finding, brief) {
   const { profile } = kernel;
   const line = linesOf(kernel)[finding.line];
-  const place = line ? placeName(profile, line) : "launch";
+  const place = line ? placeName(profile, line) : "The launch";
   return el(
     "a.card.finding",
     { href: href(kernelRoute(kernel, line)) },

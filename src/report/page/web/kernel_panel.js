@@ -1,7 +1,7 @@
 // The panel beside the source, while no line is selected.
 
 import { launchersOf, launcherTime } from "./callers.js";
-import { hottestLines, linesOf, placeName } from "./data.js";
+import { hottestLines, linesOf, NO_FILE, placeName } from "./data.js";
 import { el, prose } from "./dom.js";
 import { findingCard } from "./findings.js";
 import { abbreviated, counted, grouped, percent } from "./format.js";
@@ -38,7 +38,11 @@ function launchersPart(kernel) {
   const launchers = launchersOf(kernel);
   if (!launchers.some(({ line }) => line)) return null;
   const launcher = (each) =>
-    entry(each.line?.name ?? "An unknown caller", each.line && callerRoute(each.line), launcherTime(kernel, each));
+    entry(
+      each.line?.name ?? "An unknown caller",
+      each.line && callerRoute(each.line),
+      launcherTime(kernel, each),
+    );
   const tip = `${HELP.hostLine}\n${HELP.apportioned}`;
   return part("Launched from", tip, folded(launchers.map(launcher), 5));
 }
@@ -46,10 +50,11 @@ function launchersPart(kernel) {
 function roleFigure(kernel, role) {
   const stretch = (colour, share, tip) =>
     el("span", { style: { width: `${100 * share}%`, background: `var(--${colour})` }, tip });
-  const link = (index) => {
-    const line = linesOf(kernel)[index];
-    return el("a", { href: href(kernelRoute(kernel, line)) }, placeName(kernel.profile, line));
-  };
+  const lines = role.lines
+    .map((index) => linesOf(kernel)[index])
+    .filter((line) => line.file !== NO_FILE);
+  const link = (line) =>
+    el("a", { href: href(kernelRoute(kernel, line)) }, placeName(kernel.profile, line));
   return el(
     "div.stack.role",
     {},
@@ -68,7 +73,7 @@ function roleFigure(kernel, role) {
       ),
     ),
     sentence(role.sentence),
-    el("div.links", {}, role.lines.slice(0, 3).map(link)),
+    lines.length > 0 && el("div.links", {}, lines.slice(0, 3).map(link)),
   );
 }
 

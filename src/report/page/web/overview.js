@@ -154,10 +154,14 @@ function timeTables(profile) {
   const hostLines = hostLinesOf(profile).filter((line) => line?.launches > 0);
   const ranges = rangesOf(profile).filter(Boolean);
   const sections = [
-    kernels.length > 0 && section("Kernels", stallLegend(), kernelTable("kernels", profile, kernels)),
+    kernels.length > 0 &&
+      section("Kernels", stallLegend(), kernelTable("kernels", profile, kernels)),
     hostLines.length > 0 && section("Callers", null, hostLineTable("callers", profile, hostLines)),
   ];
-  const withoutLines = kernels.reduce((sum, kernel) => sum + (kernel.hasLines ? 0 : kernel.time), 0);
+  const withoutLines = kernels.reduce(
+    (sum, kernel) => sum + (kernel.hasLines ? 0 : kernel.time),
+    0,
+  );
   return [
     withoutLines > profile.time / 2 ? sections.reverse() : sections,
     ranges.length > 0 && section("Ranges", null, rangeTable("ranges", profile, ranges)),

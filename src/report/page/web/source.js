@@ -36,7 +36,7 @@ function timeColumns(kernel) {
     },
     blame && {
       title: "spent",
-      width: 62,
+      width: 66,
       minor: true,
       tip: HELP.spent,
       cell: (line) => timeText(kernel, line.time),

@@ -34,7 +34,9 @@ export function table(id, columns, rows, { open, chosen, limit = 50 } = {}) {
   const sorter = columns.find((each) => each.key && columnName(each) === order.replace(/^-/, ""));
   const shown = Math.max(limit, route[`rows-${id}`] ?? 0);
   const classesOf = (column) =>
-    (column.number ? ".number" : "") + (column.wraps ? ".wraps" : "") + (column.from ? `.from-${column.from}` : "");
+    (column.number ? ".number" : "") +
+    (column.wraps ? ".wraps" : "") +
+    (column.from ? `.from-${column.from}` : "");
 
   function heading(column) {
     const name = columnName(column);
