@@ -28,12 +28,19 @@ Amounts = dict[str, float | None]  # Of one launch, by field: bytes, or seconds 
 
 def record(warpline: Path, manifest: Path, program: Json, folder: Path) -> None:
     name = program["name"]
-    counters = [warpline, "run", "--quiet", "--counters", "-o", folder / f"{name}.counters.wlp"]
+    counters = [
+        str(warpline),
+        "run",
+        "--quiet",
+        "--counters",
+        "-o",
+        f"{folder}/{name}.counters.wlp",
+    ]
     # The third launch of each kernel finds the caches as the later ones do.
     options = f"""--clock-control none --cache-control none --kernel-name-base mangled
         --kernel-id :::3 --print-kernel-base mangled --print-units base --csv --page raw
         --metrics {",".join([*DRAM, L2, TENSOR, TIME])}"""
-    ncu = ["ncu", *options.split(), "--log-file", folder / f"{name}.csv"]
+    ncu = ["ncu", *options.split(), "--log-file", f"{folder}/{name}.csv"]
     for tool in ([*counters, "--"], ncu):
         subprocess.run([*tool, *shlex.split(program["command"])], cwd=manifest.parent, check=False)
 

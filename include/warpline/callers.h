@@ -61,6 +61,7 @@ struct HostLine {
   std::vector<KernelShare> kernels;  // They add up to `total_ns`, the largest first.
   // Whether a hundredth or more of `total_ns` is a share of time that other lines have part of.
   bool apportioned = false;
+  bool launches_estimated = false;  // Only a sample of the launches had their stacks taken.
 };
 
 // All ranges of one name.
@@ -71,6 +72,7 @@ struct RangeTime {
   uint64_t total_ns = 0;  // Of all launches inside it, as are `launches` and `kernels`.
   std::vector<KernelShare> kernels;
   bool apportioned = false;
+  bool launches_estimated = false;  // Only a sample of the launches had their stacks taken.
 };
 
 }  // namespace warpline

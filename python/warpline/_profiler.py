@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
+import threading
 from collections.abc import Callable
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
@@ -78,13 +79,17 @@ class Profiler:
 
     def __call__(self, function: Callable[P, R]) -> ProfiledFunction[P, R]:
         require_plain_function(function, "profile")
+        profiling = threading.Lock()
 
         @functools.wraps(function)
         def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
-            if self._current is not None:  # The running profile covers this call too.
-                return function(*args, **kwargs)
-            with self as profiled.profile:
-                result = function(*args, **kwargs)
+            if self._current is not None or not profiling.acquire(blocking=False):
+                return function(*args, **kwargs)  # Another call has the profile.
+            try:
+                with self as profiled.profile:
+                    result = function(*args, **kwargs)
+            finally:
+                profiling.release()
             if not self._quiet:
                 print(profiled.profile, file=sys.stderr)
             return result

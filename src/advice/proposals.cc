@@ -64,13 +64,14 @@ Estimated JoinLines(const SpeedModel& speed_model, std::vector<Estimated> all) {
   }
   // Of loads and stores, those that are worth more come first.
   const std::string first_kind = all[0].proposal.kind;
-  const auto others = std::ranges::stable_partition(
-      all, [&](const Estimated& each) { return each.proposal.kind == first_kind; });
+  const auto others = std::stable_partition(all.begin(), all.end(), [&](const Estimated& each) {
+    return each.proposal.kind == first_kind;
+  });
   const auto worth = [&](std::span<const Estimated> some) {
     return speed_model.Speedup(Together(speed_model, some, nullptr));
   };
-  if (worth(others) > worth({all.begin(), others.begin()}))
-    std::ranges::rotate(all, others.begin());
+  if (worth({others, all.end()}) > worth({all.begin(), others}))
+    std::rotate(all.begin(), others, all.end());
   const Edit edit = all.size() > 1 ? Together(speed_model, all, nullptr) : all[0].edit;
   for (size_t i = 1; i < all.size(); ++i) Absorb(all[i], edit, speed_model.Speedup(edit), all[0]);
   const auto of_other_kind = std::ranges::find_if(

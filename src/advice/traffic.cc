@@ -90,7 +90,8 @@ Demands FlopsOf(const Workload& workload) {
                                   kFlopBitsOfTensorWork / instruction.tensor_bits;
       continue;
     }
-    if (opcode.empty() || std::string_view("FDH").find(opcode[0]) == std::string_view::npos)
+    if (opcode.empty() || std::string_view("FDH").find(opcode[0]) == std::string_view::npos ||
+        instruction.operation == Operation::kIntegerMultiply)
       continue;
     const std::string_view stem = opcode.substr(1, 3);
     const double each =

@@ -126,6 +126,11 @@ void EmbedSources(const CubinsWithLines& cubins, const FinishOptions& options,
   for (const auto& [id, cubin] : cubins) {
     for (const symbolize::File& file : cubin->files()) ++uses_of_path[file.path];
   }
+  if (options.sources ==
+      Sources::kEmbed) {  // The kernels of some may have run outside the profile.
+    std::erase_if(recording.sources,
+                  [&](const auto& entry) { return !uses_of_path.contains(entry.first.path); });
+  }
   const bool from_disk =
       options.sources == Sources::kEmbed || options.sources == Sources::kEmbedForStranger;
   const auto embed = [&](const NamedFile& named, const recording::SourceKey& key) {

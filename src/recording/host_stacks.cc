@@ -22,7 +22,7 @@ StackId IdOf(const HostStack& stack) {
 
 StackId PushFrame(Recording& recording, StackId outer, HostFrame frame) {
   const HostStack stack{outer, IdOf(frame)};
-  recording.host_frames.try_emplace(stack.frame, std::move(frame));
+  recording.host_frames.insert({stack.frame, std::move(frame)});
   return recording.host_stacks.try_emplace(IdOf(stack), stack).first->first;
 }
 

@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "recording/file_limits.h"
+#include "recording/host_stacks.h"
 #include "recording/schema.h"
 
 namespace warpline::recording {
@@ -114,6 +115,9 @@ class TableReader {
     LaunchSite site;
     for (SiteLaunches launches; rows.Next(id, ordinal, kernel, SiteColumns(site, launches));) {
       site.kernel = FunctionOf(kernel);
+      // A reader copies the names of the ranges for each site.
+      for (const HostFrame* range : FramesOf(recording_, site.caller.ranges))
+        db_.Charge(range->function.size());
       GpuOf(id, ordinal).sites[site] = launches;
     }
   }

@@ -72,7 +72,7 @@ std::string RooflineSentence(const Traffic& traffic) {
   const std::string rate = "It computes " + Scaled(traffic.flops_per_second.value_or(0), "FLOP/s");
   if (!traffic.flops_per_byte || !traffic.ridge_flops_per_byte) return rate + ".";
   const auto figure = [](double value) {
-    return absl::StrFormat(value < 100 ? "%.3g" : "%.0f", value);
+    return value < 100 ? absl::StrFormat("%.3g", value) : absl::StrFormat("%.0f", value);
   };
   return absl::StrCat(
       rate, ", or ", figure(*traffic.flops_per_byte),

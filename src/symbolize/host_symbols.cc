@@ -20,9 +20,8 @@ namespace {
 using HostPlaces = std::map<uint64_t, std::vector<HostPlace>>;
 
 // A call lies just before the address that it returns to.
-auto CallsWithin(const std::set<uint64_t>& returns, uint64_t begin, uint64_t end) {
-  return std::ranges::subrange(returns.upper_bound(begin),
-                               returns.upper_bound(std::max(begin, end)));
+std::vector<uint64_t> CallsWithin(const std::set<uint64_t>& returns, uint64_t begin, uint64_t end) {
+  return {returns.upper_bound(begin), returns.upper_bound(std::max(begin, end))};
 }
 
 std::string BuildIdOf(Elf* elf) {

@@ -26,6 +26,7 @@ uint8_t TensorWork(const RawInstruction& raw, std::string_view opcode) {
 
 void ReadModifiers(const RawInstruction& raw, DecodedInstruction& decoded) {
   constexpr uint32_t kTestMbarrier = 0x5a7;
+  constexpr uint32_t kZeroRegister = 255;
   constexpr std::array<std::string_view, 8> kSized{"LD", "LDG", "LDS", "LDL",
                                                    "ST", "STG", "STS", "STL"};
   if (raw.opcode() == kTestMbarrier) {
@@ -34,6 +35,9 @@ void ReadModifiers(const RawInstruction& raw, DecodedInstruction& decoded) {
     decoded.awaits = Awaits::kScoreboard;
   } else if (decoded.opcode == "WARPGROUP" && raw.Field(80, 1) != 0) {
     decoded.awaits = Awaits::kTensorCores;
+  } else if (decoded.opcode == "HFMA2" && raw.Field(24, 8) == kZeroRegister) {
+    // A product with zero loads a constant. Like IMAD.MOV, it only borrows the pipe.
+    decoded.operation = Operation::kIntegerMultiply;
   } else if (decoded.operation == Operation::kTensor) {
     decoded.tensor_work = TensorWork(raw, decoded.opcode);
     const bool tf32 = raw.Field(decoded.opcode == "HGMMA" ? 77 : 83, 1) != 0;

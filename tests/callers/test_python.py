@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 
 import pytest
@@ -98,6 +99,48 @@ time.sleep(0.3)
 def test_a_file_that_was_edited_during_the_run_gives_no_text(runner):
     script = runner.write("main.py", "import cuda\ncuda.launch()\n", age=-100)
     assert rows(runner.profile([sys.executable, script]))["main.py", 2]["frame"]["text"] is None
+
+
+def test_a_node_that_is_switched_off_keeps_its_launches(runner):
+    script = """\
+import ctypes
+from cuda import driver, kernel
+stream, graph, executable, a, b = (ctypes.c_void_p() for _ in range(5))
+at, none = ctypes.byref, ctypes.c_size_t(0)
+launch = (ctypes.c_uint64 * 9)(kernel.value, 1 | 1 << 32, 1 | 128 << 32, 1 | 1 << 32)
+driver.cuStreamCreate(at(stream), 0)
+driver.cuStreamBeginCapture_v2(stream, 0)
+driver.cuStreamEndCapture(stream, at(graph))
+driver.cuGraphAddKernelNode_v2(at(a), graph, None, none, launch)
+driver.cuGraphAddKernelNode_v2(at(b), graph, None, none, launch)
+driver.cuGraphInstantiateWithFlags(at(executable), graph, none)
+for replay in range(10):
+    driver.cuGraphNodeSetEnabled(executable, a, replay < 9)
+    driver.cuGraphNodeSetEnabled(executable, b, replay == 9)
+    driver.cuGraphLaunch(executable, None)
+"""
+    found = rows(runner.profile([sys.executable, runner.write("graph.py", script)]))
+    assert [found["graph.py", line]["launches"] for line in (9, 10)] == [9, 1]
+
+
+def test_frames_are_read_although_the_main_thread_cannot_import(runner):
+    script = """\
+import cuda, threading, time
+done = threading.Lock(); done.acquire()
+threading.Thread(target=lambda: (time.sleep(0.1), cuda.launch(), done.release())).start()
+eval("[wait(), [0 for i in many]]", {"__builtins__": {}, "wait": done.acquire, "many": range(9999)})
+threading.Thread(target=lambda: cuda.launch()).start()
+"""
+    found = rows(runner.profile([sys.executable, runner.write("main.py", script)]))
+    assert found["main.py", 5]["launches"] == 1
+
+
+def test_a_count_from_sampled_stacks_is_marked(runner):
+    script = (
+        "import cuda\nfor _ in range(20000): cuda.launch()\nfor _ in range(300): cuda.launch()\n"
+    )
+    runner.profile([sys.executable, runner.write("main.py", script)])
+    assert re.search(r"~\d\d,\d\d\d ", runner.warpline("report", "run.wlp", "--by", "caller"))
 
 
 def test_diff_follows_a_line_that_has_moved(runner):

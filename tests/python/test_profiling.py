@@ -3,8 +3,10 @@
 import contextlib
 import json
 import os
+import sqlite3
 import sys
 import threading
+import time
 import typing
 
 import pytest
@@ -185,6 +187,47 @@ def test_a_decorated_function_keeps_its_result_and_has_its_latest_profile(gpu, c
         assert countdown(times) == times
         assert launches(countdown.profile) == {"scale": times}
         assert capfd.readouterr().err == f"{countdown.profile}\n"
+
+
+def test_threads_can_call_a_decorated_function_at_any_time(gpu):
+    ran = []
+    work = warpline.profile(quiet=True)(lambda: ran.append(1))
+
+    def loop():
+        for _ in range(15):
+            work()
+            time.sleep(0.001)
+
+    threads = [threading.Thread(target=loop) for _ in range(2)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(ran) == 30
+
+
+def test_a_file_that_was_edited_before_the_first_profile_gives_no_text(run, tmp_path):
+    (tmp_path / "main.py").write_text("""\
+import fake_gpu, time, warpline
+time.sleep(1.1); open(__file__, "w").write("edited = 1\\n" * 9); time.sleep(1.1)
+with warpline.profile(output="own.wlp"): fake_gpu.Gpu().launch("scale")
+""")
+    run(sys.executable, "main.py")
+    with contextlib.closing(sqlite3.connect(tmp_path / "own.wlp")) as file:
+        texts = file.execute("SELECT text FROM host_frames WHERE file LIKE '%main.py'").fetchall()
+    assert texts == [("",)]
+
+
+def test_under_the_command_a_profile_has_only_its_own_sources(command, tmp_path):
+    script = """
+import fake_gpu, warpline
+fake_gpu.Gpu().launch("scale")
+with warpline.profile(output="own.wlp"): pass
+"""
+    command("run", "-o", "whole.wlp", "--", sys.executable, "-c", script)
+    for name, has_sources in [("whole.wlp", True), ("own.wlp", False)]:
+        with contextlib.closing(sqlite3.connect(tmp_path / name)) as file:
+            assert bool(file.execute("SELECT * FROM sources").fetchall()) == has_sources
 
 
 def test_a_method_can_be_decorated_with_options(gpu, capfd):

@@ -5,13 +5,16 @@ import sys
 import pytest
 
 PROGRAM = """
-import ctypes, sys, types, fake_gpu, warpline
+import ctypes, sys, threading, time, types, fake_gpu, warpline
 gpu = fake_gpu.Gpu()
 torch = sys.modules["torch.autograd.profiler"] = types.SimpleNamespace(
     _is_profiler_enabled=False, KinetoStepTracker=types.SimpleNamespace(_step_dict={{}}))
 callback = ctypes.CFUNCTYPE(None)(lambda: None)
 subscribe = lambda: gpu.call("cuptiSubscribe", ctypes.byref(ctypes.c_void_p()), callback, None)
 subscribe()
+steps = torch.KinetoStepTracker._step_dict
+steps["ProfilerStep"] = 0
+steps.pop("ProfilerStep")
 {change}
 try:
     with warpline.profile() as profile:
@@ -32,6 +35,9 @@ def test_a_profile_can_follow_one_that_has_ended_and_leaves_cupti_free(run):
     [
         "torch._is_profiler_enabled = True",
         "torch.KinetoStepTracker._step_dict['ProfilerStep'] = 0",
+        "torch.KinetoStepTracker._step_dict = {}",
+        "threading.Thread(target=lambda: time.sleep(9), daemon=True).start(); time.sleep(0.1)",
+        "sys.modules['torch.distributed'] = types.SimpleNamespace(is_initialized=lambda: True)",
         "del torch.KinetoStepTracker",
         "del sys.modules['torch.autograd.profiler']",
         "sys.modules['triton.profiler'] = None",

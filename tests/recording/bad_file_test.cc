@@ -82,6 +82,14 @@ TEST_F(BadFile, ValuesThatDoNotFitAreRefused) {
   }
 }
 
+TEST_F(BadFile, ARangeThatNestsInItselfIsRefused) {
+  EXPECT_THAT(
+      ErrorAfter("INSERT INTO host_frames VALUES (7, 3, hex(zeroblob(4000000)), '', 0, 0, '');"
+                 "INSERT INTO host_stacks VALUES (7, 7, 7);"
+                 "UPDATE OR REPLACE launch_sites SET ranges = 7"),
+      HasSubstr("unfolds"));
+}
+
 TEST_F(BadFile, AViewOrComputedColumnIsNeverEvaluated) {
   EXPECT_THAT(ErrorAfter("DROP TABLE losses; CREATE VIEW losses (code, count) AS WITH RECURSIVE "
                          "n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT 'x', i FROM n"),

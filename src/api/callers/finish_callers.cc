@@ -1,10 +1,14 @@
 #include "api/callers/finish_callers.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <ctime>
+#include <fstream>
 #include <map>
-#include <ranges>
 #include <set>
+#include <sstream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -22,8 +26,24 @@ namespace {
 // A line that is longer is more likely to be data than a call.
 constexpr size_t kLongestCallingLine = 500;
 
-// A profile of this process cannot be of code that is older than the process.
-const std::time_t library_loaded = std::time(nullptr);
+// A profile of this process cannot be of code that is older than the process. A forked child goes
+// by its parent's value. Field 22 of /proc/self/stat has the start, in clock ticks since the boot.
+const std::time_t process_started = []() noexcept -> std::time_t {
+  std::string status;
+  std::getline(std::ifstream("/proc/self/stat"), status, '\0');
+  std::istringstream fields(status.substr(status.rfind(')') + 1));
+  for (int field = 3; field < 22; ++field) fields >> status;
+  double ticks = 0;
+  timespec since_boot{};
+  timespec now{};
+  if (!(fields >> ticks) || clock_gettime(CLOCK_BOOTTIME, &since_boot) != 0 ||
+      clock_gettime(CLOCK_REALTIME, &now) != 0) {
+    return 0;
+  }
+  const double boot = static_cast<double>(now.tv_sec - since_boot.tv_sec) +
+                      static_cast<double>(now.tv_nsec - since_boot.tv_nsec) / 1e9;
+  return static_cast<std::time_t>(boot + (ticks + 1) / static_cast<double>(sysconf(_SC_CLK_TCK)));
+}();
 
 class CallerFinisher {
  public:
@@ -50,8 +70,8 @@ class CallerFinisher {
     const auto [entry, is_new] = finished_stacks_.try_emplace(stack);
     if (!is_new) return entry->second;
     const std::vector<const Frame*> frames = recording::FramesOf(old_, stack);
-    for (const Frame* frame : std::views::reverse(frames)) {
-      for (const Frame& each : Expanded(*frame))
+    for (size_t i = frames.size(); i-- > 0;) {
+      for (const Frame& each : Expanded(*frames[i]))
         entry->second = recording::PushFrame(finished_, entry->second, each);
     }
     return entry->second;
@@ -71,13 +91,14 @@ class CallerFinisher {
     if (!is_new) return frames;
     if (frame.kind == Kind::kAddress) {
       for (const symbolize::HostPlace& place :
-           std::views::reverse(places_[{frame.file, frame.function}][frame.address])) {
+           places_[{frame.file, frame.function}][frame.address]) {
         frames.push_back({.kind = Kind::kNative,
                           .function = place.function,
                           .file = place.line != 0 ? place.file : frame.file,
                           .line = place.line});
       }
     }
+    std::ranges::reverse(frames);
     if (frames.empty()) frames.push_back(frame);
     if (is_own_) std::ranges::move(inductor_.Of(frame), std::back_inserter(frames));
     for (Frame& each : frames) SetText(frame, each);
@@ -91,7 +112,7 @@ class CallerFinisher {
         attribution::IsFrameworkFile(frame.file, frame.function)) {
       return;
     }
-    std::time_t built = options_.started.value_or(library_loaded);
+    std::time_t built = options_.started.value_or(process_started);
     struct stat object {};
     if (origin.kind == Kind::kAddress && stat(origin.file.c_str(), &object) == 0)
       built = object.st_mtime;

@@ -26,7 +26,6 @@ bool IsIdle(const DecodedInstruction& instruction) {
     case Operation::kInteger:
     case Operation::kIntegerMultiply:
     case Operation::kConstantLoad:
-    case Operation::kFloat16:  // Constants are loaded by it.
     case Operation::kBranch:
       return true;
     case Operation::kOther:

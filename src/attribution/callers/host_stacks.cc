@@ -1,7 +1,6 @@
 #include "attribution/callers/host_stacks.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "absl/strings/str_format.h"
 #include "attribution/callers/frame_roles.h"
@@ -46,6 +45,9 @@ const HostStacks::Known& HostStacks::Know(const recording::HostFrame& frame) {
     known.autograd_node = AutogradNodeOf(known.name);
     known.is_stub = IsLaunchStub(known.name) || frame.file.ends_with(".stub.c");
   }
+  constexpr size_t kLongestOperator = 256;  // Each site has a copy.
+  for (std::string* name : {&known.operator_name, &known.autograd_node})
+    name->resize(std::min(name->size(), kLongestOperator));
   known.frame.is_framework =
       frame.kind == FrameKind::kOperator ||
       (frame.line != 0 ? IsFrameworkFile(frame.file, frame.function)
@@ -65,8 +67,7 @@ uint32_t HostStacks::IndexOf(const HostFrame& frame) {
 Caller HostStacks::Describe(recording::Caller recorded, const std::string& mangled_kernel) {
   Caller caller;
   const std::vector<const recording::HostFrame*> ranges = FramesOf(recording_, recorded.ranges);
-  for (const recording::HostFrame* range : std::views::reverse(ranges))
-    caller.ranges.push_back(range->function);
+  for (size_t i = ranges.size(); i-- > 0;) caller.ranges.push_back(ranges[i]->function);
 
   const std::vector<const recording::HostFrame*> stack = FramesOf(recording_, recorded.stack);
   const auto is_python = [](const auto* frame) { return frame->kind == FrameKind::kPython; };

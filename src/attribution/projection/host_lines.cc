@@ -67,6 +67,7 @@ struct CallerTotal {
   void Add(uint32_t kernel, const Caller& caller) {
     total_ns += caller.time_ns;
     total_launches += caller.launches;
+    sampled |= caller.launches_seen < caller.launches;
     kernels[kernel].ns += caller.time_ns;
     kernels[kernel].apportioned_ns += caller.apportioned ? caller.time_ns : 0;
   }
@@ -76,6 +77,7 @@ struct CallerTotal {
   void Fill(const std::vector<uint64_t>& all_apportioned_ns, Row& row) const {
     row.time_ns = own_ns;
     row.total_ns = total_ns;
+    row.launches_estimated = sampled;
     uint64_t shared_ns = 0;
     for (const auto& [kernel, part] : kernels) {
       row.kernels.push_back({kernel, part.ns});
@@ -90,6 +92,7 @@ struct CallerTotal {
   uint64_t own_launches = 0;
   uint64_t total_ns = 0;
   uint64_t total_launches = 0;
+  bool sampled = false;
   std::map<uint32_t, OfKernel> kernels;
   std::map<std::optional<uint32_t>, uint64_t> own_ns_by_user_frame;
   std::map<std::string, uint64_t> own_ns_by_operator;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 
 #include "warpline/figures.h"
 
@@ -13,8 +12,8 @@ std::vector<HostPath> HostPathsOf(const Results& results, const Kernel& kernel, 
   uint64_t unknown_ns = kernel.cost.time_ns;
   for (const Caller& caller : kernel.callers) {
     HostPath path;
-    for (const uint32_t index : std::views::reverse(caller.frames)) {
-      const HostFrame& frame = results.host_frames[index];
+    for (size_t i = caller.frames.size(); i-- > 0;) {
+      const HostFrame& frame = results.host_frames[caller.frames[i]];
       if (frame.is_framework) continue;
       path.frames.push_back(
           {frame.function, frame.line != 0 ? frame.file : std::string_view(), frame.line});

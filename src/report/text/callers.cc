@@ -35,6 +35,13 @@ std::string HostTimeCell(TextView& view, const Row& row, uint64_t ns) {
                       : Style::kPlain);
 }
 
+template <typename Row>
+std::string LaunchesCell(TextView& view, const Row& row) {
+  if (row.launches_estimated) view.Explain(kEstimateMark, "estimated from samples, not timed");
+  return AlignRight((row.launches_estimated ? kEstimateMark : "") + Grouped(row.launches),
+                    kLaunchesWidth);
+}
+
 std::string HostShareCell(const Results& results, uint64_t ns) {
   const double share = ShareOfAllKernels(results, ns);
   return AlignRight(share < 0.0005 ? "<0.1" : absl::StrFormat("%.1f", 100 * share),
@@ -71,8 +78,7 @@ void WriteHostLine(TextView& view, const HostLine& line) {
   const std::string name = Clip(Printable(HostLineName(results, line)), room);
   const bool user_fits = Width(name) + Width(user) <= room;
   view.WriteRow(absl::StrCat(HostTimeCell(view, line, line.time_ns),
-                             HostShareCell(results, line.time_ns),
-                             AlignRight(Grouped(line.launches), kLaunchesWidth), "  ",
+                             HostShareCell(results, line.time_ns), LaunchesCell(view, line), "  ",
                              view.Painted(name, Style::kBold), user_fits ? user : ""));
   if (!user_fits) write_detail(user.substr(2), Style::kPlain);
   if (has_user)
@@ -164,9 +170,8 @@ void WriteRanges(TextView& view, size_t top) {
   for (const RangeTime& range : Top(results.ranges, top)) {
     view.WriteRow(absl::StrCat(HostTimeCell(view, range, range.total_ns),
                                HostShareCell(results, range.total_ns), " ",
-                               HostTimeCell(view, range, range.time_ns),
-                               AlignRight(Grouped(range.launches), kLaunchesWidth), "  ",
-                               Clip(Printable(range.name), view.width() - Width(titles))));
+                               HostTimeCell(view, range, range.time_ns), LaunchesCell(view, range),
+                               "  ", Clip(Printable(range.name), view.width() - Width(titles))));
   }
   uint64_t inside_ns = 0;
   for (const RangeTime& range : results.ranges) inside_ns += range.time_ns;

@@ -99,18 +99,16 @@ void GraphTable::FindCallers(recording::Caller otherwise, Graph& graph) const {
   }
 }
 
-// A site's launches only share out its kernel's time, so edits since the last call are ignored.
-void GraphTable::PassOnToSites(Entry& entry) const {
-  for (const auto& [ranges, count] : entry.launches_by_ranges) {
-    for (const Graph::KernelNode& node : entry.graph.nodes) {
-      if (!node.counts()) continue;
-      const recording::Caller caller{node.caller.stack,
-                                     sites_.NestRanges(ranges, node.caller.ranges)};
-      if (Site* site = sites_.Get(*node.kernel, node.shape, caller))
-        site->AddLaunches(count, count);
-    }
+void GraphTable::PassOnToSites(const Entry& entry, const Graph::KernelNode& node) const {
+  if (!node.counts()) return;
+  for (const auto& [ranges, all] : entry.launches_by_ranges) {
+    const auto before = node.passed_to_sites.find(ranges);
+    const uint64_t count = all - (before != node.passed_to_sites.end() ? before->second : 0);
+    if (count == 0) continue;
+    const recording::Caller caller{node.caller.stack,
+                                   sites_.NestRanges(ranges, node.caller.ranges)};
+    if (Site* site = sites_.Get(*node.kernel, node.shape, caller)) site->AddLaunches(count, count);
   }
-  entry.launches_by_ranges.clear();
 }
 
 void GraphTable::PassOn(const Entry& entry, Graph::KernelNode& node) const {
@@ -134,8 +132,12 @@ void GraphTable::PassOn(Entry& entry) const {
   if (!entry.graph.complete) {
     recorder_.AddLoss(recording::loss::kUnknownGraph, entry.launches.untraced - before.untraced);
   }
-  for (Graph::KernelNode& node : entry.graph.nodes) PassOn(entry, node);
-  PassOnToSites(entry);
+  for (Graph::KernelNode& node : entry.graph.nodes) {
+    PassOn(entry, node);
+    PassOnToSites(entry, node);
+    node.passed_to_sites.clear();
+  }
+  entry.launches_by_ranges.clear();
 }
 
 void GraphTable::PassOnLaunches() {
@@ -181,6 +183,8 @@ void GraphTable::EditNode(CUgraphExec handle, CUgraphNode node_handle,
     if (index == entry.node_indices.end()) return;
     Graph::KernelNode& node = entry.graph.nodes[index->second];
     PassOn(entry, node);
+    PassOnToSites(entry, node);
+    node.passed_to_sites = entry.launches_by_ranges;
     entry.matching -= node.counts() ? 1 : 0;
     const auto before = std::tuple(node.kernel, node.shape, node.enabled);
     edit(node);

@@ -51,6 +51,8 @@ struct Graph {
     bool enabled = true;
     Launches passed_on;  // The graph's launches when this node's were last passed on.
     recording::Caller caller;
+    // The part of the graph's launches by ranges that an edit of this node has passed on.
+    absl::flat_hash_map<recording::StackId, uint64_t> passed_to_sites;
 
     bool counts() const { return kernel != nullptr && enabled; }
   };
@@ -118,7 +120,7 @@ class GraphTable {
   std::atomic<uint64_t>* AddLastingCounter(const Graph& graph) const;
   void PassOn(const Entry& entry, Graph::KernelNode& node) const;
   void PassOn(Entry& entry) const;
-  void PassOnToSites(Entry& entry) const;
+  void PassOnToSites(const Entry& entry, const Graph::KernelNode& node) const;
   void Replace(Entry& entry, Graph graph) const;
   // These call `edit` if the graph, or the node, is known.
   void Edit(CUgraphExec handle, absl::FunctionRef<void(Entry&)> edit);

@@ -61,7 +61,7 @@ recording::StackId SiteTable::PushRanges(std::vector<std::string> names) {
     stack = Push(stack, {.kind = recording::HostFrame::Kind::kRange, .function = name});
     if (stack == recording::kEmptyStack) return stack;
   }
-  if (ranges_.size() < kMaxRangeStacks) ranges_.try_emplace(stack, std::move(names));
+  if (ranges_.size() < kMaxRangeStacks) ranges_.insert({stack, std::move(names)});
   if (ranges_.contains(stack)) return stack;
   past_limit_ = true;
   return recording::kEmptyStack;

@@ -17,7 +17,8 @@ namespace {
 struct ExitFunctions {
   int (*is_initialized)() = nullptr;
   int (*add_pending_call)(int (*)(void*), void*) = nullptr;
-  void* (*import_module)(const char*) = nullptr;
+  void* (*import_module)(const char*, void* globals, void* locals, void* names,
+                         int level) = nullptr;
   void* (*new_function)(const void* definition, void* self, void* module) = nullptr;
   void* (*call_method)(void*, const char* name, const char* format, ...) = nullptr;
   void* (*new_integer)(long) = nullptr;
@@ -48,7 +49,8 @@ int RegisterExitHandler(void* /*argument*/) {
     const char* documentation;
   } kDefinition{"warpline_exit", &OnPythonExit, kNoArguments, nullptr};
   const ExitFunctions& python = exit_functions;
-  void* const module = python.import_module("atexit");
+  // Unlike PyImport_ImportModule, this does not depend on the built-ins of the running frame.
+  void* const module = python.import_module("atexit", nullptr, nullptr, nullptr, 0);
   void* const handler =
       module != nullptr ? python.new_function(&kDefinition, nullptr, nullptr) : nullptr;
   void* const result =
@@ -73,7 +75,7 @@ bool PythonExitGuard::Prepare() {
     ExitFunctions& python = exit_functions;
     return find(python.is_initialized, "Py_IsInitialized") &&
            find(python.add_pending_call, "Py_AddPendingCall") &&
-           find(python.import_module, "PyImport_ImportModule") &&
+           find(python.import_module, "PyImport_ImportModuleLevel") &&
            find(python.new_function, "PyCFunction_NewEx") &&
            find(python.call_method, "PyObject_CallMethod") &&
            find(python.new_integer, "PyLong_FromLong") && find(python.release, "Py_DecRef") &&
