@@ -210,7 +210,8 @@ def test_a_file_that_was_edited_before_the_first_profile_gives_no_text(run, tmp_
     (tmp_path / "main.py").write_text("""\
 import fake_gpu, time, warpline
 time.sleep(1.1); open(__file__, "w").write("edited = 1\\n" * 9); time.sleep(1.1)
-with warpline.profile(output="own.wlp"): fake_gpu.Gpu().launch("scale")
+gpu = fake_gpu.Gpu()
+with warpline.profile(output="own.wlp"): gpu.launch("scale")
 """)
     run(sys.executable, "main.py")
     with contextlib.closing(sqlite3.connect(tmp_path / "own.wlp")) as file:

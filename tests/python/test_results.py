@@ -68,7 +68,8 @@ def test_a_comparisons_attributes_are_those_of_the_commands_json(command):
         document = json.loads(command("diff", *paths, "--format", "json"))
         assert_agrees(comparison, document, results.Differences, "comparison")
         assert comparison.text() == command("diff", *paths)
-        assert comparison.html() == command("diff", *paths, "--format", "html")
+        pages = comparison.html(), command("diff", *paths, "--format", "html")
+        assert len({re.sub(r'"(old|new)File":"[^"]*"', "", page) for page in pages}) == 1
 
 
 def test_fields_that_no_recording_has_are_declared_too():

@@ -66,7 +66,9 @@ uint64_t HashOfEnds(std::string_view bytes) {
   const size_t last = std::min(bytes.size(), 2 * sizeof(uint64_t));
   bytes.copy(reinterpret_cast<char*>(ends.data()), first);
   bytes.copy(reinterpret_cast<char*>(&ends[1]), last, bytes.size() - last);
-  return recording::StableHash(recording::StableHash(ends[0] + bytes.size(), ends[1]), ends[2]);
+  uint64_t hash = recording::StableHash(0, bytes.size());
+  for (const uint64_t word : ends) hash = recording::StableHash(hash, word);
+  return hash;
 }
 
 struct PythonString {
