@@ -143,6 +143,16 @@ def test_a_count_from_sampled_stacks_is_marked(runner):
     assert re.search(r"~\d\d,\d\d\d ", runner.warpline("report", "run.wlp", "--by", "caller"))
 
 
+def test_the_timeline_has_the_reading_of_each_new_stack_as_the_profilers_time(runner):
+    script = runner.write(
+        "main.py", "import cuda\nfor _ in range(99): cuda.launch()\ncuda.launch()\n"
+    )
+    runner.profile([sys.executable, script], "--collect", "timeline")
+    trace = runner.warpline("timeline", "run.wlp", "--format", "perfetto")
+    # Python may specialise the loop's call, which changes its native stack.
+    assert 2 <= trace.count("reading a new call stack") < 10
+
+
 def test_diff_follows_a_line_that_has_moved(runner):
     loops = "for _ in range(steps): cuda.launch()\nfor _ in range(50): cuda.launch()\n"
     for name, start in [("old", "steps = 50\n"), ("new", "steps = 90\n\n\n")]:

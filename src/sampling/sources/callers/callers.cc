@@ -70,11 +70,14 @@ recording::StackId Callers::RangesOfThisThread() {
 }
 
 recording::Caller Callers::CallerOfThisThread() {
+  const Recorder::SetupStart start = Recorder::BeginSetup();
   const uint64_t fingerprint = recording::StableHash(python_.Fingerprint(), native_.Fingerprint());
   const recording::StackId stack = Recall(fingerprint, [&] {
     std::vector<recording::HostFrame> frames = python_.Frames();
     std::ranges::move(native_.Frames(), std::back_inserter(frames));
-    return registry_.sites.AddStack(frames);
+    const recording::StackId added = registry_.sites.AddStack(frames);
+    recorder_.AddSetupTime(start, "reading a new call stack");
+    return added;
   });
   return {stack, RangesOfThisThread()};
 }
