@@ -8,7 +8,7 @@
 namespace warpline::sampling {
 namespace {
 
-int64_t Nanoseconds(float ms) { return std::llround(static_cast<double>(ms) * 1e6); }
+int64_t MsToNs(float ms) { return std::llround(static_cast<double>(ms) * 1e6); }
 
 }  // namespace
 
@@ -83,7 +83,7 @@ std::optional<int64_t> LaunchTimer::TimeOf(CUevent event) const {
   if (!anchor_) return std::nullopt;
   float ms = 0;
   if (api_.cuEventElapsedTime(&ms, anchor_->end, event) != CUDA_SUCCESS) return std::nullopt;
-  return anchor_ns_ + Nanoseconds(ms);
+  return anchor_ns_ + MsToNs(ms);
 }
 
 // Reads the launches that have ended, and makes the first of them the anchor.
@@ -98,7 +98,7 @@ std::vector<LaunchTimer::Ended> LaunchTimer::TakeEnded() {
       return true;
     }
     Ended& launch = ended.emplace_back(Ended{pending.reading, pending.stream});
-    const int64_t ns = Nanoseconds(ms);
+    const int64_t ns = MsToNs(ms);
     const std::optional<CorrectedReading> corrected = WithoutHostDelay(ns, pending.delay);
     launch.reading.ns = corrected ? corrected->ns : ns;
     launch.reading.rough = corrected && corrected->rough;
