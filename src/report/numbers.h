@@ -13,6 +13,7 @@ namespace warpline::report {
 inline constexpr char kZero[] = "·";
 inline constexpr char kUnknown[] = "–";
 inline constexpr char kEstimateMark[] = "~";  // Stands before a time that was not measured.
+inline constexpr char kEstimateMeaning[] = "estimated from samples, not timed";
 
 // Three significant digits and a unit: "870 ns", "12.4 µs", "6.10 ms", "2.00 s".
 std::string Duration(double ns);

@@ -12,9 +12,8 @@
 namespace warpline::attribution {
 namespace {
 
-// A pair of events reads this much too long, give or take the second, and tells nothing of a kernel
-// that is shorter than the third.
-constexpr double kSiteEventBiasNs = 3'500;
+// One reading of a pair of events is off by about this much besides its bias, and tells nothing of
+// a kernel that is shorter than the second.
 constexpr double kSiteEventErrorNs = 1'500;
 constexpr double kShortestSiteReadingNs = 8'000;
 
@@ -133,7 +132,7 @@ class TimeSharer {
       reading.Add(part.launches);
       if (reading.count == 0) reading = by_line[LineOf(part.caller)];
       const double read_ns = reading.count > 0 ? reading.total_ns / reading.count : 0;
-      const double ns = traced ? read_ns : std::max(read_ns - kSiteEventBiasNs, kSiteEventErrorNs);
+      const double ns = traced ? read_ns : std::max(read_ns - kEventBiasNs, kSiteEventErrorNs);
       const bool differs = traced || (mean_ns >= kShortestSiteReadingNs &&
                                       std::abs(ns - mean_ns) > 0.1 * mean_ns + kSiteEventErrorNs);
       times.push_back(reading.count > 0 && differs ? ns : mean_ns);

@@ -10,8 +10,7 @@
 namespace warpline::attribution {
 namespace {
 
-// A pair of events reads about this much more than the kernel between them took.
-constexpr double kEventBiasNs = 3'500;
+// The least that the bias of a pair of events can be, and the error of its typical value.
 constexpr double kLeastEventBiasNs = 3'000;
 constexpr double kEventBiasErrorNs = 400;
 // If the kernel is tiny, the pair reads up to this much more.

@@ -13,6 +13,9 @@
 
 namespace warpline::attribution {
 
+// A pair of events reads about this much more than the kernel between them took.
+inline constexpr double kEventBiasNs = 3'500;
+
 struct ShapeLaunches {
   recording::Shape shape;
   recording::Launches launches;

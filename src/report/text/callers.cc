@@ -25,7 +25,7 @@ std::string HostTimeCell(TextView& view, const Row& row, uint64_t ns) {
   if (row.apportioned) {
     view.Explain(mark = kApportionedMark, kApportionedMeaning);
   } else if (MixOf(view.results(), row.kernels).estimated) {
-    view.Explain(mark = kEstimateMark, "estimated from samples, not timed");
+    view.Explain(mark = kEstimateMark, kEstimateMeaning);
   }
   const double share = ShareOfAllKernels(view.results(), ns);
   return view.Painted(
@@ -37,7 +37,7 @@ std::string HostTimeCell(TextView& view, const Row& row, uint64_t ns) {
 
 template <typename Row>
 std::string LaunchesCell(TextView& view, const Row& row) {
-  if (row.launches_estimated) view.Explain(kEstimateMark, "estimated from samples, not timed");
+  if (row.launches_estimated) view.Explain(kEstimateMark, kEstimateMeaning);
   return AlignRight((row.launches_estimated ? kEstimateMark : "") + Grouped(row.launches),
                     kLaunchesWidth);
 }

@@ -57,7 +57,7 @@ void TextView::WriteKernelHeading(const Kernel& kernel) {
   if (!fits) WriteParagraph("", name, Style::kBold);
   WriteRow((fits ? Painted(name, Style::kBold) + "   " : "  ") + figures +
            Painted(verdict, Style::kAccent));
-  if (IsEstimated(kernel) && timed) Explain(kEstimateMark, "estimated from samples, not timed");
+  if (IsEstimated(kernel) && timed) Explain(kEstimateMark, kEstimateMeaning);
 }
 
 void TextView::WriteKernelWhole(const Kernel& kernel) {
