@@ -142,6 +142,18 @@ def gpu(request, _gpu_present):
         process.end()
 
 
+@pytest.fixture(scope="module")
+def site(_gpu_present, tmp_path_factory):
+    """A folder with the Python package, from the wheel that WARPLINE_TEST_WHEEL names."""
+    wheel = os.environ.get("WARPLINE_TEST_WHEEL")
+    if not wheel:
+        pytest.skip("WARPLINE_TEST_WHEEL does not name a wheel")
+    folder = tmp_path_factory.mktemp("mon café")
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-compile"]
+    subprocess.run([*pip, "--target", folder, wheel], check=True, timeout=60)
+    return folder
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item, call):
     report = (yield).get_result()

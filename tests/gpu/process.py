@@ -14,6 +14,12 @@ import pytest
 CATCH_SIGUSR1 = {"gpu_scenarios", "gpu_api", "gpu_cublas"}
 
 
+def using(site, command):
+    """`command`, with the Python packages of the folder `site` importable."""
+    path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
+    return ["env", f"PYTHONPATH={path}", *command]
+
+
 class Process:
     def __init__(self, command, folder, name, timeout, environment):
         self.command = [str(word) for word in command]

@@ -1,31 +1,14 @@
 """The Python package, installed from the wheel that WARPLINE_TEST_WHEEL names."""
 
 import importlib.util
-import os
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from process import using
 from profiles import kernel
 
 SLOW_START = {"extra_seconds": 45}
-
-
-@pytest.fixture(scope="module")
-def site(_gpu_present, tmp_path_factory):
-    wheel = os.environ.get("WARPLINE_TEST_WHEEL")
-    if not wheel:
-        pytest.skip("WARPLINE_TEST_WHEEL does not name a wheel")
-    folder = tmp_path_factory.mktemp("mon café")
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-compile"]
-    subprocess.run([*pip, "--target", folder, wheel], check=True, timeout=60)
-    return folder
-
-
-def using(site, command):
-    path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
-    return ["env", f"PYTHONPATH={path}", *command]
 
 
 def test_pytorch_is_profiled_in_turns_with_torch_profiler(gpu, site):

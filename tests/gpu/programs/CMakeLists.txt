@@ -33,5 +33,6 @@ target_link_libraries(gpu_plugin PRIVATE warpline CUDA::cudart_static)
 
 add_dependencies(gpu_tests gpu_api gpu_plugin)
 if(WARPLINE_BUILD_EXAMPLES)
-  add_dependencies(gpu_tests transpose bank_conflicts divergence solver)
+  add_dependencies(gpu_tests transpose bank_conflicts divergence solver
+    tutorial_step0 tutorial_step1 tutorial_step2)
 endif()

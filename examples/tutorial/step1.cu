@@ -1,0 +1,16 @@
+// After the first fix: neighbouring threads read neighbouring addresses.
+
+#include "score.h"
+
+__global__ void Score(const float* readings, float* scores, int sensors, int times) {
+  const int sensor = blockIdx.x * blockDim.x + threadIdx.x;
+  if (sensor >= sensors) return;
+  float sum = 0;
+  for (int t = 0; t < times; ++t) {
+    const float x = readings[t * sensors + sensor];
+    sum += log(1.0 + x * x);
+  }
+  scores[sensor] = sum;
+}
+
+int main() { return RunAndCheck(Score, Layout::kRowPerTime); }
