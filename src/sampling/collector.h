@@ -6,7 +6,7 @@
 //   ...
 //   (*collector)->Finish();
 //
-// docs/architecture.md says which thread does what, and docs/sampling.md says why.
+// docs/maintainers/architecture.md says which thread does what, and cupti.md beside it says why.
 
 #ifndef WARPLINE_SAMPLING_COLLECTOR_H_
 #define WARPLINE_SAMPLING_COLLECTOR_H_

@@ -5,8 +5,8 @@
 // GPU work passes through *the gate*, and such a change closes the gate first. *Control* lets one
 // thread at a time use CUPTI's sampling, counting and trace.
 //
-// A function that needs a lock takes its token as a parameter. docs/architecture.md has the order
-// of all locks.
+// A function that needs a lock takes its token as a parameter. docs/maintainers/architecture.md has
+// the order of all locks.
 
 #ifndef WARPLINE_SAMPLING_LOCKS_H_
 #define WARPLINE_SAMPLING_LOCKS_H_

@@ -9,7 +9,7 @@
 
 namespace warpline::sampling {
 
-// What the collector is doing in this process. docs/architecture.md draws the transitions.
+// What the collector is doing in this process. docs/maintainers/architecture.md draws the changes.
 enum class Phase : uint8_t {
   kDetached,    // No session is listening to the program's calls.
   kListening,   // One is, and costs the program nothing but its callbacks.

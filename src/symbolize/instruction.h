@@ -1,4 +1,4 @@
-// The fields of a machine instruction, from sm_75 on. docs/cubins.md has the layout.
+// The fields of a machine instruction, from sm_75 on. docs/maintainers/cubins.md has the layout.
 
 #ifndef WARPLINE_SYMBOLIZE_INSTRUCTION_H_
 #define WARPLINE_SYMBOLIZE_INSTRUCTION_H_

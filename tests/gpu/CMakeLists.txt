@@ -1,4 +1,5 @@
-# The tests that need a GPU. The target gpu_tests builds all that they run; see docs/testing.md.
+# The tests that need a GPU. The target gpu_tests builds all that they run.
+# See docs/maintainers/testing.md.
 add_subdirectory(programs)
 
 file(GLOB topics CONFIGURE_DEPENDS test_*.py)

@@ -1,4 +1,4 @@
-"""At each step of docs/tutorial.md, the top finding is the one that the next step fixes."""
+"""At each step of the tutorial, the top finding is the one that the next step fixes."""
 
 from itertools import pairwise
 

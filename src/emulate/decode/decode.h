@@ -1,4 +1,4 @@
-// Reads instructions from their bits, for sm_75 to sm_121. docs/emulation.md has the layout.
+// Reads instructions from their bits, for sm_75 to sm_121. See docs/maintainers/emulator.md.
 
 #ifndef WARPLINE_EMULATE_DECODE_DECODE_H_
 #define WARPLINE_EMULATE_DECODE_DECODE_H_

@@ -1,4 +1,4 @@
-// CUDA's headers leave a tensor map opaque. docs/emulation.md gives the fields that are read here.
+// CUDA's headers leave a tensor map opaque. docs/maintainers/emulator.md gives the fields we read.
 
 #ifndef WARPLINE_EMULATE_EXECUTE_TENSOR_MAP_H_
 #define WARPLINE_EMULATE_EXECUTE_TENSOR_MAP_H_

@@ -17,7 +17,7 @@
 
 namespace warpline::sampling {
 
-// What CUPTI's sampling is doing in one context. docs/architecture.md draws the transitions.
+// What CUPTI's sampling is doing in one context. docs/maintainers/architecture.md draws it.
 enum class Sampling : uint8_t {
   kDisabled,
   kStopped,  // It is enabled, and takes no samples.

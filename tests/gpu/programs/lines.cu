@@ -4,7 +4,7 @@
 
 #include "support.h"
 
-// Where a loop and its body share a line, nvcc can lose the call site; see docs/cubins.md.
+// If a loop and its body share a line, nvcc can lose the call site; see docs/maintainers/cubins.md.
 __device__ __forceinline__ uint32_t Mix(uint32_t x, int steps) {
   for (int i = 0; i < steps; ++i) {
     x = (x ^ (x >> 15)) * 0x2c1b3c6d + 1;  // line: mix
