@@ -20,6 +20,16 @@ Database::Database(const std::filesystem::path& path, bool writable) {
   Check(code);
 }
 
+Database::Database(std::span<char> image) {
+  sqlite3* handle = nullptr;
+  const int code =
+      sqlite3_open_v2(":memory:", &handle, SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READWRITE, nullptr);
+  handle_.reset(handle);
+  if (!Check(code)) return;
+  Check(sqlite3_deserialize(handle, "main", reinterpret_cast<unsigned char*>(image.data()),
+                            std::ssize(image), std::ssize(image), SQLITE_DESERIALIZE_READONLY));
+}
+
 void Database::Execute(const std::string& sql) {
   if (ok()) Check(sqlite3_exec(handle(), sql.c_str(), nullptr, nullptr, nullptr));
 }

@@ -18,6 +18,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -39,6 +40,8 @@ class Database {
  public:
   // The file must exist. It is not locked, since many network file systems cannot do that.
   Database(const std::filesystem::path& path, bool writable);
+  // Reads the bytes of a database in place. They must outlive it.
+  explicit Database(std::span<char> image);
 
   sqlite3* handle() const { return handle_.get(); }
   bool ok() const { return status_.ok(); }

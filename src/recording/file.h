@@ -17,7 +17,7 @@
 
 namespace warpline::recording {
 
-// Reads a file that may be damaged or hostile. The file is never changed.
+// Reads a file that may be damaged or hostile. The file is never changed. It may be a pipe.
 absl::StatusOr<Recording> Load(const std::filesystem::path& path);
 
 // Reads files one by one and merges them. Fails if two hold the same process. `on_file` is told how

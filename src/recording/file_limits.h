@@ -8,6 +8,8 @@
 namespace warpline::recording {
 
 inline constexpr uint64_t kMaxFileBytes = uint64_t{64} << 30;
+// A recording that comes through a pipe is held in memory while it is read.
+inline constexpr uint64_t kMaxPipedBytes = uint64_t{1} << 30;
 inline constexpr uint64_t kMaxValueBytes = uint64_t{512} << 20;  // One cubin, source or name.
 // A cubin that would shrink more than this is stored as it is, so a reader can refuse a bomb.
 inline constexpr uint64_t kMaxCompression = 64;

@@ -22,9 +22,10 @@ struct Contents {
   std::vector<std::string> parts;
 };
 
-absl::StatusOr<Contents> LoadContents(const std::filesystem::path& path) {
+absl::StatusOr<Contents> LoadContents(const std::filesystem::path& path,
+                                      decltype(&WithRecordingFile) open) {
   Contents contents;
-  const absl::Status status = WithRecordingFile(path, [&](Database& db, uint32_t version) {
+  const absl::Status status = open(path, [&](Database& db, uint32_t version) {
     try {
       contents = {};
       contents = {ReadRecording(db, version), ReadParts(db, version)};
@@ -58,10 +59,16 @@ std::set<std::filesystem::path> PartFiles(const std::filesystem::path& path,
 }  // namespace
 
 absl::StatusOr<Recording> Load(const std::filesystem::path& path) {
-  absl::StatusOr<Contents> whole = LoadContents(path);
+  std::error_code absent;
+  const bool is_pipe = std::filesystem::is_fifo(path, absent);
+  absl::StatusOr<Contents> whole =
+      LoadContents(path, is_pipe ? WithRecordingPipe : WithRecordingFile);
   if (!whole.ok()) return whole.status();
+  // Parts lie beside the file, and a pipe does not say where that is.
+  if (is_pipe) whole->parts.clear();
   for (const std::filesystem::path& file : PartFiles(path, whole->parts)) {
-    absl::StatusOr<Contents> part = LoadContents(file);  // Parts of a part are not followed.
+    // A part is never read as a pipe, which could wait for ever. Its own parts are not followed.
+    absl::StatusOr<Contents> part = LoadContents(file, WithRecordingFile);
     if (part.ok()) {
       Merge(whole->recording, std::move(part->recording));
     } else {

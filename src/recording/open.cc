@@ -11,6 +11,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "base/read_up_to.h"
 #include "recording/file.h"
 #include "recording/file_limits.h"
 #include "recording/schema.h"
@@ -49,6 +50,10 @@ uint32_t BigEndian(std::string_view header, size_t offset, size_t bytes = 4) {
   return value;
 }
 
+uint64_t StatedBytes(std::string_view header) {
+  return uint64_t{BigEndian(header, kPageSizeAt, 2)} * BigEndian(header, kPageCountAt);
+}
+
 absl::Status CheckHeader(std::string_view header, uint64_t file_bytes) {
   absl::Status foreign = absl::InvalidArgumentError("it is not a warpline recording");
   absl::Status cut = absl::DataLossError("the file was cut short; copy it again");
@@ -69,8 +74,7 @@ absl::Status CheckHeader(std::string_view header, uint64_t file_bytes) {
     return absl::InvalidArgumentError(
         "it was switched to a write-ahead log; undo that with `PRAGMA journal_mode = DELETE`");
   }
-  const uint64_t page_bytes = BigEndian(header, kPageSizeAt, 2);
-  return page_bytes * BigEndian(header, kPageCountAt) > file_bytes ? cut : absl::OkStatus();
+  return StatedBytes(header) > file_bytes ? cut : absl::OkStatus();
 }
 
 // Lets nothing that the file defines run.
@@ -86,14 +90,7 @@ void Distrust(Database& db) {
   db.Execute("PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0");
 }
 
-absl::Status ReadSettled(const fs::path& path, bool is_copy, Reader read) {
-  std::error_code error;
-  Database db(path, /*writable=*/is_copy);
-  if (!db.ok()) return db.status();
-  // This rolls a copy's journal back. If the file is no database, the header says so better.
-  if (is_copy) sqlite3_exec(db.handle(), "PRAGMA user_version", nullptr, nullptr, nullptr);
-  const uint64_t size = fs::file_size(path, error);
-  const std::string header = BytesAt(path, 0, kHeaderBytes);
+absl::Status ReadChecked(Database& db, std::string_view header, uint64_t size, Reader read) {
   if (absl::Status status = CheckHeader(header, size); !status.ok()) return status;
 
   // Reading the list of tables takes few steps, unless its pages form a maze.
@@ -107,6 +104,15 @@ absl::Status ReadSettled(const fs::path& path, bool is_copy, Reader read) {
   sqlite3_progress_handler(db.handle(), 0, nullptr, nullptr);
   if (db.ok()) read(db, version);
   return db.status();
+}
+
+absl::Status ReadSettled(const fs::path& path, bool is_copy, Reader read) {
+  std::error_code error;
+  Database db(path, /*writable=*/is_copy);
+  if (!db.ok()) return db.status();
+  // This rolls a copy's journal back. If the file is no database, the header says so better.
+  if (is_copy) sqlite3_exec(db.handle(), "PRAGMA user_version", nullptr, nullptr, nullptr);
+  return ReadChecked(db, BytesAt(path, 0, kHeaderBytes), fs::file_size(path, error), read);
 }
 
 // A writer died halfway through. Undoing its work changes the file, so that is done to a copy.
@@ -187,6 +193,28 @@ absl::Status WithRecordingFile(const fs::path& path, Reader read) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10 * attempt));
   }
   return absl::UnavailableError("it keeps changing; try again when its program has ended");
+}
+
+absl::Status WithRecordingPipe(const fs::path& path, Reader read) {
+  std::ifstream pipe(path, std::ios::binary);
+  if (!pipe) return absl::UnavailableError(std::generic_category().message(errno));
+  std::string image;
+  ReadUpTo(pipe, kHeaderBytes, image);
+  // What is no recording is refused at once, since it may never end.
+  if (absl::Status status = CheckHeader(image, /*file_bytes=*/UINT64_MAX); !status.ok())
+    return status;
+  const uint64_t size = StatedBytes(image);
+  if (size > kMaxPipedBytes) {
+    return absl::OutOfRangeError(absl::StrCat("it is larger than the limit of ",
+                                              kMaxPipedBytes >> 30,
+                                              " GiB for a pipe; save it to a file, and name that"));
+  }
+  ReadUpTo(pipe, size + 1, image);
+  if (image.size() > size) {
+    return absl::InvalidArgumentError("more data follows the recording; give each its own pipe");
+  }
+  Database db(image);
+  return ReadChecked(db, image, image.size(), read);
 }
 
 }  // namespace warpline::recording

@@ -16,6 +16,11 @@ namespace warpline::recording {
 absl::Status WithRecordingFile(const std::filesystem::path& path,
                                absl::FunctionRef<void(Database&, uint32_t)> read);
 
+// The same for a recording that comes through a pipe, of up to kMaxPipedBytes. It waits until the
+// pipe's writer has closed it.
+absl::Status WithRecordingPipe(const std::filesystem::path& path,
+                               absl::FunctionRef<void(Database&, uint32_t)> read);
+
 }  // namespace warpline::recording
 
 #endif  // WARPLINE_RECORDING_OPEN_H_

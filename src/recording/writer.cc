@@ -7,6 +7,7 @@
 #include <random>
 #include <system_error>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/file_draft.h"
 #include "recording/database.h"
@@ -115,7 +116,8 @@ absl::Status CheckOutput(const std::filesystem::path& path) {
   if (absl::Status status = CheckReplaceable(path); !status.ok()) return CannotWrite(path, status);
   std::error_code absent;
   const bool holds_data = std::filesystem::file_size(path, absent) > 0 && !absent;
-  if (!holds_data || path.extension() == ".wlp" || IsRecording(path)) return absl::OkStatus();
+  const bool is_named_so = absl::EqualsIgnoreCase(path.extension().string(), ".wlp");
+  if (!holds_data || is_named_so || IsRecording(path)) return absl::OkStatus();
   return CannotWrite(path, absl::AlreadyExistsError("it exists and is not a recording. Choose "
                                                     "another name, or remove it first."));
 }

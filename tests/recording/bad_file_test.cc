@@ -59,7 +59,7 @@ TEST_F(BadFile, EachKindIsNamed) {
   EXPECT_THAT(Error(), HasSubstr("limit of 64 GiB"));
   std::filesystem::remove(path_);
   EXPECT_THAT(Error(), HasSubstr("No such file"));
-  ASSERT_EQ(mkfifo(path_.c_str(), 0600), 0);
+  std::filesystem::create_directory(path_);
   EXPECT_THAT(Error(), HasSubstr("not a regular file"));
 }
 

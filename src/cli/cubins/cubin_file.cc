@@ -1,12 +1,13 @@
 #include "cli/cubins/cubin_file.h"
 
 #include <cerrno>
-#include <filesystem>
 #include <fstream>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "base/read_up_to.h"
 
 namespace warpline::cli {
 namespace {
@@ -14,16 +15,16 @@ namespace {
 constexpr std::string_view kFatbinMagic = "\x50\xed\x55\xba";
 
 absl::StatusOr<CubinFile> ReadCubinFile(const std::string& path) {
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) return absl::NotFoundError(error.message());
-  if (size > symbolize::kMaxCubinBytes) {
+  std::ifstream file(path, std::ios::binary);
+  std::string image;
+  ReadUpTo(file, symbolize::kMaxCubinBytes + 1, image);
+  if (!file.is_open() || file.bad()) {
+    return absl::UnavailableError(std::generic_category().message(errno));
+  }
+  if (image.size() > symbolize::kMaxCubinBytes) {
     return absl::OutOfRangeError(
         absl::StrFormat("a cubin may have %d MiB at most", symbolize::kMaxCubinBytes >> 20));
   }
-  std::string image(size, '\0');
-  std::ifstream file(path, std::ios::binary);
-  if (!file.read(image.data(), std::ssize(image))) return absl::ErrnoToStatus(errno, "cannot read");
   if (image.starts_with(kFatbinMagic)) {
     return absl::InvalidArgumentError(
         "not a cubin: it is a fatbin (cuobjdump -xelf all extracts its cubins)");
