@@ -2,7 +2,9 @@ add_executable(warpline_cli
   command.cc
   completion_command.cc
   dispatch.cc
+  formats.cc
   main.cc
+  mistyped.cc
   output.cc
   progress.cc
   cubins/cubin_file.cc

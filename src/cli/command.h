@@ -34,6 +34,7 @@ struct Flag {
     std::string value;  // What help calls the value. FILE, OUT and DIR complete as paths.
     std::vector<std::string> choices;
     bool required = false;
+    bool is_input = false;  // The value names a file to read, and "-" is standard input.
   };
 
   std::string names;  // "-o,--output", or with no dash a positional argument.

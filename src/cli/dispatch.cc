@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "cli/mistyped.h"
 
 namespace warpline::cli {
 namespace {
@@ -38,14 +39,16 @@ const char* StoreValue(const std::string& text, std::optional<double>* target) {
 void StoreFlag(const Flag& flag, const std::string& text) {
   const auto refuse = [&](const std::string& expected) {
     throw CLI::ValidationError(absl::StrCat(flag.names.substr(flag.names.rfind(',') + 1), " takes ",
-                                            expected, ", not '", text, "'"));
+                                            expected, ", not '", text, "'.",
+                                            DidYouMean(text, flag.rules.choices)));
   };
   const std::vector<std::string>& choices = flag.rules.choices;
   if (!choices.empty() && std::find(choices.begin(), choices.end(), text) == choices.end()) {
     refuse("one of " + absl::StrJoin(choices, ", "));
   }
+  const std::string value = flag.rules.is_input && text == "-" ? "/dev/stdin" : text;
   const char* expected =
-      std::visit([&](auto* target) { return StoreValue(text, target); }, flag.target);
+      std::visit([&](auto* target) { return StoreValue(value, target); }, flag.target);
   if (expected != nullptr) refuse(expected);
 }
 
@@ -71,6 +74,19 @@ void DeclareFlag(CLI::App& app, const Flag& flag) {
 
 std::string ExamplesFooter(const std::vector<std::string>& examples) {
   return examples.empty() ? "" : "Examples:\n  " + absl::StrJoin(examples, "\n  ");
+}
+
+// A word that was not understood comes first, since it is the likely cause of any other error.
+std::string Explain(const CLI::ParseError& error, const CLI::App& app,
+                    const std::string& first_word, const std::vector<Command>& commands) {
+  const std::vector<std::string> unused = app.remaining(/*recurse=*/true);
+  const auto command = std::ranges::find(commands, first_word, &Command::name);
+  if (command == commands.end()) {
+    return UnknownCommand(first_word, commands) + "\nSee `warpline --help`.";
+  }
+  return absl::StrCat(
+      app.remaining_size(/*recurse=*/true) > 0 ? UnusedArguments(unused, *command) : error.what(),
+      "\nSee `warpline ", command->name, " --help`.");
 }
 
 }  // namespace
@@ -99,9 +115,7 @@ int Dispatch(const std::vector<Command>& commands, int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    const std::string name = chosen();
-    return FailUsage(
-        absl::StrCat(error.what(), "\nSee `warpline ", name, name.empty() ? "" : " ", "--help`."));
+    return FailUsage(Explain(error, app, argc > 1 ? argv[1] : "", commands));
   }
   for (const Command& command : commands) {
     if (command.name == chosen()) return command.run();

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -12,11 +10,10 @@
 #include <iostream>
 #include <optional>
 #include <string_view>
-#include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "base/file_draft.h"
+#include "cli/formats.h"
 #include "recording/file.h"
 #include "report/recognize.h"
 
@@ -36,22 +33,6 @@ std::optional<std::string> DescriptorNamedBy(fs::path path) {
     path = path.parent_path() / fs::read_symlink(path, error);
   }
   return std::nullopt;
-}
-
-bool HasExtensionOf(const std::string& format, const std::string& path) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kOthers{{
-      {"text", ".txt"},
-      {"folded", ".txt"},
-      {"html", ".htm"},
-      {"perfetto", ".json"},
-      {"pprof", ".prof"},
-      {"pprof", ".pb"},
-      {"pprof", ".pb.gz"},
-  }};
-  const std::string name = absl::AsciiStrToLower(path);
-  return name.ends_with("." + format) || std::ranges::any_of(kOthers, [&](const auto& other) {
-           return other.first == format && name.ends_with(other.second);
-         });
 }
 
 // Fails if writing to the regular file at `path` would destroy something of the user's.
@@ -111,16 +92,6 @@ bool TakesEscapes(int descriptor) {
 bool TakesColor(int descriptor) {
   const char* no_color = std::getenv("NO_COLOR");
   return TakesEscapes(descriptor) && (no_color == nullptr || *no_color == '\0');
-}
-
-std::string OutputFormat(const std::string& chosen, const std::string& path,
-                         const std::vector<std::string>& formats) {
-  if (!chosen.empty()) return chosen;
-  const std::string extension = std::filesystem::path(path).extension();
-  for (const std::string& format : formats) {
-    if (extension == "." + format) return format;
-  }
-  return "text";
 }
 
 bool IsStandardOutput(const std::string& path) {

@@ -18,11 +18,6 @@ bool TakesEscapes(int descriptor);
 // Whether `descriptor` is a terminal that takes colour, and NO_COLOR is not set.
 bool TakesColor(int descriptor);
 
-// The format to write: `chosen`, else the one of `formats` that is the extension of `path`, else
-// "text".
-std::string OutputFormat(const std::string& chosen, const std::string& path,
-                         const std::vector<std::string>& formats);
-
 using OutputWriter = std::function<void(std::ostream& out, bool color)>;
 
 // Whether `path` stands for standard output: it is empty, "-" or a name such as /dev/stdout.

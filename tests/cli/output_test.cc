@@ -51,9 +51,9 @@ TEST_F(Outputs, EveryOutputCanBeWrittenAgainUnderAnyName) {
 }
 
 TEST_F(Outputs, AFileWithTheFormatsExtensionIsReplaced) {
-  EXPECT_EQ(Sh(R"(for f in x.txt x.json x.HTML x.wlp; do echo old > $f; done
+  EXPECT_EQ(Sh(R"(for f in x.txt x.json x.HTML x.WLP; do echo old > $f; done
                   warpline report a.wlp -o x.txt && warpline report a.wlp -o x.json &&
-                  warpline report a.wlp --format html -o x.HTML && warpline merge a.wlp -o x.wlp)"),
+                  warpline report a.wlp --format html -o x.HTML && warpline merge a.wlp -o x.WLP)"),
             0);
   EXPECT_THAT(folder_.Read("x.txt"), HasSubstr("on the GPU"));
 }

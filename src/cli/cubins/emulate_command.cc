@@ -13,6 +13,7 @@
 #include "cli/commands.h"
 #include "cli/cubins/cubin_file.h"
 #include "cli/cubins/kernel_arguments.h"
+#include "cli/formats.h"
 #include "cli/output.h"
 #include "cli/recordings/profile_flags.h"
 #include "emulate/emulate.h"
@@ -162,7 +163,10 @@ int RunEmulate(const EmulateArgs& args) {
 Command EmulateCommand() {
   auto args = std::make_shared<EmulateArgs>();
   std::vector<Flag> flags = {
-      {"CUBIN", &args->cubin, "As from `nvcc -cubin -lineinfo`", {.required = true}},
+      {"CUBIN",
+       &args->cubin,
+       "As from `nvcc -cubin -lineinfo`",
+       {.required = true, .is_input = true}},
       {"--kernel",
        &args->view.kernel,
        "The kernels whose name contains a match",

@@ -4,6 +4,7 @@
 #include "absl/strings/str_format.h"
 #include "cli/commands.h"
 #include "cli/cubins/cubin_file.h"
+#include "cli/formats.h"
 #include "cli/output.h"
 #include "report/json_writer.h"
 #include "report/text.h"
@@ -84,7 +85,10 @@ Command SymbolizeCommand() {
           .summary = "List the source line and inline chain of each instruction of a cubin",
           .examples = {"warpline symbolize solve.cubin",
                        "warpline symbolize solve.cubin --format json"},
-          .flags = {{"CUBIN", &args->cubin, "As from `nvcc -cubin -lineinfo`", {.required = true}},
+          .flags = {{"CUBIN",
+                     &args->cubin,
+                     "As from `nvcc -cubin -lineinfo`",
+                     {.required = true, .is_input = true}},
                     {"--format",
                      &args->format,
                      "Default: the extension of OUT, else text",

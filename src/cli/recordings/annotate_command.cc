@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "cli/commands.h"
+#include "cli/formats.h"
 #include "cli/recordings/profile_flags.h"
 #include "report/report.h"
 
@@ -20,7 +21,9 @@ Command AnnotateCommand() {
                        "warpline annotate solve.wlp --source-map /scratch/build=$PWD"},
           .flags = ProfileFlags(
               *args, {{"--sass", &args->sass, "Show each line's instructions (uses nvdisasm)"}}),
-          .run = [args, write] { return ShowProfile(*args, "text", write); }};
+          .run = [args, write] {
+            return ShowProfile(*args, OutputFormat("", args->output, {}), write);
+          }};
 }
 
 }  // namespace warpline::cli

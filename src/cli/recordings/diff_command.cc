@@ -6,6 +6,7 @@
 
 #include "advice/compare/compare.h"
 #include "cli/commands.h"
+#include "cli/formats.h"
 #include "cli/output.h"
 #include "cli/recordings/profile_flags.h"
 #include "report/diff.h"
@@ -66,19 +67,23 @@ int RunDiff(const DiffArgs& args) {
 Command DiffCommand() {
   auto args = std::make_shared<DiffArgs>();
   std::vector<Flag> flags = ProfileFlags(
-      args->shared,
-      {{"NEW", &args->new_file, "The recording after it", {.value = "FILE", .required = true}},
-       {"--format",
-        &args->format,
-        "Default: the extension of OUT, else text",
-        {.choices = {"text", "json", "html"}}},
-       {"--fail-over",
-        &args->fail_over,
-        "Exit with 1 if the total or a kernel is slower by more than this",
-        {.value = "PERCENT"}}});
+      args->shared, {{"NEW",
+                      &args->new_file,
+                      "The recording after it",
+                      {.value = "FILE", .required = true, .is_input = true}},
+                     {"--format",
+                      &args->format,
+                      "Default: the extension of OUT, else text",
+                      {.choices = {"text", "json", "html"}}},
+                     {"--fail-over",
+                      &args->fail_over,
+                      "Exit with 1 if the total or a kernel is slower by more than this",
+                      {.value = "PERCENT"}}});
   // In place of the list of files.
-  flags.front() = {
-      "OLD", &args->old_file, "The recording before a change", {.value = "FILE", .required = true}};
+  flags.front() = {"OLD",
+                   &args->old_file,
+                   "The recording before a change",
+                   {.value = "FILE", .required = true, .is_input = true}};
   return {.name = "diff",
           .summary = "Compare two recordings, kernel by kernel and line by line",
           .examples = {"warpline diff before.wlp after.wlp",

@@ -5,6 +5,7 @@
 
 #include "api/finish.h"
 #include "cli/commands.h"
+#include "cli/formats.h"
 #include "cli/progress.h"
 #include "recording/file.h"
 
@@ -57,12 +58,16 @@ Command MergeCommand() {
           .summary = "Combine recordings, such as those of a job's ranks, into one",
           .examples = {"warpline merge solve.*.wlp -o job.wlp"},
           .flags =
-              {{"FILE", &args->files, "The recordings", {.value = "FILE", .required = true}},
+              {{"FILE",
+                &args->files,
+                "The recordings",
+                {.value = "FILE", .required = true, .is_input = true}},
                {"-o,--output", &args->output, "Where to write", {.value = "OUT", .required = true}},
                {"--embed-sources", &args->embed_sources,
                 "Add the sources that the recordings lack, from this machine"}},
           .run = [args] {
             if (args->output == "-") return FailUsage("-o takes a file's name, not '-'");
+            WarnIfNamedAsReport(args->output);
             return ExitStatus(MergeFiles(*args));
           }};
 }

@@ -45,7 +45,10 @@ size_t TextWidth(const ProfileArgs& args) {
 
 std::vector<Flag> ProfileFlags(ProfileArgs& args, const std::vector<Flag>& own) {
   std::vector<Flag> flags = {
-      {"FILE", &args.files, "Recordings; several are shown as one", {.required = true}},
+      {"FILE",
+       &args.files,
+       "Recordings; several are shown as one",
+       {.required = true, .is_input = true}},
       {"-o,--output", &args.output, "Write to this file, not to standard output", {.value = "OUT"}},
       {"--kernel", &args.kernel, "Only kernels whose name contains a match", {.value = "REGEX"}},
       {"--top", &args.top, "Only the N slowest kernels (in a report, and lines)", {.value = "N"}},

@@ -5,6 +5,7 @@
 
 #include "attribution/timeline/analyze.h"
 #include "cli/commands.h"
+#include "cli/formats.h"
 #include "cli/output.h"
 #include "cli/recordings/profile_flags.h"
 #include "report/page/html.h"

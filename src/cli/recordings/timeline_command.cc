@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "cli/commands.h"
+#include "cli/formats.h"
 #include "cli/output.h"
 #include "report/timeline.h"
 #include "warpline/profile.h"
@@ -44,7 +45,7 @@ Command TimelineCommand() {
               {{"FILE",
                 &args->files,
                 "Recordings made with --collect timeline or --rerun",
-                {.required = true}},
+                {.required = true, .is_input = true}},
                {"--format",
                 &args->format,
                 "Default: the extension of OUT, else text",

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "cli/commands.h"
+#include "cli/formats.h"
 #include "cli/run/run.h"
 #include "re2/re2.h"
 #include "sampling/collector.h"
@@ -87,6 +88,7 @@ int RunWith(const RunArgs& args) {
   const absl::StatusOr<OutputPattern> output =
       OutputPattern::Parse(args.output.empty() ? kDefaultRecording : args.output);
   if (!output.ok()) return FailUsage(std::string(output.status().message()));
+  WarnIfNamedAsReport(args.output);
   return RunAndReport(
       {.argv = args.argv,
        .output = *output,

@@ -157,7 +157,17 @@ def test_a_terminal_gets_colour_unless_it_is_refused(no_color, coloured):
     ("args", "status", "message"),
     [
         ([], 2, "Usage"),
-        (["reprot"], 2, "reprot"),
+        (["reprot", "a.wlp", "-o", "b"], 2, "`reprot` is not a command. Did you mean `report`?"),
+        (["anno"], 2, "Did you mean `annotate`?"),
+        (["xyzzy"], 2, "is not a command.\n"),
+        (["a.wlp"], 2, "`warpline report a.wlp`"),
+        (["./solve", "3"], 2, "`warpline run -- ./solve`"),
+        (["--top", "3", "report", "a.wlp"], 2, "Flags come after the command"),
+        (["report", "--fromat=csv"], 2, "no flag `--fromat`. Did you mean `--format`?"),
+        (["report", "a.wlp", "-kernel", "k"], 2, "Did you mean `--kernel`?"),
+        (["run", "--launchs", "3", "--", "true"], 2, "Did you mean `--launches`?"),
+        (["report", "a.wlp", "--by", "callers"], 2, "Did you mean `caller`?"),
+        (["diff", "a", "b", "c", "d"], 2, "too many arguments: c d"),
         (["report"], 2, "FILE is required"),
         (["report", TRANSPOSE, "--format", "xml"], 2, "one of text, json"),
         (["report", TRANSPOSE, "--top", "-1"], 2, "whole number"),
@@ -190,6 +200,58 @@ def test_the_extension_chooses_the_format_unless_the_flag_does(args, tmp_path):
     assert json.loads(out.read_text())["schema"] == 1
     output(*args, "-o", out, "--format", "text")
     assert out.read_text(encoding="utf-8") == output(*args)
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("a.htm", "html"), ("A.HTML", "html"), ("a.Csv", "csv"), ("a.log", "text"), ("a.1", "text")],
+)
+def test_an_extension_counts_in_any_case_and_spelling(name, form, tmp_path):
+    output("report", TRANSPOSE, "-o", tmp_path / name)
+    assert (tmp_path / name).read_text("utf-8") == output("report", TRANSPOSE, "--format", form)
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["report", TRANSPOSE, "-o", "a.pdf"], "a.pdf gets plain text"),
+        (["diff", TRANSPOSE, TRANSPOSE, "-o", "a.csv"], "a.csv gets plain text"),
+        (["annotate", TRANSPOSE, "-o", "a.html"], "a.html gets plain text"),
+        (["merge", TRANSPOSE, "-o", "a.html"], "a.html gets a recording"),
+    ],
+)
+def test_a_name_that_promises_another_format_gets_a_warning(args, message, tmp_path):
+    done = run(*args, cwd=tmp_path)
+    assert (done.returncode, message in done.stderr) == (0, True)
+
+
+def in_shell(script):
+    """Runs `script` with the command as $0, and the recording of transpose as $1."""
+    command = ["bash", "-c", script, WARPLINE, TRANSPOSE]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize(
+    "script",
+    ['cat "$1" | "$0" report -', 'cat "$1" | "$0" report /dev/stdin', '"$0" report <(cat "$1")'],
+)
+def test_a_recording_may_come_through_a_pipe(script):
+    assert in_shell(script).stdout == output("report", TRANSPOSE)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("yes", "not a warpline recording"),
+        ('head -c 5000 "$1"', "cut short"),
+        ('cat "$1" "$1"', "more data follows"),
+        # Bytes 28 to 31 hold the number of pages.
+        ('{ head -c 28 "$1"; printf 9999; tail -c +33 "$1"; }', "limit of 1 GiB for a pipe"),
+    ],
+)
+def test_a_pipe_that_holds_no_whole_recording_is_refused(source, message):
+    done = in_shell(f'{source} | "$0" report -')
+    assert (done.returncode, message in done.stderr) == (1, True)
 
 
 def test_a_diff_with_no_kernel_in_common_states_no_noise():
@@ -284,6 +346,7 @@ def test_symbolize_gives_the_inline_chain_innermost_first(tmp_path, name):
     chains = [[(frame["file"], frame["line"]) for frame in one["frames"]] for one in entries]
     assert [(str(source), 1), (str(source), 3)] in chains
     assert f"inlined at {source}:3  Kernel" in output("symbolize", cubin)
+    assert in_shell(f'"$0" symbolize <(cat {cubin})').stdout == output("symbolize", cubin)
     output("symbolize", cubin, "-o", tmp_path / "a.json")
     assert json.loads((tmp_path / "a.json").read_text()) == entries
 
