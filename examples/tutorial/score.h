@@ -45,7 +45,7 @@ inline std::vector<float> MakeReadings(Layout layout) {
 inline bool AreRight(const std::vector<float>& scores) {
   for (int sensor = 0; sensor < kSensors; sensor += 1023) {
     double expected = 0;
-    for (int t = 0; t < kTimes; ++t) expected += std::log1p(std::pow(Reading(sensor, t), 2));
+    for (int t = 0; t < kTimes; ++t) expected += std::exp(-0.5 * std::pow(Reading(sensor, t), 2));
     if (!(std::abs(scores[sensor] - expected) <= 1e-5 * expected)) return false;
   }
   return true;

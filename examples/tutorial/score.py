@@ -17,13 +17,13 @@ extern "C" __global__ void score(const float* readings, float* scores, int senso
   float sum = 0;
   for (int t = 0; t < times; ++t) {
     const float x = readings[sensor * times + t];
-    sum += log(1.0 + x * x);
+    sum += exp(-0.5 * x * x);
   }
   scores[sensor] = sum;
 }
 """
 COALESCED = SLOW.replace("sensor * times + t", "t * sensors + sensor")
-SINGLE_PRECISION = COALESCED.replace("log(1.0 +", "logf(1.0f +")
+SINGLE_PRECISION = COALESCED.replace("exp(-0.5 *", "expf(-0.5f *")
 
 
 def measure(code: str, readings: cupy.ndarray, expected: cupy.ndarray) -> warpline.Profile:
@@ -44,7 +44,7 @@ def main() -> None:
     row_per_sensor = (cupy.arange(SENSORS * TIMES, dtype=cupy.int32) % 257).astype(cupy.float32)
     row_per_sensor = row_per_sensor.reshape(SENSORS, TIMES) / 64 - 2
     row_per_time = cupy.ascontiguousarray(row_per_sensor.T)
-    expected = cupy.log1p(row_per_sensor * row_per_sensor).sum(axis=1)
+    expected = cupy.exp(-0.5 * row_per_sensor * row_per_sensor).sum(axis=1)
 
     steps = [(SLOW, row_per_sensor), (COALESCED, row_per_time), (SINGLE_PRECISION, row_per_time)]
     profiles = [measure(code, readings, expected) for code, readings in steps]

@@ -1,4 +1,4 @@
-// The tutorial's slow kernel. Each thread scores one sensor by how far its readings are from zero.
+// The tutorial's slow kernel. Each thread scores one sensor by how near its readings are to zero.
 
 #include "score.h"
 
@@ -8,7 +8,7 @@ __global__ void Score(const float* readings, float* scores, int sensors, int tim
   float sum = 0;
   for (int t = 0; t < times; ++t) {
     const float x = readings[sensor * times + t];
-    sum += log(1.0 + x * x);
+    sum += exp(-0.5 * x * x);
   }
   scores[sensor] = sum;
 }

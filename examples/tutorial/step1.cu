@@ -8,7 +8,7 @@ __global__ void Score(const float* readings, float* scores, int sensors, int tim
   float sum = 0;
   for (int t = 0; t < times; ++t) {
     const float x = readings[t * sensors + sensor];
-    sum += log(1.0 + x * x);
+    sum += exp(-0.5 * x * x);
   }
   scores[sensor] = sum;
 }

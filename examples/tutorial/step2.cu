@@ -8,7 +8,7 @@ __global__ void Score(const float* readings, float* scores, int sensors, int tim
   float sum = 0;
   for (int t = 0; t < times; ++t) {
     const float x = readings[t * sensors + sensor];
-    sum += logf(1.0f + x * x);
+    sum += expf(-0.5f * x * x);
   }
   scores[sensor] = sum;
 }
