@@ -63,6 +63,9 @@ WARPLINE_EXPORT double ShareOfKernel(const Kernel& kernel, uint64_t ns);
 // The whole includes the kernels that AnalysisOptions::kernel leaves out.
 WARPLINE_EXPORT double ShareOfAllKernels(const Results& results, uint64_t ns);
 
+// The mean time of one launch. It is empty if the time or the number of launches is unknown.
+WARPLINE_EXPORT std::optional<double> TimePerLaunchNs(const Kernel& kernel);
+
 // The number of samples that the shares within a kernel rest on. It is less than Cost::samples only
 // if the kernel was sampled at several periods.
 WARPLINE_EXPORT uint64_t EffectiveSamples(const Kernel& kernel);

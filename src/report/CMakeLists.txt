@@ -20,6 +20,7 @@ warpline_part(report
     caller_phrases.cc
     fields.cc
     json_writer.cc
+    notes.cc
     numbers.cc
     phrases.cc
     recognize.cc
@@ -45,7 +46,9 @@ warpline_part(report
     text/count_table.cc
     text/diff_text.cc
     text/emulated.cc
+    text/hot_lines.cc
     text/hotspots.cc
+    text/kernel_table.cc
     text/line_labels.cc
     text/listing.cc
     text/text_view.cc

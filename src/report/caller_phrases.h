@@ -12,8 +12,8 @@ namespace warpline::report {
 
 inline constexpr std::string_view kApportionedMark = "≈";
 inline constexpr std::string_view kApportionedMeaning =
-    "apportioned: other callers launch the same kernel with the same shape, and its time is shared "
-    "out by their launches";
+    "a share of a kernel's time, which is split by launches because several callers launch it with "
+    "the same shape";
 
 // "model.py:41", or the function's name if it has no line.
 std::string FramePlace(const HostFrame& frame);
@@ -29,6 +29,9 @@ std::string HostLineName(const Results& results, const HostLine& line);
 
 // "Launched from model.py:41 (aten::copy_) 80%, model.py:50 20%." Empty if no caller is known.
 std::string CallersSentence(const Results& results, const Kernel& kernel);
+
+// The same in brief: "from model.py:41 and 1 more".
+std::string MainCallerText(const Results& results, const Kernel& kernel);
 
 }  // namespace warpline::report
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <map>
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "report/numbers.h"
 #include "report/selection.h"
@@ -13,6 +15,8 @@
 
 namespace warpline::report {
 namespace {
+
+constexpr double kNotablePart = 0.05;  // Of a kernel's time, for a remark.
 
 // "a", "a and b", or "a, b and c". `items` is not empty.
 std::string Enumerated(const std::vector<std::string>& items) {
@@ -64,7 +68,7 @@ std::string WallRemark(const Results& results) {
   if (results.processes.size() > 1) absl::StrAppend(&remark, " (", ProcessName(process), ")");
   absl::StrAppend(&remark, ". warpline took ", Duration(process.setup_ns), " to set up");
   // Wall time begins at the trigger, if collection waited for one.
-  if (process.setup_ns > process.wall_ns) remark += " (partly before that time)";
+  if (process.setup_ns > process.wall_ns) remark += ", partly before that wall time began";
   if (process.counting_windows == 0) return remark + ".";
   return absl::StrCat(remark, " and ", Duration(process.counting_ns), " to count ",
                       Counted(process.counting_windows, "launch", "launches"),
@@ -111,6 +115,14 @@ std::string ShapesRemark(const Kernel& kernel) {
 // empty.
 std::string LineNumbers(const Results& results, uint32_t file, std::optional<uint32_t> usual_file,
                         const std::set<uint32_t>& numbers) {
+  return absl::StrCat(
+      numbers.size() == 1 ? "line " : "lines ", NumbersText(numbers),
+      file == usual_file ? "" : " of " + std::string(BaseName(results.files[file].path)));
+}
+
+}  // namespace
+
+std::string NumbersText(const std::set<uint32_t>& numbers) {
   std::vector<std::string> runs;
   for (auto first = numbers.begin(); first != numbers.end();) {
     auto last = first;
@@ -118,12 +130,61 @@ std::string LineNumbers(const Results& results, uint32_t file, std::optional<uin
     runs.push_back(first == last ? absl::StrCat(*first) : absl::StrCat(*first, "–", *last));
     first = std::next(last);
   }
-  return absl::StrCat(
-      numbers.size() == 1 ? "line " : "lines ", Enumerated(runs),
-      file == usual_file ? "" : " of " + std::string(BaseName(results.files[file].path)));
+  return Enumerated(runs);
 }
 
-}  // namespace
+std::string KernelNumbersText(const std::set<uint32_t>& numbers) {
+  return (numbers.size() == 1 ? "Kernel " : "Each of kernels ") + NumbersText(numbers);
+}
+
+KernelCells CellsOf(const Results& results, const Kernel& kernel) {
+  const uint64_t ns = kernel.cost.time_ns;
+  const std::optional<double> per_launch = TimePerLaunchNs(kernel);
+  return {.time = KernelTime(kernel, ns),
+          .error = HasNotableTimeError(kernel) ? "±" + Percent(kernel.time_error.value_or(0)) : "",
+          .share = ns > 0 ? Percent(ShareOfAllKernels(results, ns)) : kUnknown,
+          .launches = kernel.launches ? Grouped(*kernel.launches) : kUnknown,
+          .per_launch = per_launch
+                            ? (IsEstimated(kernel) ? kEstimateMark : "") + Duration(*per_launch)
+                            : kUnknown};
+}
+
+std::string OtherKernelsText(const Results& results, size_t shown) {
+  const auto rest = std::span(results.kernels).subspan(shown);
+  if (rest.empty()) return "";
+  uint64_t ns = 0;
+  for (const Kernel& kernel : rest) ns += kernel.cost.time_ns;
+  const bool estimated =
+      std::ranges::any_of(rest, [](const Kernel& kernel) { return IsEstimated(kernel); });
+  const std::string time = absl::StrCat(": ", estimated ? kEstimateMark : "", Duration(ns), ", ",
+                                        Percent(ShareOfAllKernels(results, ns)));
+  return absl::StrCat(Counted(rest.size(), "more kernel"), ns > 0 ? time : "", ".");
+}
+
+std::vector<std::string> WholeKernelFigures(const Kernel& kernel) {
+  std::vector<std::string> waits;
+  for (const StallShare& waiting : Top(kernel.waiting, kLeadingWaits)) {
+    waits.push_back(waiting.words + " " + Percent(waiting.share));
+  }
+  std::vector<std::string> figures;
+  if (!waits.empty()) {
+    figures.push_back("waiting on " + absl::StrJoin(waits, ", "));
+    if (kernel.cost.samples < kFewSamples) {
+      figures.back() += " of " + Counted(kernel.cost.samples, "sample");
+    }
+  }
+  if (const double threads = ActiveThreads(kernel.cost).value_or(0); threads > 0) {
+    figures.push_back(absl::StrFormat("%.1f threads", threads));
+  }
+  if (const double coalesced = Coalescing(kernel.cost).value_or(0); coalesced > 0) {
+    figures.push_back(Percent(coalesced) + " coalesced");
+  }
+  if (const double conflicts = BankConflicts(kernel.cost).value_or(0);
+      conflicts >= kNotableConflicts) {
+    figures.push_back(Factor(conflicts) + " bank conflicts");
+  }
+  return figures;
+}
 
 std::string KernelTime(const Kernel& kernel, uint64_t ns) {
   if (!IsKnownTime(kernel, ns)) return kUnknown;
@@ -172,33 +233,49 @@ std::vector<std::string> RunRemarks(const Results& results) {
 }
 
 std::vector<std::string> KernelRemarks(const Results& results, const Kernel& kernel) {
-  constexpr double kNotable = 0.05;
-  constexpr double kNotableError = 0.1;
+  std::vector<std::string> remarks = TimeRemarks(results, kernel);
+  if (HasNotableTimeError(kernel)) {
+    remarks.insert(remarks.begin(), "Its time has a standard error of " +
+                                        Percent(kernel.time_error.value_or(0)) + ".");
+  }
+  std::ranges::move(DetailRemarks(results, kernel), std::back_inserter(remarks));
+  return remarks;
+}
+
+std::vector<std::string> TimeRemarks(const Results& results, const Kernel& kernel) {
   std::vector<std::string> remarks;
-  if (kernel.time_error && *kernel.time_error >= kNotableError && kernel.cost.time_ns > 0) {
-    remarks.push_back("Its time has a standard error of " + Percent(*kernel.time_error) + ".");
-  }
-  if (kernel.unbalanced && kernel.sm_utilization) {
-    remarks.push_back("SMs were busy for " + Percent(*kernel.sm_utilization) +
-                      " of its time although its grid could fill them, so lines show where the "
-                      "work is, not the critical path.");
-  }
   if (kernel.shared_gpu) {
     remarks.emplace_back(
         IsEstimated(kernel)
-            ? "Other streams held it up, so this is the time that it would take alone."
-            : "Its time may include waiting for SMs that other streams held.");
+            ? "Kernels of other streams delayed it. The time shown is what it would take alone."
+            : "Its time may include waiting for SMs that kernels of other streams were using.");
   }
-  if (kernel.grid_wait_share >= kNotable) {
-    remarks.push_back("It started early and waited for the grid ahead of it for " +
-                      Percent(kernel.grid_wait_share) + " of its stay, which its time leaves out.");
+  if (kernel.grid_wait_share >= kNotablePart) {
+    remarks.push_back("It was launched early, and spent " + Percent(kernel.grid_wait_share) +
+                      " of its stay on the GPU waiting for the kernel before it. The time shown "
+                      "leaves that out.");
+  }
+  const std::vector<uint64_t>& times = kernel.time_ns_by_process;
+  const auto imbalance = ImbalanceOf(results, times);
+  if (imbalance && imbalance->most_over_mean >= 1 + kNotablePart) {
+    remarks.push_back(ImbalanceRemark(results, *imbalance, times, IsEstimated(kernel)));
+  }
+  return remarks;
+}
+
+std::vector<std::string> DetailRemarks(const Results& results, const Kernel& kernel) {
+  std::vector<std::string> remarks;
+  if (kernel.unbalanced && kernel.sm_utilization) {
+    remarks.push_back("SMs were busy for only " + Percent(*kernel.sm_utilization) +
+                      " of its time, although its grid could fill them. Its lines show where the "
+                      "work is, which may not be what the slowest blocks wait for.");
   }
   if (kernel.available_sms) {
-    remarks.push_back("It ran in a green context, and is judged against those " +
+    remarks.push_back("It ran in a green context, and is judged against that context's " +
                       Counted(*kernel.available_sms, "SM") + ".");
   }
   if (!kernel.shapes.empty() && kernel.cost.time_ns > 0 &&
-      ShareOfKernel(kernel, kernel.shapes.front().time_ns) < 1 - kNotable &&
+      ShareOfKernel(kernel, kernel.shapes.front().time_ns) < 1 - kNotablePart &&
       kernel.shapes.size() > 1) {
     remarks.push_back(ShapesRemark(kernel));
   }
@@ -209,19 +286,14 @@ std::vector<std::string> KernelRemarks(const Results& results, const Kernel& ker
   }
   if (kernel.counts_used_device_data && kernel.launches != 1) {
     remarks.emplace_back(
-        "Its counts rest on device data that was read once, and other launches may see other "
-        "data.");
+        "Its counts depend on device data that was read once. Other launches may have other data, "
+        "and so other counts.");
   }
   // Where all counts are emulated, the legend says so once.
   if (kernel.counts_source == CountsSource::kEmulated &&
       std::ranges::count(results.kernels, std::optional(CountsSource::kHardware),
                          &Kernel::counts_source) > 0) {
     remarks.emplace_back("Its counts are emulated, not the hardware's.");
-  }
-  const std::vector<uint64_t>& times = kernel.time_ns_by_process;
-  const auto imbalance = ImbalanceOf(results, times);
-  if (imbalance && imbalance->most_over_mean >= 1 + kNotable) {
-    remarks.push_back(ImbalanceRemark(results, *imbalance, times, IsEstimated(kernel)));
   }
   return remarks;
 }
@@ -294,10 +366,12 @@ std::vector<std::string> DependenceRemarks(const Results& results, const Kernel&
   remarks.reserve(order.size());
   for (const Group& group : order) {
     const auto& [text, file] = group;
-    remarks.push_back(absl::StrCat(
-        "Counts of ",
-        file ? LineNumbers(results, *file, usual_file, numbers[group]) : "code without a line",
-        " depend on ", std::string(text), "."));
+    const std::string counts =
+        file         ? "Counts of " + LineNumbers(results, *file, usual_file, numbers[group])
+        : usual_file ? "Counts of code without a line"
+                     : "Some of its counts";
+    remarks.push_back(
+        absl::StrCat(counts, " are unknown: they depend on ", std::string(text), "."));
   }
   return remarks;
 }
@@ -356,6 +430,12 @@ std::string FindingText(const Results& results, const Kernel& kernel, const Find
   if (finding.other_lines.empty()) return finding.message;
   const std::string others = LinesText(results, kernel, finding.other_lines);
   return others.empty() ? finding.message : finding.message + " The fix includes " + others + ".";
+}
+
+std::string FindingAndWorthText(const Results& results, const Kernel& kernel,
+                                const Finding& finding) {
+  return FindingText(results, kernel, finding) + (finding.has_estimate ? " " : "") +
+         WorthText(finding);
 }
 
 }  // namespace warpline::report

@@ -21,8 +21,8 @@ namespace warpline::report {
 // The text of machine instructions: by cubin and mangled function name, then by offset.
 using Disassembly = std::map<std::pair<uint64_t, std::string>, std::map<uint32_t, std::string>>;
 
-// The kernels by falling time, each with its verdict, its hottest lines and its findings. Or, as
-// `options.by` says, the host lines or the ranges.
+// A table of the kernels by falling time, then the hottest lines and the findings of those that
+// have any. Or, as `options.by` says, the host lines or the ranges.
 void WriteHotspots(std::ostream& out, const Results& results, const ReportOptions& options);
 
 // Each kernel's source, with the figures in its margin. Given `sass`, instructions follow their

@@ -44,8 +44,8 @@ std::string Sentence(const std::string& lead, std::vector<std::string> phrases) 
 std::string CachePhrase(const char* cache, std::optional<double> asked,
                         std::optional<double> reuse) {
   if (!asked || *asked == 0) return "";
-  return absl::StrCat(cache, " is asked for ", Scaled(*asked, "B/s"),
-                      reuse ? ", and passes on " + Percent(1 - *reuse) : "");
+  return absl::StrCat(cache, " gets requests for ", Scaled(*asked, "B/s"),
+                      reuse ? ", of which " + Percent(1 - *reuse) + " miss" : "");
 }
 
 std::string FootprintSentence(const Results& results, const Kernel& kernel) {
@@ -76,8 +76,8 @@ std::string RooflineSentence(const Traffic& traffic) {
   };
   return absl::StrCat(
       rate, ", or ", figure(*traffic.flops_per_byte),
-      " FLOP for each byte of device memory. The roofline's ridge is at ",
-      figure(*traffic.ridge_flops_per_byte), ", so its roof is ",
+      " FLOP for each byte of device memory. The GPU's own balance is ",
+      figure(*traffic.ridge_flops_per_byte), " FLOP a byte, so on a roofline its limit is ",
       traffic.flops_per_byte < traffic.ridge_flops_per_byte ? "bandwidth." : "arithmetic.");
 }
 

@@ -17,6 +17,36 @@ namespace warpline::report {
 // With fewer samples than this, a kernel's shares can be off by three points, and reports say so.
 inline constexpr uint64_t kFewSamples = 1000;
 
+// Bank conflicts below this ratio to the ideal are shown as none.
+inline constexpr double kNotableConflicts = 1.05;
+
+inline constexpr size_t kDefaultFindings = 3;  // For each kernel.
+inline constexpr size_t kLeadingCallers = 5;   // Shown beside the kernels, if CallersSayMore.
+
+// A row of the table of kernels that opens a report.
+struct ShownKernel {
+  const Kernel* kernel = nullptr;
+  uint32_t number = 0;       // From 1.
+  bool has_section = false;  // Whether its details follow the table.
+};
+
+// The `top` kernels, or ten if `top` is 0. A kernel has a section if there is something to say: it
+// has a finding, or lines that matter, or much of the time.
+std::vector<ShownKernel> HotspotKernels(const Results& results, size_t top);
+
+// The `top` kernels, or all if `top` is 0, each with a section.
+std::vector<ShownKernel> KernelsWithSections(const Results& results, size_t top);
+
+// Whether most of the time is in kernels without lines, so that the host's lines say more.
+bool CallersSayMore(const Results& results);
+
+// Whether the kernel's time has a standard error of a tenth or more.
+bool HasNotableTimeError(const Kernel& kernel);
+
+// For each of Kernel::lines, whether a listing must show it. The others, which it may fold, each
+// have under 0.5% of the kernel's time, and together at most a tenth of it.
+std::vector<bool> LinesToList(const Kernel& kernel);
+
 // The `top` lines that caused the most time, or all if `top` is 0, in the order of Kernel::lines.
 std::vector<uint32_t> TopLines(const Kernel& kernel, size_t top);
 

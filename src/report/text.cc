@@ -133,6 +133,12 @@ std::string ClipStart(std::string_view text, size_t width) {
   return kEllipsis + std::string(text);
 }
 
+std::string ClipMiddle(std::string_view text, size_t width) {
+  if (Width(text) <= width) return std::string(text);
+  const std::string_view head = Head(text, width / 2);
+  return std::string(head) + ClipStart(text.substr(head.size()), width - Width(head));
+}
+
 std::string Wrap(std::string_view lead, std::string_view text, size_t width) {
   const size_t indent = std::min(Width(lead), width / 2);
   std::string out(lead);

@@ -27,6 +27,8 @@ std::string AlignRight(std::string_view text, size_t width);
 // Cut to at most `width` columns, with an ellipsis in place of the end, or of the start.
 std::string Clip(std::string_view text, size_t width);
 std::string ClipStart(std::string_view text, size_t width);
+// The same with the ellipsis in the middle, for names whose ends tell them apart.
+std::string ClipMiddle(std::string_view text, size_t width);
 
 // `text` broken at spaces into lines of at most `width` columns, each ended by a newline. The
 // first starts with `lead`, and the others with as many spaces.

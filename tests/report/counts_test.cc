@@ -23,7 +23,7 @@ TEST(UnknownCounts, AreDashesAndSayOnceWhatTheyDependOn) {
     EXPECT_THAT(RowWith(text, "out[i]"), HasSubstr("– – "));
     EXPECT_THAT(RowWith(text, "in[index"), HasSubstr("32.0 12% "));
     EXPECT_EQ(RowWith(text, "depend"),
-              "Counts of lines 13 and 50 depend on the data loaded on line 11.");
+              "Counts of lines 13 and 50 are unknown: they depend on the data loaded on line 11.");
     EXPECT_EQ(text.find("depend"), text.rfind("depend"));
   }
 }

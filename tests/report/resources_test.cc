@@ -32,12 +32,13 @@ TEST(Traffic, SaysWhereItsFiguresComeFrom) {
   EXPECT_THAT(HotspotsOf(results),
               HasSubstr("Modelled: device memory moves 2.50 TB/s, 75% of its peak."));
   kernel.traffic.source = TrafficSource::kHardware;
-  EXPECT_THAT(TrafficSentences(results, kernel),
-              ElementsAre("Measured: L2 is asked for 5.00 TB/s, and passes on 50%; device memory "
-                          "moves 2.50 TB/s, 75% of its peak.",
-                          "A launch touches 250 MB.", "Use of the pipes: issue 20%.",
-                          "It computes 5.00 TFLOP/s, or 2 FLOP for each byte of device memory. The "
-                          "roofline's ridge is at 20, so its roof is bandwidth."));
+  EXPECT_THAT(
+      TrafficSentences(results, kernel),
+      ElementsAre("Measured: L2 gets requests for 5.00 TB/s, of which 50% miss; device memory "
+                  "moves 2.50 TB/s, 75% of its peak.",
+                  "A launch touches 250 MB.", "Use of the pipes: issue 20%.",
+                  "It computes 5.00 TFLOP/s, or 2 FLOP for each byte of device memory. The "
+                  "GPU's own balance is 20 FLOP a byte, so on a roofline its limit is bandwidth."));
 }
 
 TEST(Traffic, ThatTheModelCannotTellNamesTheOptionThatMeasuresIt) {

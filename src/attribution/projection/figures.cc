@@ -127,6 +127,12 @@ double ShareOfKernel(const Kernel& kernel, uint64_t ns) {
   return RatioOrZero(ns, kernel.cost.time_ns);
 }
 
+std::optional<double> TimePerLaunchNs(const Kernel& kernel) {
+  const uint64_t launches = kernel.launches.value_or(0);
+  if (launches == 0 || kernel.cost.time_ns == 0) return std::nullopt;
+  return RatioOrZero(kernel.cost.time_ns, launches);
+}
+
 double ShareOfAllKernels(const Results& results, uint64_t ns) {
   return RatioOrZero(ns, results.time_ns + results.filtered_out_ns);
 }

@@ -82,7 +82,7 @@ void WriteHostLine(TextView& view, const HostLine& line) {
                              view.Painted(name, Style::kBold), user_fits ? user : ""));
   if (!user_fits) write_detail(user.substr(2), Style::kPlain);
   if (has_user)
-    view.Explain("←", "the innermost line of your own code that leads to a package's line");
+    view.Explain("←", "the line of your own code that led to this line of an installed package");
   if (line.frame) write_detail(FrameText(results.host_frames[*line.frame]), Style::kPlain);
   // The kernels are also those of the lines that it calls.
   const std::string kernels =
@@ -179,7 +179,12 @@ void WriteRanges(TextView& view, size_t top) {
   if (results.ranges.size() > top)
     view.WriteParagraph("… ",
                         Counted(results.ranges.size() - top, "more range") + ". --top shows them.");
-  view.Explain("own", "the time that is not in a range within this one");
+  view.Explain("own", "a range's time, without that of the ranges inside it");
+}
+
+void WriteRanking(TextView& view, RankBy by, size_t top) {
+  constexpr size_t kDefaultRows = 20;
+  (by == RankBy::kCaller ? WriteHostLines : WriteRanges)(view, top == 0 ? kDefaultRows : top);
 }
 
 void WriteHostListing(TextView& view) {
@@ -197,7 +202,8 @@ void WriteHostListing(TextView& view) {
   view.WriteRow(view.Painted("The host lines that launch them", Style::kBold));
   for (const std::string& path : paths) WriteHostFile(view, path, by_path[path]);
   view.Explain("total", "the GPU time of all that a host line launches, also through other lines");
-  view.Explain("own", "the part of that which no other listed line launches for it");
+  view.Explain("own",
+               "the part of the total that the line launches itself, or through a framework");
 }
 
 }  // namespace warpline::report

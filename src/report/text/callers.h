@@ -13,6 +13,9 @@ namespace warpline::report {
 void WriteHostLines(TextView& view, size_t top);
 void WriteRanges(TextView& view, size_t top);
 
+// One of the two, as `by` says. With a `top` of 0, it shows twenty.
+void WriteRanking(TextView& view, RankBy by, size_t top);
+
 // The calling lines file by file, with the margin of a kernel's listing.
 void WriteHostListing(TextView& view);
 

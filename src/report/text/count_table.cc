@@ -39,7 +39,7 @@ void WriteCountTable(TextView& view, const Kernel& kernel, std::span<const Line*
       view.WriteParagraph("    ↳ ", PatternText(pattern), Style::kAccent);
     }
   }
-  if (conflicts) view.Explain("conflicts", "passes through shared memory, against the ideal");
+  view.ExplainCounts("coalesced", conflicts ? "conflicts" : "");
 }
 
 }  // namespace

@@ -1,117 +1,40 @@
 #include <algorithm>
-#include <cmath>
 
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
-#include "report/numbers.h"
-#include "report/phrases.h"
+#include "report/notes.h"
 #include "report/report.h"
 #include "report/resource_phrases.h"
 #include "report/selection.h"
 #include "report/text/callers.h"
-#include "report/text/count_table.h"
-#include "report/text/line_labels.h"
+#include "report/text/hot_lines.h"
+#include "report/text/kernel_table.h"
 #include "report/text/text_view.h"
 
 namespace warpline::report {
 namespace {
 
-constexpr size_t kDefaultKernels = 10;
-constexpr size_t kDefaultLines = 6;
-constexpr size_t kDefaultFindings = 3;
-constexpr size_t kDefaultCallers = 20;
-constexpr size_t kLeadingCallers = 5;
-constexpr double kLeastShare = 0.01;  // Of its kernel, for a line to be shown by default.
-
-// The hottest lines of one kernel.
-class HotspotTable {
- public:
-  HotspotTable(TextView& view, const Kernel& kernel, size_t top)
-      : view_(view), kernel_(kernel), conflicts_(HasBankConflicts(kernel)) {
-    for (const uint32_t index : LinesByCausedTime(kernel)) {
-      const Line& line = kernel.lines[index];
-      const bool wanted =
-          top == 0 ? rows_.size() < kDefaultLines && Share(line.cost.caused_ns) >= kLeastShare
-                   : rows_.size() < top;
-      if (wanted || rows_.empty()) {
-        rows_.push_back(index);
-      } else if (line.cost.caused_ns > 0) {
-        ++other_lines_;
-        other_ns_ += line.cost.caused_ns;
-      }
+void WriteKernels(TextView& view, size_t top) {
+  const Results& results = view.results();
+  const std::vector<ShownKernel> kernels = HotspotKernels(results, top);
+  const size_t most_findings = std::max(top, kDefaultFindings);
+  const KernelNotes notes(results, kernels, most_findings);
+  WriteKernelTable(view, kernels);
+  if (CallersSayMore(results)) WriteHostLines(view, kLeadingCallers);
+  for (const ShownKernel& shown : kernels) {
+    if (!shown.has_section) continue;
+    const Kernel& kernel = *shown.kernel;
+    view.WriteKernelHeading(shown);
+    if (HasLines(kernel)) {
+      WriteHotLines(view, kernel, top);
+    } else {
+      view.WriteKernelWhole(kernel);
     }
-  }
-
-  void Write() {
-    const Results& results = view_.results();
-    const std::string titles =
-        absl::StrCat("  ", AlignRight(results.blame ? "caused" : "time", kTimeWidth), "      %  ",
-                     AlignLeft("waiting on", kWaitingWidth - 2), "threads  coalesced",
-                     conflicts_ ? "  conflicts  " : "  ");
-    const size_t room = view_.width() - Width(titles);
-    std::vector<const Line*> lines;
-    lines.reserve(rows_.size());
-    for (const uint32_t index : rows_) lines.push_back(&kernel_.lines[index]);
-    const LineLabels labels(view_, lines);
-    view_.WriteRow(view_.Painted(titles + ClipStart(labels.FileName(), room), Style::kDim));
-    for (const uint32_t index : rows_) {
-      view_.WriteRow(Figures(index) + Clip(labels.Of(kernel_.lines[index]), room));
+    if (const std::string traffic = TrafficSummary(kernel); !traffic.empty()) {
+      view.WriteParagraph("  ", traffic);
     }
-    if (other_lines_ > 0) {
-      view_.WriteRow(view_.Painted(
-          absl::StrCat("  ", AlignRight(KernelTime(kernel_, other_ns_), kTimeWidth),
-                       ShareCell(other_ns_), "  in ", Counted(other_lines_, "other line")),
-          Style::kDim));
-    }
-    if (results.blame) {
-      view_.Explain("caused",
-                    "a line's time, with each wait moved to the line that was waited for");
-    }
-    if (conflicts_) view_.Explain("conflicts", "passes through shared memory, against the ideal");
+    view.WriteFindings(shown, most_findings);
+    view.WriteKernelNotes(kernel, notes.InSection(shown));
   }
-
- private:
-  double Share(uint64_t ns) const { return ShareOfKernel(kernel_, ns); }
-
-  std::string ShareCell(uint64_t ns) {
-    const double share = Share(ns);
-    const uint64_t samples = EffectiveSamples(kernel_);
-    if (samples == 0 || ns == 0) return AlignRight(samples == 0 ? kUnknown : kZero, 7);
-    if (samples >= kFewSamples) {
-      return AlignRight(share < 0.0005 ? "<0.1" : absl::StrFormat("%.1f", 100 * share), 7);
-    }
-    view_.Explain("±",
-                  "few samples: the 95% margin. A longer run or a smaller --period narrows it");
-    const double margin = std::ceil(100 * ShareMargin(share, samples));
-    return AlignRight(absl::StrFormat("%.0f±%.0f", 100 * share, margin), 7);
-  }
-
-  std::string Figures(uint32_t index) {
-    const Line& line = kernel_.lines[index];
-    const double samples = SamplesBehind(kernel_, line.cost.caused_ns);
-    return absl::StrCat(
-        "  ", view_.TimeCell(kernel_, line.cost.caused_ns), ShareCell(line.cost.caused_ns), "  ",
-        line.hidden ? view_.FreeCell() : view_.WaitingCell(kernel_, line.caused_waiting, samples),
-        view_.ThreadsCell(line.cost, 5), view_.CoalescedCell(line.cost, 11),
-        conflicts_ ? view_.ConflictsCell(line.cost, 11) : "", "  ");
-  }
-
-  TextView& view_;
-  const Kernel& kernel_;
-  const bool conflicts_;
-  std::vector<uint32_t> rows_;
-  size_t other_lines_ = 0;
-  uint64_t other_ns_ = 0;
-};
-
-// Where most of the time is in kernels without lines, the host's lines say more than they do.
-bool LeadsWithCallers(const Results& results) {
-  uint64_t lineless_ns = 0;
-  for (const Kernel& kernel : results.kernels) {
-    if (!HasLines(kernel) && !kernel.callers.empty()) lineless_ns += kernel.cost.time_ns;
-  }
-  return results.kernels.size() > 1 && !results.host_lines.empty() &&
-         lineless_ns > results.time_ns / 2;
+  view.WriteListedNotes(notes);
 }
 
 }  // namespace
@@ -119,27 +42,12 @@ bool LeadsWithCallers(const Results& results) {
 void WriteHotspots(std::ostream& out, const Results& results, const ReportOptions& options) {
   TextView view(out, results, options);
   view.WriteHeader();
-  if (options.by != RankBy::kKernel) {
-    const size_t top = options.top == 0 ? kDefaultCallers : options.top;
-    options.by == RankBy::kCaller ? WriteHostLines(view, top) : WriteRanges(view, top);
-    return view.WriteFooter(results.kernels.size());
+  if (options.by == RankBy::kKernel) {
+    WriteKernels(view, options.top);
+  } else {
+    WriteRanking(view, options.by, options.top);
   }
-  if (LeadsWithCallers(results)) WriteHostLines(view, kLeadingCallers);
-  const auto kernels = Top(results.kernels, options.top == 0 ? kDefaultKernels : options.top);
-  for (const Kernel& kernel : kernels) {
-    view.WriteKernelHeading(kernel);
-    if (HasLines(kernel) && HasOnlyCounts(kernel)) {
-      WriteBusiestLines(view, kernel, options.top == 0 ? kDefaultLines : options.top);
-    } else if (HasLines(kernel)) {
-      HotspotTable(view, kernel, options.top).Write();
-    } else {
-      view.WriteKernelWhole(kernel);
-    }
-    if (const std::string traffic = TrafficSummary(kernel); !traffic.empty())
-      view.WriteParagraph("  ", traffic);
-    view.WriteKernelNotes(kernel, std::max(options.top, kDefaultFindings));
-  }
-  view.WriteFooter(kernels.size());
+  view.WriteFooter();
 }
 
 }  // namespace warpline::report

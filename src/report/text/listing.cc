@@ -11,12 +11,13 @@
 #include "report/resource_phrases.h"
 #include "report/selection.h"
 #include "report/text/callers.h"
+#include "report/text/kernel_table.h"
 #include "report/text/text_view.h"
 
 namespace warpline::report {
 namespace {
 
-constexpr double kHotShare = 0.005;  // Of its kernel, for a line never to be folded.
+constexpr double kNotableWait = 0.005;  // Of its kernel, for a wait to be pointed out.
 constexpr uint32_t kContextLines = 4;
 constexpr uint32_t kLeastFold = 4;  // A shorter stretch is shown instead.
 constexpr size_t kRowsForALine = 4;
@@ -34,6 +35,7 @@ class KernelListing {
         sass_(sass),
         conflicts_(HasBankConflicts(kernel)),
         only_counts_(HasOnlyCounts(kernel)),
+        listed_(LinesToList(kernel)),
         instructions_(kernel.lines.size()) {
     for (const Finding& finding : kernel.findings) {
       if (finding.line) flagged_.insert(*finding.line);
@@ -72,13 +74,10 @@ class KernelListing {
  private:
   void ExplainColumns() {
     if (results_.blame && !only_counts_) {
-      view_.Explain("spent", "the time that warps spent at a line");
-      view_.Explain("caused", "the same, with each wait moved to the line that was waited for");
+      view_.Explain("spent", "the time that warps spent at a line, running it or waiting there");
+      view_.Explain("caused", kCausedMeaning);
     }
-    view_.Explain("threads", "active threads a warp, of 32");
-    view_.Explain("coal.", "coalescing: the global memory sectors needed, against those touched");
-    if (conflicts_) view_.Explain("banks", "passes through shared memory, against the ideal");
-    view_.Explain(absl::StrCat(kZero, " ", kUnknown), "none, and unknown");
+    view_.ExplainCounts("coal.", conflicts_ ? "banks" : "");
   }
 
   bool HasTime(uint32_t index) const {
@@ -87,10 +86,9 @@ class KernelListing {
   }
 
   bool IsHot(uint32_t index) const {
-    const Cost& cost = kernel_.lines[index].cost;
     // Without samples, counts are all that there is to show.
     return sass_ != nullptr || kernel_.cost.samples == 0 || flagged_.contains(index) ||
-           ShareOfKernel(kernel_, std::max(cost.time_ns, cost.caused_ns)) >= kHotShare;
+           listed_[index];
   }
 
   // Ranges of line numbers to show, each with its end.
@@ -206,7 +204,7 @@ class KernelListing {
     std::vector<std::string> names;
     for (const Wait& wait : Top(line.waits_for, 2)) {
       if (Fraction(wait.time_ns, line.cost.time_ns) < 0.2 ||
-          ShareOfKernel(kernel_, wait.time_ns) < kHotShare) {
+          ShareOfKernel(kernel_, wait.time_ns) < kNotableWait) {
         break;
       }
       const Line& other = kernel_.lines[wait.producer];
@@ -264,6 +262,7 @@ class KernelListing {
   const Disassembly* const sass_;
   const bool conflicts_;
   const bool only_counts_;
+  const std::vector<bool> listed_;
   std::vector<std::vector<const Instruction*>> instructions_;  // By line; empty without `sass_`.
   std::set<uint32_t> flagged_;                                 // Lines that have a finding.
   size_t margin_ = 0;
@@ -283,17 +282,22 @@ void WriteListing(std::ostream& out, const Results& results, const ReportOptions
                   const Disassembly* sass) {
   TextView view(out, results, options);
   view.WriteHeader();
-  const auto kernels = Top(results.kernels, options.top);
-  for (const Kernel& kernel : kernels) {
-    view.WriteKernelHeading(kernel);
+  const std::vector<ShownKernel> kernels = KernelsWithSections(results, options.top);
+  const KernelNotes notes(results, kernels, /*most_dependences=*/0);
+  WriteKernelTable(view, kernels);
+  for (const ShownKernel& shown : kernels) {
+    const Kernel& kernel = *shown.kernel;
+    view.WriteKernelHeading(shown);
     WriteKernelFacts(view, kernel);
     const bool listed = HasLines(kernel) || (sass != nullptr && !kernel.instructions.empty());
     if (!listed) view.WriteKernelWhole(kernel);
-    view.WriteKernelNotes(kernel, 0);
+    view.WriteFindings(shown, 0);
+    view.WriteKernelNotes(kernel, notes.InSection(shown));
     if (listed) KernelListing(view, kernel, sass).Write();
   }
   WriteHostListing(view);
-  view.WriteFooter(kernels.size());
+  view.WriteListedNotes(notes);
+  view.WriteFooter();
 }
 
 }  // namespace warpline::report

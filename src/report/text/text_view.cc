@@ -16,7 +16,6 @@ namespace warpline::report {
 namespace {
 
 constexpr size_t kLeastWidth = 80;
-constexpr double kNotableConflicts = 1.05;
 // With fewer, a share of a line's samples says little more than which reason leads.
 constexpr double kSamplesForStallShare = 20;
 
@@ -43,104 +42,70 @@ void TextView::WriteHeader() {
   for (const std::string& remark : RunRemarks(results_)) WriteParagraph("", remark, Style::kDim);
 }
 
-void TextView::WriteKernelHeading(const Kernel& kernel) {
-  const bool timed = kernel.cost.time_ns > 0;
-  const std::string figures = absl::StrCat(
-      KernelTime(kernel, kernel.cost.time_ns), "  ",
-      timed ? Percent(ShareOfAllKernels(results_, kernel.cost.time_ns)) : kUnknown, "   ",
-      kernel.launches ? Counted(*kernel.launches, "launch", "launches") : "launches unknown",
-      "   ");
-  const std::string verdict = Clip(Printable(kernel.verdict.summary), width_ - Width(figures) - 3);
+void TextView::WriteKernelHeading(const ShownKernel& shown) {
+  const Kernel& kernel = *shown.kernel;
+  const std::string lead = absl::StrCat(shown.number, ". ");
   const std::string name = Printable(kernel.short_name);
+  const std::string time = KernelTime(kernel, kernel.cost.time_ns) + "   ";
+  const std::string verdict = Clip(Printable(kernel.verdict.summary), width_ - Width(time) - 3);
   WriteRow("");
-  const bool fits = Width(name) + 3 + Width(figures) + Width(verdict) <= width_;
-  if (!fits) WriteParagraph("", name, Style::kBold);
-  WriteRow((fits ? Painted(name, Style::kBold) + "   " : "  ") + figures +
+  const bool fits = Width(lead + name) + 3 + Width(time) + Width(verdict) <= width_;
+  if (!fits) WriteParagraph(lead, name, Style::kBold);
+  WriteRow((fits ? lead + Painted(name, Style::kBold) + "   " : "  ") + time +
            Painted(verdict, Style::kAccent));
-  if (IsEstimated(kernel) && timed) Explain(kEstimateMark, kEstimateMeaning);
 }
 
 void TextView::WriteKernelWhole(const Kernel& kernel) {
-  std::vector<std::string> parts;
-  for (const StallShare& waiting : Top(kernel.waiting, 3)) {
+  for (const StallShare& waiting : Top(kernel.waiting, kLeadingWaits)) {
     reason_by_words_.emplace(waiting.words, waiting.reason);
-    parts.push_back(waiting.words + " " + Percent(waiting.share));
   }
-  std::vector<std::string> figures;
-  if (!parts.empty()) {
-    figures.push_back("waiting on " + absl::StrJoin(parts, ", "));
-    if (kernel.cost.samples < kFewSamples) {
-      figures.back() += " of " + Counted(kernel.cost.samples, "sample");
-    }
-  }
-  if (const double threads = ActiveThreads(kernel.cost).value_or(0); threads > 0) {
-    figures.push_back(absl::StrFormat("%.1f threads", threads));
-  }
-  if (const double coalesced = Coalescing(kernel.cost).value_or(0); coalesced > 0) {
-    figures.push_back(Percent(coalesced) + " coalesced");
-  }
-  if (const double conflicts = BankConflicts(kernel.cost).value_or(0);
-      conflicts >= kNotableConflicts) {
-    figures.push_back(Factor(conflicts) + " bank conflicts");
-  }
+  const std::vector<std::string> figures = WholeKernelFigures(kernel);
   if (!figures.empty()) WriteParagraph("  ", absl::StrJoin(figures, " · "));
 }
 
-void TextView::WriteFinding(const Kernel& kernel, const Finding& finding) {
-  const std::string place =
-      finding.line ? LineName(results_, kernel.lines[*finding.line]) + " " : "";
-  WriteParagraph("  ▸ ", place + FindingText(results_, kernel, finding) + " " + WorthText(finding),
-                 Style::kWarm);
-  if (!finding.fix.empty()) WriteParagraph("    ", finding.fix);
+void TextView::WriteFindings(const ShownKernel& shown, size_t most) {
+  const Kernel& kernel = *shown.kernel;
+  const std::span<const Finding> findings = Top(kernel.findings, most);
+  for (const Finding& finding : findings) {
+    const std::string place =
+        finding.line ? LineName(results_, kernel.lines[*finding.line]) + " " : "";
+    std::string text = place + FindingAndWorthText(results_, kernel, finding);
+    const auto [first, is_new] = kernel_by_fix_.emplace(finding.fix, shown.number);
+    if (!finding.fix.empty() && !is_new) {
+      absl::StrAppend(
+          &text, " The fix is the same as ",
+          first->second == shown.number ? "above" : absl::StrCat("for kernel ", first->second),
+          ".");
+    }
+    WriteParagraph("  ▸ ", text, Style::kWarm);
+    if (!finding.fix.empty() && is_new) WriteParagraph("    ", finding.fix);
+  }
+  if (const size_t rest = kernel.findings.size() - findings.size(); rest > 0) {
+    WriteParagraph("  … ", Counted(rest, "more finding") + ", which `warpline annotate` lists.",
+                   Style::kDim);
+  }
 }
 
-void TextView::WriteLack(const Kernel& kernel, const std::string& what, const std::string& why) {
-  if (why.empty()) return;
-  const auto [first, is_new] = first_to_lack_.emplace(what + why, &kernel);
-  const std::string earlier = Clip(Printable(first->second->short_name), width_ / 2);
-  WriteParagraph("  ", is_new ? what + ": " + why : what + ", as for " + earlier + ".",
-                 Style::kDim);
-}
-
-void TextView::WriteKernelNotes(const Kernel& kernel, size_t most) {
-  for (const Finding& finding : Top(kernel.findings, most)) WriteFinding(kernel, finding);
+void TextView::WriteKernelNotes(const Kernel& kernel, const std::vector<std::string>& notes) {
   for (const std::string& role : RoleSentences(results_, kernel)) WriteParagraph("  ", role);
   if (const std::string callers = CallersSentence(results_, kernel); !callers.empty()) {
     WriteParagraph("  ", callers);
     if (callers.find(kApportionedMark) != std::string::npos)
       Explain(kApportionedMark, kApportionedMeaning);
   }
-  const std::vector<std::string> dependences = DependenceRemarks(results_, kernel);
-  const std::span<const std::string> shown = Top(dependences, most);
-  for (const std::string& remark : shown) WriteParagraph("  ", remark, Style::kDim);
-  if (shown.size() < dependences.size()) {
-    WriteParagraph("  ", "`warpline annotate` says what the other unknown counts depend on.",
-                   Style::kDim);
-  }
-  if (kernel.counts_source == CountsSource::kEmulated) {
-    Explain("counts",
-            "emulated from some of the blocks; `warpline run --rerun` takes the hardware's");
-  }
-  for (const std::string& remark : KernelRemarks(results_, kernel)) {
-    WriteParagraph("  ", remark, Style::kDim);
-  }
-  WriteLack(kernel, LackOfLines(kernel), kernel.why_no_lines);
-  WriteLack(kernel, "Not counted", kernel.why_uncounted);
+  for (const std::string& note : notes) WriteParagraph("  ", note, Style::kDim);
+  ExplainCountsSource(kernel);
 }
 
-void TextView::WriteFooter(size_t shown) {
-  const auto rest = std::span(results_.kernels).subspan(shown);
-  if (!rest.empty()) {
-    uint64_t ns = 0;
-    for (const Kernel& kernel : rest) ns += kernel.cost.time_ns;
-    const bool estimated = std::any_of(rest.begin(), rest.end(),
-                                       [](const Kernel& kernel) { return IsEstimated(kernel); });
-    const std::string time = absl::StrCat(": ", estimated ? kEstimateMark : "", Duration(ns), ", ",
-                                          Percent(ShareOfAllKernels(results_, ns)));
-    WriteRow("");
-    WriteParagraph("… ", absl::StrCat(Counted(rest.size(), "more kernel"), ns > 0 ? time : "",
-                                      ". --top or --kernel shows them."));
+void TextView::WriteListedNotes(const KernelNotes& notes) {
+  if (!notes.listed().empty()) WriteRow("");
+  for (const KernelNotes::Listed& note : notes.listed()) {
+    WriteParagraph("", KernelNumbersText(note.numbers) + ":");
+    WriteParagraph("  ", note.text, Style::kDim);
   }
+}
+
+void TextView::WriteFooter() {
   if (!results_.warnings.empty()) WriteRow("");
   for (const bool notes : {false, true}) {
     for (const Warning& warning : results_.warnings) {
@@ -149,19 +114,42 @@ void TextView::WriteFooter(size_t shown) {
                      notes ? Style::kDim : Style::kWarm);
     }
   }
-  WriteLegend();
-}
-
-void TextView::WriteLegend() {
-  std::vector<std::string> names;
-  for (const auto& [words, reason] : reason_by_words_) {
-    if (words != reason) names.push_back(words + " = " + reason);
-  }
-  if (!names.empty()) Explain("waiting on", "in NVIDIA's terms, " + absl::StrJoin(names, ", "));
-  if (!legend_.empty()) WriteRow("");
-  for (const auto& [term, meaning] : legend_) {
+  const auto legend = Legend();
+  if (!legend.empty()) WriteRow("");
+  for (const auto& [term, meaning] : legend) {
     WriteParagraph(AlignRight(term, 10) + "  ", meaning, Style::kDim);
   }
+}
+
+std::vector<std::pair<std::string, std::string>> TextView::Legend() const {
+  auto legend = legend_;
+  std::vector<std::string> names;
+  for (const auto& [words, reason] : reason_by_words_) {
+    if (reason == "selected")
+      legend.emplace_back(words, "the warp was issuing an instruction, not waiting");
+    if (words != reason) names.push_back(words + " = " + reason);
+  }
+  if (!names.empty()) {
+    legend.emplace_back("waiting on", "in NVIDIA's terms, " + absl::StrJoin(names, ", "));
+  }
+  return legend;
+}
+
+void TextView::ExplainCounts(std::string_view coalesced, std::string_view conflicts) {
+  Explain("threads", "how many of a warp's 32 threads ran the line, on average");
+  Explain(coalesced, "the share of the global memory traffic that was needed; 100% is ideal");
+  if (!conflicts.empty()) {
+    Explain(conflicts,
+            "how many times more passes shared memory took than it would without bank conflicts");
+  }
+  Explain(absl::StrCat(kZero, " ", kUnknown),
+          absl::StrCat(kZero, " is zero, and ", kUnknown, " is unknown"));
+}
+
+void TextView::ExplainCountsSource(const Kernel& kernel) {
+  if (kernel.counts_source != CountsSource::kEmulated) return;
+  Explain("counts",
+          "emulated on the CPU from a few blocks; `warpline run --rerun` measures them on the GPU");
 }
 
 void TextView::Explain(std::string_view term, std::string_view meaning) {
@@ -199,7 +187,8 @@ std::string TextView::LeadingWaitCell(const StallShare& first, bool with_share) 
 }
 
 std::string TextView::FreeCell() {
-  Explain("free", "other waits hide this work, so removing it gains nothing");
+  Explain("free",
+          "the line runs while the kernel waits for something else, so removing it gains nothing");
   return Painted(AlignLeft("(free)", kWaitingWidth), Style::kGood);
 }
 

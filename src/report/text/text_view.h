@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "report/notes.h"
+#include "report/selection.h"
 #include "report/sources.h"
 #include "report/text.h"
 #include "warpline/figures.h"
@@ -34,14 +36,16 @@ class TextView {
   Sources& sources() { return sources_; }
 
   void WriteHeader();
-  void WriteKernelHeading(const Kernel& kernel);
+  void WriteKernelHeading(const ShownKernel& shown);
   // For a kernel that has no lines: its stalls and counts as a sentence.
   void WriteKernelWhole(const Kernel& kernel);
-  // Findings and what unknown counts depend on, at most `most` of each or all if that is 0, and
-  // what the kernel lacks.
-  void WriteKernelNotes(const Kernel& kernel, size_t most);
-  // The kernels past the first `shown`, the warnings and the legend.
-  void WriteFooter(size_t shown);
+  // At most `most` findings, or all if that is 0. A fix is spelled out only the first time.
+  void WriteFindings(const ShownKernel& shown, size_t most);
+  // Its warps' roles, its callers, and `notes`.
+  void WriteKernelNotes(const Kernel& kernel, const std::vector<std::string>& notes);
+  void WriteListedNotes(const KernelNotes& notes);
+  // The warnings and the legend.
+  void WriteFooter();
 
   void WriteRow(std::string_view row);
   // Makes `text` printable, and wraps it.
@@ -67,14 +71,17 @@ class TextView {
 
   // Adds `term` to the legend, unless it is there.
   void Explain(std::string_view term, std::string_view meaning);
+  // Explains the columns of counts, under these titles. `conflicts` is empty if it has no column.
+  void ExplainCounts(std::string_view coalesced, std::string_view conflicts);
+  // Explains where the kernel's counts are from, if they are not the hardware's.
+  void ExplainCountsSource(const Kernel& kernel);
+  // The terms that were used so far, each with its meaning.
+  std::vector<std::pair<std::string, std::string>> Legend() const;
 
  private:
-  void WriteFinding(const Kernel& kernel, const Finding& finding);
   std::string LeadingWaitCell(const StallShare& first, bool with_share);
   std::string ThreadsCell(std::optional<double> threads, size_t width) const;
   std::string CoalescedCell(std::optional<double> coalesced, size_t width) const;
-  void WriteLack(const Kernel& kernel, const std::string& what, const std::string& why);
-  void WriteLegend();
   std::string RatioCell(std::optional<double> ratio, const std::string& text, bool poor,
                         size_t width) const;
 
@@ -83,7 +90,7 @@ class TextView {
   const bool color_;
   const size_t width_;
   Sources sources_;
-  std::map<std::string, const Kernel*> first_to_lack_;  // By the reason.
+  std::map<std::string, uint32_t> kernel_by_fix_;  // The number of the first that had each fix.
   std::map<std::string, std::string> reason_by_words_;  // The stall reasons that were shown.
   std::vector<std::pair<std::string, std::string>> legend_;
 };

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
 #include "absl/strings/str_replace.h"
 #include "report/report.h"
 #include "report/text.h"
@@ -21,7 +23,7 @@ TEST(Hotspots, LeadWithTheAnswer) {
   EXPECT_THAT(text,
               StartsWith("gather · Test GPU · 10.0 ms on the GPU in 100 launches · "
                          "10,000 samples, none lost\nWall time 900 ms. warpline took 200 ms"));
-  EXPECT_EQ(RowWith(text, "bound by"), "Gather 10.0 ms 100% 100 launches bound by memory latency");
+  EXPECT_EQ(RowWith(text, "bound by"), "1 10.0 ms 100% 100 100 µs Gather bound by memory latency");
   EXPECT_EQ(RowWith(text, "▸"), "▸ gather.cu:11 loads are scattered. Worth about 3.0x.");
 }
 
@@ -52,9 +54,44 @@ TEST(Hotspots, ShowUnknownAsADashAndSayWhyOnce) {
   const std::string text = HotspotsOf(results);
   EXPECT_THAT(RowWith(text, "in[index"), HasSubstr("94% – – 11"));
   EXPECT_THAT(text, HasSubstr("losses unknown"));
-  EXPECT_THAT(RowWith(text, "Gather1 "), HasSubstr("launches unknown"));
-  EXPECT_THAT(text, HasSubstr("Not counted: It ran once."));
-  EXPECT_THAT(text, HasSubstr("Not counted, as for Gather0."));
+  EXPECT_THAT(RowWith(text, "Gather1 "), StartsWith("2 10.0 ms 50% – – Gather1"));
+  EXPECT_THAT(text, HasSubstr("Each of kernels 1–2:\n  Not counted: It ran once."));
+  EXPECT_EQ(text.find("Not counted"), text.rfind("Not counted"));
+}
+
+// Ten kernels of equal time that have neither lines nor findings.
+Results LibraryResults() {
+  Results results = LargeResults(10, 60);
+  for (Kernel& kernel : results.kernels) {
+    kernel.lines = {{.cost = kernel.cost}};
+    kernel.findings.clear();
+    kernel.why_no_lines = "It is a library's.";
+  }
+  return results;
+}
+
+TEST(Hotspots, GiveAKernelWithNothingToSayOnlyItsRow) {
+  const std::string text = HotspotsOf(LibraryResults());
+  EXPECT_EQ(text.find("Gather3"), text.rfind("Gather3"));
+  EXPECT_THAT(text, testing::EndsWith("Gather9  bound by memory latency\n\n"
+                                      "Each of kernels 1–10:\n  No lines: It is a library's.\n"));
+}
+
+TEST(Hotspots, GiveAKernelWithAFindingASectionAndSpellOutEachFixOnce) {
+  Results results = LibraryResults();
+  results.kernels[2].findings = results.kernels[6].findings = {
+      {.message = "The grid is small.", .fix = "Add blocks.", .has_estimate = false}};
+  const std::string text = HotspotsOf(results);
+  EXPECT_THAT(text, HasSubstr("\n3. Gather2"));
+  EXPECT_THAT(text, HasSubstr("The grid is small. The fix is the same as for kernel 3."));
+  EXPECT_EQ(text.find("Add blocks"), text.rfind("Add blocks"));
+}
+
+TEST(Hotspots, ShowALargeErrorBesideItsTime) {
+  Results results = GatherResults();
+  EXPECT_THAT(HotspotsOf(results), Not(HasSubstr("error")));
+  results.kernels[0].time_error = 0.25;
+  EXPECT_THAT(RowWith(HotspotsOf(results), "bound by"), StartsWith("1 10.0 ms ±25% 100%"));
 }
 
 TEST(Hotspots, GiveSharesOfFewSamplesTheirMargin) {
@@ -80,7 +117,7 @@ TEST(Hotspots, KeepAKernelWithoutLinesAndSayWhy) {
 TEST(Hotspots, DoNotCallAnUnsampledKernelFree) {
   Results results = GatherResults();
   results.kernels.push_back({.short_name = "Tiny", .launches = 1});
-  EXPECT_EQ(RowWith(HotspotsOf(results), "Tiny"), "Tiny – – 1 launch");
+  EXPECT_EQ(RowWith(HotspotsOf(results), "Tiny"), "2 – – 1 – Tiny");
 }
 
 TEST(Hotspots, SayWhenTheCountedLaunchWasNotTheUsualOne) {
@@ -123,7 +160,7 @@ TEST(Views, MarkEveryEstimatedTime) {
   results.kernels[0].time_source = TimeSource::kEstimate;
   for (const std::string& text : {HotspotsOf(results), ListingOf(results)}) {
     EXPECT_THAT(text, HasSubstr("~10.0 ms on the GPU"));
-    EXPECT_THAT(RowWith(text, "bound by"), StartsWith("Gather ~10.0 ms"));
+    EXPECT_THAT(RowWith(text, "bound by"), StartsWith("1 ~10.0 ms 100% 100 ~100 µs"));
     EXPECT_THAT(RowWith(text, "in[index"), StartsWith("~8.50 ms"));
   }
   EXPECT_THAT(Written(WriteFolded, results), StartsWith("Gather (estimated);"));
@@ -178,6 +215,30 @@ TEST(Listing, FoldsColdStretchesIntoTheirSum) {
   EXPECT_THAT(text, HasSubstr("filler 17"));
   EXPECT_THAT(text, Not(HasSubstr("filler 18")));
   EXPECT_EQ(RowWith(text, "cold"), "10.0 µs 10.0 µs in 1 cold line ⋮");
+}
+
+// One kernel whose time is spread evenly over 500 lines, which each read "step();".
+Results FlatResults() {
+  Results results = GatherResults();
+  Kernel& kernel = results.kernels[0];
+  kernel.findings.clear();
+  kernel.lines.clear();
+  results.files[0].text.clear();
+  for (uint32_t number = 1; number <= 500; ++number) {
+    kernel.lines.push_back({Location{0, number}, "Gather", {20'000, 20'000, 20}});
+    results.files[0].text += "step();\n";
+  }
+  return results;
+}
+
+size_t StepsIn(const std::string& text) {
+  return std::ranges::count_if(SourceLines(text),
+                               [](std::string_view row) { return row.ends_with("step();"); });
+}
+
+TEST(Views, ShowAFlatKernelsLines) {
+  EXPECT_GE(StepsIn(ListingOf(FlatResults())), 450U);
+  EXPECT_EQ(StepsIn(HotspotsOf(FlatResults())), 6U);
 }
 
 TEST(Listing, IsTheSameHoweverTheFileWasSaved) {
