@@ -1,7 +1,7 @@
 // Which of a kernel's sectors the caches serve, from the reuse that emulation saw.
 //
 // A cache is taken to keep a sector for as long as all the warps that share the cache touch less
-// than it holds. docs/advice.md has the rules.
+// than it holds. docs/maintainers/model.md has the rules.
 
 #ifndef WARPLINE_ADVICE_CACHES_H_
 #define WARPLINE_ADVICE_CACHES_H_

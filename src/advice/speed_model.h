@@ -4,7 +4,7 @@
 // warp must get through its own instructions and waits, which the samples measure; a wait for a
 // resource shrinks with the load on that resource, but not below the latency of an idle GPU. The
 // time after an edit is the larger of the two bounds, and more where latency and the bandwidth of
-// device memory are both near their limit. docs/advice.md has the rates.
+// device memory are both near their limit. docs/maintainers/model.md has the rates.
 
 #ifndef WARPLINE_ADVICE_SPEED_MODEL_H_
 #define WARPLINE_ADVICE_SPEED_MODEL_H_

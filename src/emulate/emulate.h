@@ -6,7 +6,7 @@
 //
 // Whatever cannot be known, such as the result of an atomic, makes the figures that depend on it
 // unknown. These are pure functions: they use no CUDA, thread or file, and the same input gives the
-// same counts. The code may be damaged or hostile. docs/emulation.md has the method.
+// same counts. The code may be damaged or hostile. See docs/maintainers/emulator.md.
 
 #ifndef WARPLINE_EMULATE_EMULATE_H_
 #define WARPLINE_EMULATE_EMULATE_H_

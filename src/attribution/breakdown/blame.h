@@ -1,4 +1,4 @@
-// Moves the time of each wait to the instructions that caused it. docs/numbers.md has the rules.
+// Moves the time of each wait to the instructions that caused it. See docs/maintainers/analysis.md.
 
 #ifndef WARPLINE_ATTRIBUTION_BREAKDOWN_BLAME_H_
 #define WARPLINE_ATTRIBUTION_BREAKDOWN_BLAME_H_

@@ -1,5 +1,5 @@
 // Checks emulated counts against samples. Emulation runs only some blocks of some launches, so it
-// can miss code or misjudge how often code runs. docs/numbers.md explains the rules.
+// can miss code or misjudge how often code runs. See docs/maintainers/analysis.md.
 
 #ifndef WARPLINE_ATTRIBUTION_BREAKDOWN_SAMPLE_CHECK_H_
 #define WARPLINE_ATTRIBUTION_BREAKDOWN_SAMPLE_CHECK_H_

@@ -1,4 +1,4 @@
-// How long a kernel ran, from the best evidence that there is. docs/numbers.md explains the rules.
+// How long a kernel ran, from the best evidence that there is. See docs/maintainers/analysis.md.
 
 #ifndef WARPLINE_ATTRIBUTION_GATHER_RUN_TIME_H_
 #define WARPLINE_ATTRIBUTION_GATHER_RUN_TIME_H_

@@ -1,4 +1,4 @@
-// What one warp's access costs the memory system. docs/emulation.md has the rules.
+// What one warp's access costs the memory system. See docs/maintainers/emulator.md.
 
 #ifndef WARPLINE_EMULATE_COUNT_ACCESS_COST_H_
 #define WARPLINE_EMULATE_COUNT_ACCESS_COST_H_
