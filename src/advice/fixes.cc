@@ -26,8 +26,8 @@ constexpr FixRow kFixes[] = {
      "or go through a cuda.shared.array.",
      ""},
     {Fix::kSortGather,
-     "Renumber or sort the data so that neighbouring threads get nearby indices, or let a warp "
-     "share one row.",
+     "Renumber or sort the data so that neighbouring threads get nearby indices, or let each warp "
+     "read one row together.",
      "Sort the indices, or gather whole rows, so that neighbouring elements lie together.", "", ""},
     {Fix::kPadRows, "Pad each row by one element, or permute the columns (column ^ row).",
      "Try other block sizes, or take tl.trans out of the loop, so that the compiler chooses "
@@ -40,9 +40,11 @@ constexpr FixRow kFixes[] = {
     {Fix::kCombineInWarp, "Combine a warp's values first, or give each lane a copy of its own.",
      "Reduce with tl.sum before the atomic.", "", ""},
     {Fix::kCombineInBlock,
-     "Combine values in the warp or in shared memory first, and update once a block.",
+     "Combine values in the warp or in shared memory first, and make one atomic update for each "
+     "block.",
      "Reduce with tl.sum first, and call tl.atomic_add once for each program.",
-     "Combine values in a cuda.shared.array first, and call cuda.atomic.add once a block.", ""},
+     "Combine values in a cuda.shared.array first, and call cuda.atomic.add once for each block.",
+     ""},
     {Fix::kIndexWithConstants,
      "Index it with constants alone, in unrolled loops, so that it stays in registers; or move it "
      "to shared memory.",
@@ -56,7 +58,8 @@ constexpr FixRow kFixes[] = {
     {Fix::kGroupByCase, "Give the threads of a warp the same path: sort or group the work by case.",
      "Compute both sides and choose with tl.where, or group the work by case.", "", ""},
     {Fix::kWarpForEachLoop,
-     "Let a warp share each loop, or sort the work so that a warp's loops are equally long.",
+     "Split each loop among the threads of a warp, or sort the work so that a warp's loops are "
+     "equally long.",
      "Let one program share each loop, over a tl.arange.", "", ""},
     {Fix::kBranchInsteadOfPredicate,
      "Group the work by case and test once for each warp, so that whole warps skip it.",
@@ -65,13 +68,15 @@ constexpr FixRow kFixes[] = {
      "Share the work among all warps, as a reduction by shuffles does, or use smaller blocks.",
      "Lower num_warps, or reduce once after the loop.", "", ""},
     {Fix::kSinglePrecision,
-     "If single precision will do, write constants as 0.5f and call expf, sqrtf and their kin.",
+     "If single precision will do, write constants as floats, such as 0.5f, and call float "
+     "functions, such as expf.",
      "If single precision will do, convert with .to(tl.float32).",
      "If single precision will do, wrap each constant in float32(), and write x * x for x ** 2. "
      "Python's numbers are float64.",
      ""},
     {Fix::kReciprocal,
-     "Multiply by a reciprocal computed once, or use __fdividef if 2 ulp will do.",
+     "Multiply by a reciprocal computed once, or use __fdividef if an error of 2 ulp is "
+     "acceptable.",
      "Multiply by a reciprocal computed once.",
      "Multiply by a reciprocal computed once, or pass fastmath=True to cuda.jit.", ""},
     {Fix::kConstantDivisor,
@@ -89,10 +94,12 @@ constexpr FixRow kFixes[] = {
     {Fix::kLargerBlocks, "Use blocks of 128 to 256 threads, a multiple of 32.",
      "Raise num_warps to 4, with a block size to match.", "", ""},
     {Fix::kWholeWaves,
-     "Choose a tile size whose grid is a multiple of the SMs, or cut the work finer.",
-     "Choose block sizes whose grid is a multiple of the SMs, or make the kernel persistent and "
+     "Choose a tile size that makes the number of blocks a multiple of the number of SMs, or use "
+     "smaller tiles.",
+     "Choose block sizes that make the number of programs a multiple of the number of SMs, or make "
+     "the kernel persistent and "
      "split the last tiles.",
-     "", "Choose sizes for which the grid is a multiple of the SMs."},
+     "", "Choose sizes that make the number of blocks a multiple of the number of SMs."},
     {Fix::kFewerRegisters, "Cap the registers with __launch_bounds__, or unroll less.",
      "Use smaller blocks, or pass maxnreg.", "Pass max_registers to cuda.jit.", ""},
     {Fix::kLessSharedMemory,
@@ -108,10 +115,11 @@ constexpr FixRow kFixes[] = {
      "Load it once, outside the loop, or use larger blocks.",
      "Load it once, into a variable or a cuda.shared.array, and use it from there.", ""},
     {Fix::kMoreResultsForEachThread,
-     "Let each thread compute several results, so that a value in a register serves them all.",
+     "Let each thread compute several results, so that it loads a value once and uses it for all "
+     "of them.",
      "Use larger blocks, or fewer num_warps.", "", ""},
     {Fix::kLargerTiles,
-     "Give each block a larger tile of the result, so that each load feeds more products.",
+     "Give each block a larger tile of the result, so that each loaded value is used more often.",
      "Raise the block sizes of the result, with num_warps to match.", "", ""},
     {Fix::kMoreStages,
      "Keep three or four buffers, and start the copies for later tiles before waiting for this "

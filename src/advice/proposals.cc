@@ -101,7 +101,7 @@ void JoinKinds(const SpeedModel& speed_model, Language language, std::vector<Est
   Estimated& first = all[best->first];
   const Estimated& second = all[best->second];
   Absorb(second, speed_model.Combined(first.edit, second.edit), best_speedup, first);
-  absl::StrAppend(&first.proposal.message, " The gain needs a second fix too. ",
+  absl::StrAppend(&first.proposal.message, " The gain also depends on fixing a second fault. ",
                   second.proposal.message);
   if (second.proposal.fix != first.proposal.fix)
     first.other_fix = FixText(second.proposal.fix, language);

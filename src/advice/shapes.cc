@@ -60,7 +60,8 @@ Findings FindFaultsOfShapes(const SpeedModel& speed_model, Language language) {
       fault.worst.estimated_speedup_range = {1 / (1 - fault.saved_range[0]),
                                              1 / (1 - fault.saved_range[1])};
     }
-    absl::StrAppendFormat(&fault.worst.message, " That shape has %.0f%% of the kernel's time.",
+    absl::StrAppendFormat(&fault.worst.message,
+                          " Launches of that size take %.0f%% of the kernel's time.",
                           100 * fault.time_of_worst);
     findings.push_back(std::move(fault.worst));
   }

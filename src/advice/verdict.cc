@@ -30,7 +30,7 @@ std::string DramEvidence(const SpeedModel& speed_model) {
         "some of it.",
         PercentOfPeak(speed_model, Resource::kDram));
   }
-  return absl::StrFormat("Its accesses come to %.0f GB/s, %.0f%% of the peak of device memory.",
+  return absl::StrFormat("It moves %.0f GB/s, which is %.0f%% of the peak of device memory.",
                          speed_model.utilization()[Resource::kDram] *
                              speed_model.workload().device->memory_bytes_per_second / 1e9,
                          PercentOfPeak(speed_model, Resource::kDram));
@@ -49,10 +49,11 @@ std::optional<Verdict> WasteVerdict(const Load& load) {
   const double excess = Share(ExcessSectors(load), Sectors(load));
   const double local = Share(load[Use::kLocalSectors], Sectors(load));
   if (excess + local < 0.5) return std::nullopt;
-  return BoundBy("memory_requests", "memory requests",
-                 absl::StrFormat("%.0f%% of the sectors that it asks for are %s.",
-                                 100 * std::max(excess, local),
-                                 excess > local ? "due to scattered accesses" : "of local memory"));
+  return BoundBy(
+      "memory_requests", "memory requests",
+      absl::StrFormat("%.0f%% of the sectors that it asks for are %s.",
+                      100 * std::max(excess, local),
+                      excess > local ? "wasted by scattered accesses" : "in local memory"));
 }
 
 Verdict PipeVerdict(const SpeedModel& speed_model, Resource pipe) {
@@ -104,7 +105,7 @@ Verdict SaturationVerdict(const SpeedModel& speed_model, Resource resource) {
   if (resource == Resource::kL2Reads) {
     const Verdict bandwidth = BoundBy(
         "l2_bandwidth", "L2 bandwidth",
-        absl::StrFormat("It asks the L2 cache for %.0f GB/s, about all that it can give.",
+        absl::StrFormat("It asks the L2 cache for %.0f GB/s, about all that the cache can deliver.",
                         speed_model.workload().load[Use::kL2ReadSectors] * kSectorBytes *
                             speed_model.workload().clock_hz / speed_model.workload().cycles / 1e9));
     return WasteVerdict(speed_model.workload().load).value_or(bandwidth);
@@ -132,7 +133,9 @@ bool GridLeavesRoom(const Workload& workload) {
 Verdict MemoryVerdict(const SpeedModel& speed_model) {
   const Workload& workload = speed_model.workload();
   if (!workload.counted) {
-    return BoundBy("memory", "memory", "Without counts, bandwidth and latency look alike.");
+    return BoundBy(
+        "memory", "memory",
+        "Without counts, warpline cannot tell whether bandwidth or latency is the limit.");
   }
   if (std::optional<Verdict> waste = WasteVerdict(workload.load)) return *waste;
   if (GridLeavesRoom(workload)) return ParallelismVerdict(workload);
@@ -142,11 +145,13 @@ Verdict MemoryVerdict(const SpeedModel& speed_model) {
     if (speed_model.utilization()[Resource::kDram] > 0.5)
       return SaturationVerdict(speed_model, Resource::kDram);
     return BoundBy("memory_requests", "memory requests",
-                   "Its loads take over twice as long as on an idle GPU: they queue.");
+                   "Its loads queue, and so take over twice as long as on an idle GPU.");
   }
-  return BoundBy("memory_latency", "memory latency",
-                 absl::StrFormat("An SM holds %.0f warps on average, too few to cover their loads.",
-                                 workload.warps));
+  return BoundBy(
+      "memory_latency", "memory latency",
+      absl::StrFormat(
+          "An SM holds %.0f warps on average, too few to hide the latency of their loads.",
+          workload.warps));
 }
 
 // A unit that is mostly idle bounds nothing, so waits for it mean that too few warps cover them.
@@ -169,10 +174,10 @@ Verdict FeedingVerdict(const SpeedModel& speed_model) {
   const Workload& workload = speed_model.workload();
   const bool special = speed_model.utilization()[Resource::kSpecial] >= 0.1;
   return BoundBy("tensor_feed",
-                 special ? "the softmax or special functions between its products"
-                         : "the work between its products",
-                 absl::StrFormat("Tensor cores are busy for %s%.0f%% of the time, and warps wait "
-                                 "for them for %.0f%% of theirs.",
+                 special ? "the softmax or special functions between its matrix products"
+                         : "the work between its matrix products",
+                 absl::StrFormat("Tensor cores are busy for %s%.0f%% of the time, and warps spend "
+                                 "%.0f%% of their time waiting for them.",
                                  workload.tensor_counted ? "" : "roughly ",
                                  PercentOfPeak(speed_model, Resource::kTensor),
                                  100 * workload.ShareOf(StallClass::kTensor)));
@@ -192,7 +197,7 @@ Verdict WaitVerdict(const SpeedModel& speed_model) {
     case StallClass::kCopy:
       return BoundBy(workload.counted ? "memory_latency" : "memory",
                      workload.counted ? "the latency of bulk copies" : "bulk copies",
-                     absl::StrFormat("Warps spend %.0f%% of their time waiting for them.",
+                     absl::StrFormat("Warps spend %.0f%% of their time waiting for bulk copies.",
                                      100 * workload.ShareOf(largest)));
     case StallClass::kOther:
       return {.evidence = {"No unit is near its limit, and no known cause explains the waits."}};
@@ -213,8 +218,9 @@ Verdict WaitVerdict(const SpeedModel& speed_model) {
 Verdict ChooseVerdict(const SpeedModel& speed_model) {
   const Workload& workload = speed_model.workload();
   if (AtomicsQueue(speed_model)) {
-    return BoundBy("memory_requests", "memory requests",
-                   "It makes enough atomic updates to fill its time if they collide.");
+    return BoundBy(
+        "memory_requests", "memory requests",
+        "It makes so many atomic updates that, if they collide, they account for its time.");
   }
   const bool few_sms = 2 * workload.sms <= workload.device->sm_count;
   if (speed_model.Saturated(Resource::kDram))
@@ -234,14 +240,15 @@ Verdict ChooseVerdict(const SpeedModel& speed_model) {
 }
 
 std::string IssueEvidence(const Workload& workload) {
-  std::string text =
-      absl::StrFormat("Schedulers issue in %.0f%% of cycles", 100 * workload.issue_share);
+  std::string text = absl::StrFormat("Schedulers issue an instruction in %.0f%% of cycles",
+                                     100 * workload.issue_share);
   const double memory = workload.waits[StallClass::kMemory];
   if (workload.ShareOf(StallClass::kMemory) >= 0.1) {
-    absl::StrAppendFormat(
-        &text, "; warps wait for memory %.0f%% of the time, and other warps hide %.0f%% of that",
-        100 * workload.ShareOf(StallClass::kMemory),
-        100 * std::max(0.0, 1 - workload.unhidden[StallClass::kMemory] / memory));
+    absl::StrAppendFormat(&text,
+                          ". Warps wait for memory %.0f%% of the time, and other warps' work hides "
+                          "%.0f%% of that wait",
+                          100 * workload.ShareOf(StallClass::kMemory),
+                          100 * std::max(0.0, 1 - workload.unhidden[StallClass::kMemory] / memory));
   }
   return text + ".";
 }

@@ -32,7 +32,7 @@ void WarnOfKernels(model::Analysis& analysis) {
         analysis.kernels, [](const model::Kernel& kernel) { return !kernel.why_no_lines; });
     analysis.warnings.push_back(
         {"no_line_info",
-         absl::StrCat("No line table for ", ListSome(lineless),
+         absl::StrCat("There is no line table for ", ListSome(lineless),
                       ", so the time is shown under the kernel's name. ", kLineInfoRemedy),
          is_note});
   }
@@ -41,10 +41,10 @@ void WarnOfKernels(model::Analysis& analysis) {
   if (!gridless.empty()) {
     analysis.warnings.push_back(
         {"launches_unknown",
-         absl::StrCat(
-             "No launch was seen of ", ListSome(gridless),
-             ". The time is estimated as if the grid filled the GPU, and is too short if "
-             "it did not. `--collect timeline` measures it, unless another kernel launched it.")});
+         absl::StrCat("warpline saw no launch of ", ListSome(gridless),
+                      ". The time shown assumes that the grid filled the GPU, and is too short if "
+                      "it did not. `--collect timeline` measures the time, unless the kernel was "
+                      "launched from the GPU.")});
   }
 }
 
@@ -79,10 +79,11 @@ void WarnOfUnnamedCallees(const model::Kernel& kernel, const KernelFacts& facts,
   warnings.push_back(
       {"callees_unnamed",
        absl::StrFormat(
-           "%s lacks up to %.0f%% of its samples, in the functions that it calls, so its "
-           "own lines read high%s. %s",
+           "%s lacks up to %.0f%% of its samples: those in the functions that it calls. So the "
+           "lines of its own body get too large a share of its time%s. %s",
            symbolize::ShortName(kernel.mangled_name), 100 * facts.unnamed_share,
-           kernel.time_source == TimeSource::kEstimate ? " and its time low" : "",
+           kernel.time_source == TimeSource::kEstimate ? ", and its estimated time is too short"
+                                                       : "",
            kUnnamedCalleesRemedy)});
 }
 
@@ -134,30 +135,31 @@ void AddAnalysisWarnings(const std::string& filter, const Symbols& symbols,
                                   [](const Warning& warning) { return !warning.is_note; });
   if (analysis.kernels.empty() && filter.empty() && failed) {
     analysis.warnings.push_back(
-        {"no_kernels", "No kernel was recorded, perhaps for the reason above."});
+        {"no_kernels", "No kernel was recorded, perhaps because of the problem above."});
   } else if (analysis.kernels.empty()) {
     analysis.warnings.push_back(
-        {"no_kernels", filter.empty()
-                           ? "No kernel ran while profiling was on. Check that the program reached "
-                             "its CUDA work, and any --kernel, --skip or --start."
-                           : absl::StrCat("No kernel's name matches `", filter,
-                                          "`. Leave out --kernel to see the names.")});
+        {"no_kernels",
+         filter.empty()
+             ? "No kernel ran while profiling was on. Check that the program reached "
+               "its CUDA work, and that --kernel, --skip or --start did not exclude all of it."
+             : absl::StrCat("No kernel's name matches `", filter,
+                            "`. Leave out --kernel to see the names.")});
   }
   if (!symbols.errors().empty()) {
     analysis.warnings.push_back(
         {"bad_cubin", absl::StrCat(symbols.errors().size(),
                                    " of the recording's cubins could not be read, so their kernels "
-                                   "have no lines. The first: ",
+                                   "have no lines. The first error was: ",
                                    symbols.errors().begin()->second)});
   }
   WarnOfKernels(analysis);
   if (!symbols.unknown_architectures().empty()) {
     analysis.warnings.push_back(
         {"blame_off",
-         absl::StrCat("Blame is off for sm_",
-                      absl::StrJoin(symbols.unknown_architectures(), ", sm_"),
-                      ", whose instructions this release cannot read: a wait is shown on the line "
-                      "that waited, not on the one that caused it."),
+         absl::StrCat(
+             "This release cannot decode the instructions of sm_",
+             absl::StrJoin(symbols.unknown_architectures(), ", sm_"),
+             ", so each wait is shown on the line that waited, not on the line that caused it."),
          true});
   }
   NoteCountingWindows(analysis);

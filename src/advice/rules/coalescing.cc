@@ -59,7 +59,7 @@ std::vector<Waste> ScatteredAccesses(const Workload& workload) {
                   : stores ? "uncoalesced_store"
                            : "uncoalesced_load",
           .line = line,
-          .message = absl::StrFormat("%s touch %.3g sectors a request where %.3g would do%s",
+          .message = absl::StrFormat("%s touch %.3g sectors per request where %.3g would do%s",
                                      gathers  ? "Loads whose addresses come from data"
                                      : stores ? "Stores"
                                               : "Loads",

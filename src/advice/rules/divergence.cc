@@ -109,9 +109,9 @@ Proposals FindDivergence(const SpeedModel& speed_model) {
         .kind = "divergence",
         .line = line,
         .message = absl::StrFormat(
-            "%s, and run %.0f%% of instructions with %.3g of %.3g threads.",
-            loops ? "Threads leave this loop at different times" : "Warps split here", 100 * share,
-            lanes, full),
+            "%s, so %.0f%% of instructions run with only %.3g of %.3g threads.",
+            loops ? "Threads leave this loop at different times" : "Warps diverge here",
+            100 * share, lanes, full),
         .fix = loops ? Fix::kWarpForEachLoop : Fix::kGroupByCase,
         .edit = edit,
     });
@@ -145,8 +145,8 @@ Proposals FindPredicatedWork(const SpeedModel& speed_model) {
   }
   return {{.kind = "divergence",
            .line = BusiestLine(lines, Use::kInstructions),
-           .message = absl::StrFormat("Predicates stand in for branches, so %.0f%% of instructions "
-                                      "run for %.2g threads of a warp.",
+           .message = absl::StrFormat("Branches were compiled to predicates, so %.0f%% of "
+                                      "instructions do work for only %.2g threads of a warp.",
                                       100 * executed / workload.load[Use::kInstructions],
                                       threads / executed),
            .fix = Fix::kBranchInsteadOfPredicate,

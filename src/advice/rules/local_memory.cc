@@ -23,9 +23,9 @@ Proposals FindLocalMemory(const SpeedModel& speed_model) {
     proposals.push_back({
         .kind = spills ? "register_spill" : "local_array",
         .line = spills ? std::nullopt : BusiestLine(lines, Use::kInstructions),
-        .message = absl::StrFormat("%s local memory, which takes %.0f%% of instructions.",
-                                   spills ? "Registers spill to" : "An array lives in",
-                                   std::max(1.0, percent)),
+        .message = absl::StrFormat(
+            "%s local memory, and accessing it takes %.0f%% of instructions.",
+            spills ? "Registers spill to" : "An array lives in", std::max(1.0, percent)),
         .fix = spills ? Fix::kAllowRegisters : Fix::kIndexWithConstants,
         .edit = edit,
     });

@@ -31,7 +31,7 @@ Proposals FindLowOccupancy(const SpeedModel& speed_model) {
   return {{
       .kind = "low_occupancy",
       .message = absl::StrFormat(
-          "An SM holds %.0f of %.0f warps, too few to cover their waits, because %s.", now.warps,
+          "An SM holds %.0f of %.0f warps, too few to hide their waits, because %s.", now.warps,
           now.max_warps,
           registers ? absl::StrFormat("a thread takes %d registers", kernel.resources->registers)
                     : absl::StrFormat("a block takes %.0f bytes of shared memory", shared_bytes)),

@@ -47,7 +47,7 @@ Proposals FindFewStages(const SpeedModel& speed_model) {
       .kind = "few_stages",
       .line = BusiestLine(lines, Use::kL2ReadSectors),
       .message = absl::StrFormat(
-          "Warps wait for data for %.0f%% of their time, with %s under way meanwhile.",
+          "Warps wait for data for %.0f%% of their time, with %s being loaded meanwhile.",
           100 * waiting, single ? "no later tile" : "too few later tiles"),
       .fix = Fix::kMoreStages};
   if (workload.counted && workload.tensor_counted) {
@@ -73,7 +73,7 @@ Proposals FindStarvedTensorCores(const SpeedModel& speed_model) {
                     .line = BusiestLine(special, Use::kSpecial),
                     .message = absl::StrFormat(
                         "Tensor cores are busy for %.0f%% of the time, while warps spend %.0f%% of "
-                        "theirs on special functions and the arithmetic around them.",
+                        "their time on special functions and the arithmetic around them.",
                         100 * speed_model.utilization()[Resource::kTensor], 100 * computing),
                     .fix = Fix::kLessWorkBetweenProducts};
   // A lean softmax takes about this many instructions for each exponential.

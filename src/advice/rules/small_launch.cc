@@ -30,7 +30,7 @@ std::optional<Proposal> SmallGrid(const SpeedModel& speed_model, const Occupancy
   if (!idle_sms && !few_warps) return std::nullopt;
   Proposal proposal{
       .kind = "small_grid",
-      .message = absl::StrFormat("The grid has %.0f block%s, and the GPU holds %.0f at once.",
+      .message = absl::StrFormat("The grid has %.0f block%s, but the GPU can run %.0f at once.",
                                  occupancy.blocks, occupancy.blocks == 1 ? "" : "s", room),
       .fix = Fix::kMoreBlocks};
   // One warp may be all that a serial computation can use.
@@ -70,9 +70,10 @@ std::optional<Proposal> SmallBlock(const SpeedModel& speed_model, const Occupanc
   edit.warps = std::min(short_of_slots ? occupancy.max_warps : edit.warps, all_warps / edit.sms);
   return Proposal{
       .kind = "small_block",
-      .message = absl::StrFormat(
-          "Blocks of %.0f threads fill %.0f%% of the lanes of %.0f of an SM's %.0f warps.",
-          occupancy.threads_per_block, 100 * filled, occupancy.warps, occupancy.max_warps),
+      .message = absl::StrFormat("Blocks of %.0f threads use %.0f%% of their warps' lanes, and an "
+                                 "SM holds %.0f of its %.0f warps.",
+                                 occupancy.threads_per_block, 100 * filled, occupancy.warps,
+                                 occupancy.max_warps),
       .fix = Fix::kLargerBlocks,
       .edit = edit,
   };

@@ -67,7 +67,7 @@ inline constexpr StallRow kStalls[] = {
     {"drain", StallClass::kMemory, "store drain", "queue",
      "The warp has exited, but its stores are still under way."},
     {"short_scoreboard", StallClass::kOnChip, "on-chip data", "shared",
-     "A result from shared memory, a special function, a shuffle or a special register is due."},
+     "It waits for shared memory, a special function, a shuffle or a special register."},
     {"short_scoreboard", StallClass::kOnChip, "shared memory", "shared",
      "An access to shared memory has not finished. Bank conflicts lengthen it.",
      AnyOf(Operation::kSharedLoad, Operation::kSharedStore, Operation::kSharedAtomic)},
@@ -118,8 +118,8 @@ inline constexpr StallRow kStalls[] = {
      "The hardware gives no more exact reason."},
     {"not_selected", StallClass::kIssue, "its turn", "running",
      "It was ready, but the scheduler chose another warp."},
-    {"selected", StallClass::kWork, "nothing", "running",
-     "No stall: it was issuing an instruction."},
+    {"selected", StallClass::kWork, "issuing", "running",
+     "The warp was not waiting: it was issuing an instruction."},
 };
 // clang-format on
 

@@ -22,7 +22,7 @@ struct UncountedRow {
 // clang-format off
 inline constexpr UncountedRow kUncountedReasons[] = {
     {UncountedReason::kUnknown, std::nullopt,
-     "The reason is one that this release does not know."},
+     "The recording gives a reason that only a newer warpline can explain."},
     {UncountedReason::kSwitchedOff, recording::Uncounted::kSwitchedOff,
      "Counting was switched off. Leave out --count none."},
     {UncountedReason::kModeCollectsNoCounts, std::nullopt,
@@ -30,10 +30,10 @@ inline constexpr UncountedRow kUncountedReasons[] = {
     {UncountedReason::kNoLineTable, recording::Uncounted::kNoLineTable,
      "It has no line table. Compile with -lineinfo, or use --count all."},
     {UncountedReason::kTooFewLaunches, recording::Uncounted::kTooFewLaunches,
-     "The launch that was to be counted never came. Run again without --count-launch: one launch "
-     "is then enough, with or without --rerun."},
+     "It was launched too few times to reach the launch that was to be counted. Run again without "
+     "--count-launch, and one launch is enough."},
     {UncountedReason::kBudgetSpent, recording::Uncounted::kBudgetSpent,
-     "The time for counting was used up. Raise --count-budget, or choose it with --kernel."},
+     "The time for counting was used up. Raise --count-budget, or select this kernel with --kernel."},
     {UncountedReason::kRecordingEndedFirst, std::nullopt,
      "The recording ended before it was counted, or is a timeline from an older release. Run "
      "again, or use --rerun."},
@@ -45,14 +45,14 @@ inline constexpr UncountedRow kUncountedReasons[] = {
     {UncountedReason::kUnknownArchitecture, recording::Uncounted::kUnknownArchitecture,
      "This release cannot emulate this GPU's instructions. Use --rerun."},
     {UncountedReason::kNotEmulated, recording::Uncounted::kNotEmulated,
-     "Its code could not be read, or is past a limit of emulation. Use --rerun."},
+     "Its code could not be read, or is too large or complex to emulate. Use --rerun."},
     {UncountedReason::kOnlyInGraphs, recording::Uncounted::kOnlyInGraphs,
      "It ran only in graphs, where the hardware cannot count.", true},
     {UncountedReason::kDeviceBusy, recording::Uncounted::kDeviceBusy,
-     "Other work kept the GPU too busy to count, and --count-launch N chooses another launch.",
+     "The GPU was too busy with other work to count it. Choose another launch with --count-launch.",
      true},
     {UncountedReason::kTooLong, recording::Uncounted::kTooLong,
-     "Counting by the hardware would have outlasted --count-budget.", true},
+     "Counting it on the GPU would have taken longer than --count-budget allows.", true},
     {UncountedReason::kStreamCapture, recording::Uncounted::kStreamCapture,
      "The hardware cannot count while a stream is being captured.", true},
     {UncountedReason::kPeerAccess, recording::Uncounted::kPeerAccess,

@@ -51,7 +51,7 @@ std::string Explain(UncountedReason reason) {
   // Older recordings have the hardware's reasons from the profiled run itself, and newer ones from
   // the second run of --rerun. This remedy suits both.
   if (row.emulation_may_help) {
-    text += " A new run without --rerun emulates it, or says why it cannot.";
+    text += " Record again without --rerun to get emulated counts.";
   }
   return text;
 }
@@ -70,14 +70,15 @@ std::string Explain(model::WhyNoLines why, std::optional<uint32_t> better_period
       return absl::StrCat("Most of its time may be in the functions that it calls. ",
                           kUnnamedCalleesRemedy);
     case kSamplingFailed:
-      return "It has no samples: sampling failed or lost some, and a warning says why.";
+      return "It has no samples, because sampling failed or samples were lost. A warning says why.";
     case kSamplesUnattributed:
-      return "CUPTI gave it no samples. They may be among those that belong to no kernel.";
+      return "CUPTI gave it no samples. Its samples may be among those that CUPTI could not assign "
+             "to any kernel.";
     case kTooShort:
     case kTooShortAndNoLineTable:
       break;
   }
-  return absl::StrCat("It was too short to draw a sample. ",
+  return absl::StrCat("It ran too briefly to be sampled. ",
                       model::HowToGetMoreSamples(better_period),
                       why == kTooShortAndNoLineTable ? " It also needs -lineinfo." : "");
 }
@@ -89,7 +90,8 @@ std::optional<Dependence> ExplainDependence(const model::Line& line,
   if (value == nullptr) {
     return Dependence{
         .kind = "other_blocks",
-        .text = "data, blocks or launches that emulation did not see, as samples show"};
+        .text =
+            "data, blocks or launches that emulation did not see (the samples disagree with it)"};
   }
   Dependence dependence = DescribeUnknownValue(*value);
   if (const std::optional<Location> origin = value->location) {

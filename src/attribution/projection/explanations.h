@@ -14,11 +14,13 @@ namespace warpline::attribution {
 
 // Warnings give these remedies too.
 inline constexpr char kLineInfoRemedy[] =
-    "Compile with -lineinfo, which does not slow the code (libraries such as cuBLAS have none).";
+    "Compile with -lineinfo, which does not slow the code. Libraries such as cuBLAS come without "
+    "line tables.";
 inline constexpr char kUnnamedCalleesRemedy[] =
-    "Under -rdc or -G, CUPTI names their samples only if profiling began before their code was "
-    "loaded. Use `warpline run` without --kernel, --skip and --start, or compile with -lineinfo "
-    "alone. After a late start, --rerun gives the hardware's counts of their lines, but no times.";
+    "Functions that are compiled with -rdc or -G get samples only if profiling began before their "
+    "code was loaded. Use `warpline run` without --kernel, --skip and --start, or compile with "
+    "-lineinfo alone. If profiling must start later, --rerun gives counts for their lines, but no "
+    "times.";
 
 std::string Explain(UncountedReason reason);
 std::string Explain(model::WhyNoLines why, std::optional<uint32_t> better_period);

@@ -54,9 +54,9 @@ class KernelCensus {
       return LineCheck(
           cuda::Check::Outcome::kSkipped,
           absl::StrCat(name,
-                       " holds no compiled kernel. If its kernels are in a library, give that "
-                       "instead. For those compiled at run time, `warpline run` says which lack "
-                       "lines."));
+                       " holds no compiled kernel. If its kernels are in a shared library, check "
+                       "that library instead. If they are compiled at run time, `warpline run` "
+                       "says which of them lack line tables."));
     }
     const std::string kernels = report::Counted(all_.size(), "kernel");
     if (without_lines_.empty()) {
@@ -111,8 +111,8 @@ cuda::Check CheckEmbeddedCubins(const std::filesystem::path& path) {
                       .silent = true});
   if (!ending.ok()) {
     return LineCheck(cuda::Check::Outcome::kSkipped,
-                     "Looking inside a program takes the CUDA toolkit's cuobjdump. Put it on PATH, "
-                     "or give a cubin.");
+                     "Checking a program needs the CUDA toolkit's cuobjdump. Put that on PATH, or "
+                     "check a cubin instead.");
   }
   if (ending->signal != 0) return LineFailure("cuobjdump " + ending->Describe() + ".");
   KernelCensus census;
