@@ -72,8 +72,7 @@ std::string Explain(model::WhyNoLines why, std::optional<uint32_t> better_period
     case kSamplingFailed:
       return "It has no samples, because sampling failed or samples were lost. A warning says why.";
     case kSamplesUnattributed:
-      return "CUPTI gave it no samples. Its samples may be among those that CUPTI could not assign "
-             "to any kernel.";
+      return "CUPTI gave it no samples. Its samples may be among those that belong to no kernel.";
     case kTooShort:
     case kTooShortAndNoLineTable:
       break;
