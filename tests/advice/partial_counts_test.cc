@@ -20,7 +20,7 @@ Op ScatteredStore() {
 TEST(Findings, NameThePattern) {
   const Finding finding = Sketch{ScatteredStore()}.Advised().findings.at(0);
   EXPECT_EQ(finding.message,
-            "Stores touch 32 sectors a request where 4 would do: neighbouring threads are 512 "
+            "Stores touch 32 sectors per request where 4 would do: neighbouring threads are 512 "
             "bytes apart.");
   EXPECT_TRUE(finding.has_estimate);
 }

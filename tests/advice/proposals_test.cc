@@ -53,7 +53,7 @@ TEST(TwoFaultsThatPayOnlyTogether, AreOneFindingWithBothFixes) {
   sketch.ops[2].opcode = "F2F";
   const Kernel kernel = sketch.Advised();
   ASSERT_EQ(kernel.findings.size(), 1);
-  EXPECT_THAT(kernel.findings[0].message, testing::HasSubstr("needs a second fix"));
+  EXPECT_THAT(kernel.findings[0].message, testing::HasSubstr("fixing a second fault"));
   EXPECT_THAT(kernel.findings[0].fix, testing::HasSubstr("Pad each row"));
   EXPECT_THAT(kernel.findings[0].fix, testing::HasSubstr("single precision"));
   EXPECT_GT(kernel.findings[0].estimated_speedup, 1.7);

@@ -17,7 +17,7 @@ TEST(Verdict, TrafficNearThePeakIsBandwidth) {
   const Kernel kernel = Streaming().Advised();
   EXPECT_EQ(kernel.verdict.kind, "memory_bandwidth");
   EXPECT_EQ(kernel.verdict.evidence.at(0),
-            "Its accesses come to 1440 GB/s, 90% of the peak of device memory.");
+            "It moves 1440 GB/s, which is 90% of the peak of device memory.");
   EXPECT_TRUE(kernel.findings.empty());
 }
 

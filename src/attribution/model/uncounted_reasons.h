@@ -31,9 +31,9 @@ inline constexpr UncountedRow kUncountedReasons[] = {
      "It has no line table. Compile with -lineinfo, or use --count all."},
     {UncountedReason::kTooFewLaunches, recording::Uncounted::kTooFewLaunches,
      "It was launched too few times to reach the launch that was to be counted. Run again without "
-     "--count-launch, and one launch is enough."},
+     "--count-launch. One launch is then enough, with or without --rerun."},
     {UncountedReason::kBudgetSpent, recording::Uncounted::kBudgetSpent,
-     "The time for counting was used up. Raise --count-budget, or select this kernel with --kernel."},
+     "The time for counting was used up. Raise --count-budget, or select it with --kernel."},
     {UncountedReason::kRecordingEndedFirst, std::nullopt,
      "The recording ended before it was counted, or is a timeline from an older release. Run "
      "again, or use --rerun."},

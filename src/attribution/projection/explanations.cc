@@ -51,7 +51,7 @@ std::string Explain(UncountedReason reason) {
   // Older recordings have the hardware's reasons from the profiled run itself, and newer ones from
   // the second run of --rerun. This remedy suits both.
   if (row.emulation_may_help) {
-    text += " Record again without --rerun to get emulated counts.";
+    text += " Record again without --rerun, and warpline emulates it or says why it cannot.";
   }
   return text;
 }
@@ -77,8 +77,7 @@ std::string Explain(model::WhyNoLines why, std::optional<uint32_t> better_period
     case kTooShortAndNoLineTable:
       break;
   }
-  return absl::StrCat("It ran too briefly to be sampled. ",
-                      model::HowToGetMoreSamples(better_period),
+  return absl::StrCat("It was too short to be sampled. ", model::HowToGetMoreSamples(better_period),
                       why == kTooShortAndNoLineTable ? " It also needs -lineinfo." : "");
 }
 

@@ -68,7 +68,7 @@ class Session {
     const bool runs_again =
         may_run_again() && (plan_.rerun || plan_.counters || plan_.overhead_pairs > 0);
     if (plan_.rerun && runs_again) {
-      Warn("Running the program again, to count. Its own timers will read high.");
+      Warn("Running the program again, to count. Any times that it prints will be too long.");
       const sampling::LauncherRequest counting{files_.counts_folder(), plan_.options, true};
       if (auto problem = RunToCount(supervisor, program_, counting, LeadingShapes(), ending_)) {
         problems_.insert(*std::move(problem));

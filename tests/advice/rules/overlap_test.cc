@@ -119,7 +119,7 @@ TEST(Predicates, ThatAreMostlyFalseAreDivergence) {
   EXPECT_THAT(Kinds(sketch), IsEmpty());
   sketch.ops[0].share_on = 0.25;
   EXPECT_EQ(Top(sketch).kind, "divergence");
-  EXPECT_THAT(Top(sketch).message, HasSubstr("run for 8 threads of a warp"));
+  EXPECT_THAT(Top(sketch).message, HasSubstr("for only 8 threads of a warp"));
 }
 
 TEST(AGather, IsNamedWithoutAFigure) {

@@ -45,7 +45,7 @@ double StridedLoadGain() { return MemoryBound(10, 1.25) / MemoryBound(45, 1.25);
 TEST(Coalescing, AStridedLoadGainsAsItsTrafficFalls) {
   ExpectTop(StridedLoad(), "uncoalesced_load", 0, StridedLoadGain());
   EXPECT_EQ(StridedLoad().Advised().findings.at(0).message,
-            "Loads touch 32 sectors a request where 4 would do.");
+            "Loads touch 32 sectors per request where 4 would do.");
   EXPECT_EQ(StridedLoad().Advised().verdict.kind, "memory_requests");
 }
 

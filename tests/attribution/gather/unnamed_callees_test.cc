@@ -29,7 +29,7 @@ TEST_F(UnnamedCallees, LeaveAKernelItsTimeButNoLinesIfTheyHoldMostOfIt) {
   EXPECT_EQ(kernel.cost.time_ns, kTenThousandSamplesNs);
   ASSERT_EQ(kernel.lines.size(), 1);
   EXPECT_FALSE(kernel.lines[0].location);
-  EXPECT_THAT(kernel.why_no_lines, HasSubstr("Under -rdc or -G"));
+  EXPECT_THAT(kernel.why_no_lines, HasSubstr("compiled with -rdc or -G"));
 }
 
 TEST_F(UnnamedCallees, LeaveNoEstimateFromTheFewOtherSamples) {

@@ -31,7 +31,7 @@ TEST(Hotspots, RankTheLoadAboveTheLineThatWaitsForIt) {
   const std::string text = HotspotsOf(GatherResults());
   EXPECT_EQ(RowWith(text, "in[index"),
             "8.50 ms 85.0 global memory 94% 32.0 12% 11 float v = in[index[i]];");
-  EXPECT_EQ(RowWith(text, "out[i]"), "500 µs 5.0 nothing 100% 32.0 · 13 out[i] = v * s;");
+  EXPECT_EQ(RowWith(text, "out[i]"), "500 µs 5.0 issuing 100% 32.0 · 13 out[i] = v * s;");
   EXPECT_LT(text.find("in[index"), text.find("out[i]"));
   EXPECT_EQ(RowWith(text, "other line"), "10.0 µs 0.1 in 1 other line");
   EXPECT_THAT(text, HasSubstr("global memory = long_scoreboard"));
