@@ -28,6 +28,9 @@ struct Difference {
   std::optional<uint64_t> new_ns;
   uint64_t noise_ns = 0;  // How far apart two runs of the same code may be.
   Change change = Change::kUnchanged;
+  // Whether a time was estimated from samples, or is a caller's share of a kernel's time.
+  bool old_estimated = false;
+  bool new_estimated = false;
 };
 
 struct LineComparison {

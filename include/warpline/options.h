@@ -85,6 +85,9 @@ struct ReportOptions {
   bool color = false;
   bool instructions = false;  // JSON lists each instruction too.
   RankBy by = RankBy::kKernel;
+  // The repository's root, to which Markdown and SARIF make paths relative. If it is empty, that is
+  // the Git checkout around the current folder, or else the current folder.
+  std::string source_root;
 };
 
 }  // namespace warpline

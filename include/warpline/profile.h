@@ -40,6 +40,10 @@ class WARPLINE_EXPORT Profile {
   void WriteHotspots(std::ostream& out, const ReportOptions& options = {}) const;
   void WriteListing(std::ostream& out, const ReportOptions& options = {}) const;
   void WriteJson(std::ostream& out, const ReportOptions& options = {}) const;
+  // The hotspots for a pull request or a coding assistant, always in under 8,000 bytes.
+  void WriteMarkdown(std::ostream& out, const ReportOptions& options = {}) const;
+  // The findings as SARIF 2.1.0, for editors and code review.
+  void WriteSarif(std::ostream& out, const ReportOptions& options = {}) const;
   // One HTML file that works offline, with the timeline if the recording has one.
   void WritePage(std::ostream& out, const ReportOptions& options = {}) const;
 

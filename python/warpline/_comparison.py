@@ -1,5 +1,6 @@
 """What changed between two profiles."""
 
+import os
 from typing import Literal
 
 from warpline._documents import Record, to_record
@@ -18,6 +19,28 @@ class Comparison(Report, Differences):
         self._old = old._finished()
         self._new = new._finished()
 
+    def text(
+        self,
+        *,
+        by: Literal["kernel", "caller"] = "kernel",
+        top: int | None = None,
+        width: int | None = None,
+        color: bool = False,
+    ) -> str:
+        """The changes, as `warpline diff` prints them."""
+        return self._write("text", by=by, top=top, width=width, color=color)
+
+    def markdown(
+        self,
+        *,
+        by: Literal["kernel", "caller"] = "kernel",
+        top: int | None = None,
+        source_root: StrPath | None = None,
+    ) -> str:
+        """The changes for a pull request or a coding assistant, in under 8,000 bytes."""
+        root = source_root and os.fspath(source_root)
+        return self._write("markdown", by=by, top=top, source_root=root)
+
     def records(self, by: Literal["line", "kernel", "caller"] = "line") -> list[Record]:
         """Flat dictionaries with the same keys, for `pandas.DataFrame`."""
         if by == "caller":
@@ -31,6 +54,8 @@ class Comparison(Report, Differences):
         ]
 
     def _write(self, format: str, **options: object) -> str:
+        if (by := options.get("by", "kernel")) not in ("kernel", "caller"):
+            raise Error("bad_option", f"by takes one of caller, kernel, not {by!r}.")
         return call("diff", self._old, self._new, format, words(options)).text
 
 

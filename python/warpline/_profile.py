@@ -57,6 +57,24 @@ class Profile(Report, Results):
         """Each kernel's source with figures in its margin, as `warpline annotate` prints it."""
         return self._write("listing", top=top, width=width, color=color)
 
+    def markdown(
+        self,
+        *,
+        by: Literal["kernel", "caller", "range"] = "kernel",
+        top: int | None = None,
+        source_root: StrPath | None = None,
+    ) -> str:
+        """The hotspots for a pull request or a coding assistant, in under 8,000 bytes.
+
+        Paths are relative to `source_root`, or else to the Git checkout around the current folder.
+        """
+        root = source_root and os.fspath(source_root)
+        return self._write("markdown", by=by, top=top, source_root=root)
+
+    def sarif(self, *, top: int | None = None, source_root: StrPath | None = None) -> str:
+        """The findings as SARIF 2.1.0, for editors and code review. Paths are as in `markdown`."""
+        return self._write("sarif", top=top, source_root=source_root and os.fspath(source_root))
+
     def records(
         self, by: Literal["line", "kernel", "finding", "caller", "range"] = "line"
     ) -> list[Record]:

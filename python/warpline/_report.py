@@ -22,9 +22,9 @@ class Report(abc.ABC):
     @abc.abstractmethod
     def _write(self, format: str, **options: object) -> str: ...
 
+    @abc.abstractmethod
     def text(self, *, top: int | None = None, width: int | None = None, color: bool = False) -> str:
         """The text that the command prints. `top` limits the kernels, and the lines of each."""
-        return self._write("text", top=top, width=width, color=color)
 
     def json(self) -> str:
         """The document that the command writes with `--format json`."""

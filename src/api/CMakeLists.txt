@@ -10,6 +10,7 @@ warpline_part(api
     profile.cc
     profiler.cc
     range.cc
+    source_root.cc
   USES warpline_advice warpline_attribution warpline_recording warpline_report warpline_sampling
     warpline_symbolize)
 

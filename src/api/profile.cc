@@ -6,6 +6,7 @@
 
 #include "advice/advise.h"
 #include "api/profile_state.h"
+#include "api/source_root.h"
 #include "attribution/attribute.h"
 #include "attribution/projection/project.h"
 #include "attribution/timeline/analyze.h"
@@ -156,6 +157,18 @@ void Profile::WriteListing(std::ostream& out, const ReportOptions& options) cons
 
 void Profile::WriteJson(std::ostream& out, const ReportOptions& options) const {
   WriteWithoutThrowing(out, [&] { report::WriteJson(out, results(), options); });
+}
+
+void Profile::WriteMarkdown(std::ostream& out, const ReportOptions& options) const {
+  const Results& summary = state_->summary();
+  WriteWithoutThrowing(
+      out, [&] { report::WriteMarkdown(out, summary, api::WithSourceRoot(options, summary)); });
+}
+
+void Profile::WriteSarif(std::ostream& out, const ReportOptions& options) const {
+  const Results& summary = state_->summary();
+  WriteWithoutThrowing(
+      out, [&] { report::WriteSarif(out, summary, api::WithSourceRoot(options, summary)); });
 }
 
 void Profile::WritePage(std::ostream& out, const ReportOptions& options) const {

@@ -18,10 +18,13 @@ set_source_files_properties(${page_template} PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 warpline_part(report
   SOURCES
     caller_phrases.cc
+    diff_phrases.cc
     fields.cc
+    finding_titles.cc
     json_writer.cc
     notes.cc
     numbers.cc
+    paths.cc
     phrases.cc
     recognize.cc
     resource_phrases.cc
@@ -34,8 +37,14 @@ warpline_part(report
     export/json.cc
     export/perfetto.cc
     export/pprof.cc
+    export/sarif.cc
     export/stacks.cc
     export/timeline_json.cc
+    markdown/comparison.cc
+    markdown/document.cc
+    markdown/parts.cc
+    markdown/profile.cc
+    markdown/syntax.cc
     page/access_data.cc
     page/caller_data.cc
     page/comparison_data.cc
@@ -54,5 +63,6 @@ warpline_part(report
     text/text_view.cc
     text/timeline_text.cc
     ${page_template}
-  USES warpline_attribution absl::strings absl::str_format nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  USES warpline_attribution absl::strings absl::str_format nlohmann_json::nlohmann_json
+    PkgConfig::re2 ZLIB::ZLIB)
 target_include_directories(warpline_report SYSTEM PRIVATE ${WARPLINE_PROTOZERO_INCLUDE_DIR})

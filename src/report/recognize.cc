@@ -18,6 +18,9 @@ constexpr std::array kBeginnings{
     R"((.+\n){0,2}.*·\s\S+\s\S+\sof\swall\stime)",
     R"((.+\n){0,2}.*·\semulated\n)",
     R"(.+\n  0000-[0-9a-f]{4,}  )",
+    // Markdown and SARIF
+    R"(## warpline (profile|comparison)\n)",
+    R"(\{"version":"2.1.0",[^\[]*\[\s*\{"tool":\{"driver":\{"name":"warpline")",
     // JSON
     R"re(\{"schema":\d+,\s*"(time_ns|old_ns|processes)":)re",
     R"(\{"displayTimeUnit":"ns","traceEvents":\[\s*\{"ph":"M")",

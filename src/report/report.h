@@ -1,8 +1,9 @@
 // Results as text, as a page, or for other tools. ReportOptions::top limits kernels and the lines
 // of each; only the text views have a limit by default.
 //
-// The hotspots, CSV, the emulated counts and a listing without `sass` read neither instructions nor
-// call sites, so the summary of attribution/projection/project.h is enough for them.
+// The hotspots, Markdown, SARIF, CSV, the emulated counts and a listing without `sass` read neither
+// instructions nor call sites, so the summary of attribution/projection/project.h is enough for
+// them.
 
 #ifndef WARPLINE_REPORT_REPORT_H_
 #define WARPLINE_REPORT_REPORT_H_
@@ -32,6 +33,12 @@ void WriteListing(std::ostream& out, const Results& results, const ReportOptions
 
 // For kernels that were only emulated: all their lines with counts, in the order of the source.
 void WriteEmulated(std::ostream& out, const Results& results, const ReportOptions& options);
+
+// The hotspots for a pull request or a coding assistant, in under 8,000 bytes.
+void WriteMarkdown(std::ostream& out, const Results& results, const ReportOptions& options);
+
+// The findings as SARIF 2.1.0, for editors and code review.
+void WriteSarif(std::ostream& out, const Results& results, const ReportOptions& options);
 
 // See docs/json.md.
 void WriteJson(std::ostream& out, const Results& results, const ReportOptions& options);

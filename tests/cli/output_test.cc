@@ -36,14 +36,27 @@ TEST_F(Outputs, NoCommandReplacesAFileOfAnotherKind) {
 }
 
 TEST_F(Outputs, EveryOutputCanBeWrittenAgainUnderAnyName) {
-  for (const std::string command :
-       {"report a.wlp", "report a.wlp --kernel none", "report a.wlp --format json",
-        "report a.wlp --format csv", "report a.wlp --format html", "report a.wlp --format pprof",
-        "report a.wlp --format folded", "annotate a.wlp --width 80", "diff a.wlp a.wlp",
-        "diff a.wlp a.wlp --format json", "diff a.wlp a.wlp --format html", "timeline a.wlp",
-        "timeline a.wlp --format json", "timeline a.wlp --format perfetto", "merge a.wlp",
-        "symbolize $C", "symbolize $C --format json",
-        "emulate $C --kernel scale --grid 1 --block 32 --args ptr"}) {
+  for (const std::string command : {"report a.wlp",
+                                    "report a.wlp --kernel none",
+                                    "report a.wlp --format json",
+                                    "report a.wlp --format csv",
+                                    "report a.wlp --format html",
+                                    "report a.wlp --format pprof",
+                                    "report a.wlp --format folded",
+                                    "report a.wlp --format markdown",
+                                    "report a.wlp --format sarif",
+                                    "diff a.wlp a.wlp --format markdown",
+                                    "annotate a.wlp --width 80",
+                                    "diff a.wlp a.wlp",
+                                    "diff a.wlp a.wlp --format json",
+                                    "diff a.wlp a.wlp --format html",
+                                    "timeline a.wlp",
+                                    "timeline a.wlp --format json",
+                                    "timeline a.wlp --format perfetto",
+                                    "merge a.wlp",
+                                    "symbolize $C",
+                                    "symbolize $C --format json",
+                                    "emulate $C --kernel scale --grid 1 --block 32 --args ptr"}) {
     const std::string once = "warpline " + command + " -o out";
     EXPECT_EQ(Sh("C=$BUILD/tests/cubins/scale.cubin; : > out; " + once + " && " + once), 0)
         << command << ": " << err_;

@@ -6,7 +6,7 @@ target_link_libraries(report_made_up PUBLIC warpline_report)
 
 warpline_test(report
   SOURCES counts_test.cc diff_test.cc resources_test.cc text_test.cc timeline_test.cc
-    export/exports_test.cc page/html_test.cc text/views_test.cc
+    export/exports_test.cc export/sarif_test.cc page/html_test.cc text/views_test.cc
   USES report_made_up warpline_attribution)
 
 add_executable(report_write_page page/write_page.cc)
@@ -16,5 +16,6 @@ set_target_properties(report_write_page PROPERTIES
 target_link_libraries(report_write_page PRIVATE report_made_up)
 
 add_test(NAME page COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/page/run)
-set_tests_properties(page PROPERTIES
+add_test(NAME formats COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/page/run formats)
+set_tests_properties(page formats PROPERTIES
   LABELS report TIMEOUT 300 SKIP_RETURN_CODE 77 ENVIRONMENT WARPLINE_BUILD=${PROJECT_BINARY_DIR})

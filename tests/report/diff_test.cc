@@ -37,7 +37,7 @@ TEST(Diff, ShowsWhatChangedAndWhereTheLineWent) {
   EXPECT_EQ(DiffOf(WriteDiffText, SlowerStep()),
             "GPU time 1.00 ms → 1.25 ms · +25.0% · noise ±20.0 µs\n"
             "\n"
-            "      old      new        change\n"
+            "      old      new        change  kernel, and its lines\n"
             "  1.00 ms  1.20 ms        +20.0%  step\n"
             "   100 µs   300 µs   3.0x slower    a.cu:2→12 (edited)  b = relax(a);\n"
             "        –  50.0 µs         added  fill\n");
@@ -46,6 +46,17 @@ TEST(Diff, ShowsWhatChangedAndWhereTheLineWent) {
 TEST(Diff, ShowsLinesWithinTheNoiseOnRequest) {
   EXPECT_EQ(RowWith(DiffOf(WriteDiffText, SlowerStep(), {.top = 2}), "helper"),
             "900 µs 900 µs within noise helper (no line)");
+}
+
+TEST(Diff, ByCallerShowsHostLinesInPlaceOfKernels) {
+  Comparison comparison = SlowerStep();
+  EXPECT_NE(RowWith(DiffOf(WriteDiffText, comparison, {.by = RankBy::kCaller}), "has no callers"),
+            "");
+  comparison.callers = {
+      {.operator_name = "aten::mm", .time = {1000, 1001, 50, Change::kUnchanged, true}}};
+  const std::string text = DiffOf(WriteDiffText, comparison, {.by = RankBy::kCaller});
+  EXPECT_EQ(RowWith(text, "aten::mm"), "~1.00 µs 1.00 µs within noise aten::mm");
+  EXPECT_EQ(RowWith(text, "step"), "");
 }
 
 TEST(Diff, SourceTextCannotSteerATerminal) {

@@ -250,10 +250,35 @@ class Comparer {
   bool blame_;
 };
 
+void MarkEstimates(const Results& before, const Results& after, Comparison& comparison) {
+  comparison.time.old_estimated = IsEstimated(before);
+  comparison.time.new_estimated = IsEstimated(after);
+  for (KernelComparison& kernel : comparison.kernels) {
+    Difference& time = kernel.time;
+    time.old_estimated = kernel.old_kernel && IsEstimated(before.kernels[*kernel.old_kernel]);
+    time.new_estimated = kernel.new_kernel && IsEstimated(after.kernels[*kernel.new_kernel]);
+    for (LineComparison& line : kernel.lines) {
+      line.time.old_estimated = time.old_estimated;
+      line.time.new_estimated = time.new_estimated;
+    }
+  }
+  const auto is_estimated = [](const Results& results, std::optional<uint32_t> index) {
+    if (!index) return false;
+    const HostLine& line = results.host_lines[*index];
+    return line.apportioned || MixOf(results, line.kernels).estimated;
+  };
+  for (CallerComparison& caller : comparison.callers) {
+    caller.time.old_estimated = is_estimated(before, caller.old_line);
+    caller.time.new_estimated = is_estimated(after, caller.new_line);
+  }
+}
+
 }  // namespace
 
 Comparison Compare(const Results& old_results, const Results& new_results) {
-  return Comparer(old_results, new_results).Run();
+  Comparison comparison = Comparer(old_results, new_results).Run();
+  MarkEstimates(old_results, new_results, comparison);
+  return comparison;
 }
 
 bool EndsEarlier(const Results& old_results, const Results& new_results) {

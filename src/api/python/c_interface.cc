@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "api/python/keywords.h"
+#include "api/source_root.h"
 #include "cuda/attach.h"
 #include "cuda/problem.h"
 #include "report/diff.h"
@@ -156,10 +157,9 @@ WARPLINE_EXPORT Reply* warpline_python_report(const Reply* finished, const char*
                                               const char* const* words) {
   return WithText(words, [&](std::ostream& out, const ReportOptions& options) {
     const std::map<std::string, decltype(&Profile::WriteJson)> writers = {
-        {"text", &Profile::WriteHotspots},
-        {"listing", &Profile::WriteListing},
-        {"json", &Profile::WriteJson},
-        {"html", &Profile::WritePage}};
+        {"text", &Profile::WriteHotspots}, {"listing", &Profile::WriteListing},
+        {"json", &Profile::WriteJson},     {"markdown", &Profile::WriteMarkdown},
+        {"sarif", &Profile::WriteSarif},   {"html", &Profile::WritePage}};
     (finished->profile.value().*writers.at(format))(out, options);
   });
 }
@@ -174,6 +174,9 @@ WARPLINE_EXPORT Reply* warpline_python_diff(const Reply* before, const Reply* af
       report::WriteDiffJson(out, comparison, options);
     } else if (std::string_view(format) == "html") {
       report::WriteComparisonHtml(out, comparison, old_profile.results(), new_profile.results());
+    } else if (std::string_view(format) == "markdown") {
+      const Results& results = new_profile.results();
+      report::WriteDiffMarkdown(out, comparison, results, WithSourceRoot(options, results));
     } else {
       report::WriteDiffText(out, comparison, options);
     }

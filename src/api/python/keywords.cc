@@ -33,6 +33,13 @@ Keyword WholeNumber(T& field, T most = std::numeric_limits<T>::max()) {
           [&field, most](const std::string& value) { return ParseWithin(value, most, field); }};
 }
 
+Keyword AnyText(std::string& field) {
+  return {"any text", [&field](const std::string& value) {
+            field = value;
+            return true;
+          }};
+}
+
 Keyword Seconds(std::chrono::milliseconds& field) {
   return {"seconds from 0 to 1000000", [&field](const std::string& value) {
             double seconds = 0;
@@ -66,12 +73,7 @@ std::map<std::string, Keyword> KeywordsOf(Options& options, ReportOptions& repor
       {"collect", Choice(options.collect, {{"lines", Collect::kLines},
                                            {"timeline", Collect::kTimeline},
                                            {"samples", Collect::kSamples}})},
-      {"kernel",
-       {"a regular expression",
-        [&](const std::string& value) {
-          options.kernel = value;
-          return true;
-        }}},
+      {"kernel", AnyText(options.kernel)},
       {"skip", WholeNumber(options.skip)},
       {"launches", WholeNumber(options.launches)},
       {"start", Choice(options.manual_start, {{"auto", false}, {"manual", true}})},
@@ -98,6 +100,7 @@ std::map<std::string, Keyword> KeywordsOf(Options& options, ReportOptions& repor
       {"by", Choice(report.by, {{"kernel", RankBy::kKernel},
                                 {"caller", RankBy::kCaller},
                                 {"range", RankBy::kRange}})},
+      {"source_root", AnyText(report.source_root)},
       {"top", WholeNumber(report.top)},
       {"width", WholeNumber(report.width, size_t{10000})},
       {"color", Switch(report.color)},

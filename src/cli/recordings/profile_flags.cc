@@ -68,6 +68,13 @@ std::vector<Flag> ProfileFlags(ProfileArgs& args, const std::vector<Flag>& own) 
   return flags;
 }
 
+Flag SourceRootFlag(std::string& source_root) {
+  return {"--source-root",
+          &source_root,
+          "Markdown and SARIF give paths from here (default: the Git checkout)",
+          {.value = "DIR"}};
+}
+
 int ShowProfile(const ProfileArgs& args, const std::string& format, const ProfileWriter& write) {
   const absl::StatusOr<AnalysisOptions> analysis = AnalysisOf(args, format);
   if (!analysis.ok()) return FailUsage(std::string(analysis.status().message()));

@@ -32,6 +32,9 @@ struct ProfileArgs {
 // `own` follow FILE, and the shared flags follow them. ProfileArgs::sass is left to `own`.
 std::vector<Flag> ProfileFlags(ProfileArgs& args, const std::vector<Flag>& own);
 
+// For the commands that write Markdown.
+Flag SourceRootFlag(std::string& source_root);
+
 // The options for output in `format`. Fails on wrong usage.
 absl::StatusOr<AnalysisOptions> AnalysisOf(const ProfileArgs& args, const std::string& format);
 

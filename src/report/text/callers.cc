@@ -183,8 +183,7 @@ void WriteRanges(TextView& view, size_t top) {
 }
 
 void WriteRanking(TextView& view, RankBy by, size_t top) {
-  constexpr size_t kDefaultRows = 20;
-  (by == RankBy::kCaller ? WriteHostLines : WriteRanges)(view, top == 0 ? kDefaultRows : top);
+  (by == RankBy::kCaller ? WriteHostLines : WriteRanges)(view, top == 0 ? kDefaultRanked : top);
 }
 
 void WriteHostListing(TextView& view) {

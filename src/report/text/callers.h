@@ -13,7 +13,8 @@ namespace warpline::report {
 void WriteHostLines(TextView& view, size_t top);
 void WriteRanges(TextView& view, size_t top);
 
-// One of the two, as `by` says. With a `top` of 0, it shows twenty.
+// One of the two, as `by` says. A `top` of 0 stands for kDefaultRanked.
+inline constexpr size_t kDefaultRanked = 20;
 void WriteRanking(TextView& view, RankBy by, size_t top);
 
 // The calling lines file by file, with the margin of a kernel's listing.

@@ -88,11 +88,8 @@ void TextView::WriteFindings(const ShownKernel& shown, size_t most) {
 
 void TextView::WriteKernelNotes(const Kernel& kernel, const std::vector<std::string>& notes) {
   for (const std::string& role : RoleSentences(results_, kernel)) WriteParagraph("  ", role);
-  if (const std::string callers = CallersSentence(results_, kernel); !callers.empty()) {
+  if (const std::string callers = ExplainedCallers(kernel); !callers.empty())
     WriteParagraph("  ", callers);
-    if (callers.find(kApportionedMark) != std::string::npos)
-      Explain(kApportionedMark, kApportionedMeaning);
-  }
   for (const std::string& note : notes) WriteParagraph("  ", note, Style::kDim);
   ExplainCountsSource(kernel);
 }
@@ -144,6 +141,13 @@ void TextView::ExplainCounts(std::string_view coalesced, std::string_view confli
   }
   Explain(absl::StrCat(kZero, " ", kUnknown),
           absl::StrCat(kZero, " is zero, and ", kUnknown, " is unknown"));
+}
+
+std::string TextView::ExplainedCallers(const Kernel& kernel) {
+  std::string callers = CallersSentence(results_, kernel);
+  if (callers.find(kApportionedMark) != std::string::npos)
+    Explain(kApportionedMark, kApportionedMeaning);
+  return callers;
 }
 
 void TextView::ExplainCountsSource(const Kernel& kernel) {

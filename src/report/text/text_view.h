@@ -75,6 +75,8 @@ class TextView {
   void ExplainCounts(std::string_view coalesced, std::string_view conflicts);
   // Explains where the kernel's counts are from, if they are not the hardware's.
   void ExplainCountsSource(const Kernel& kernel);
+  // Returns the kernel's CallersSentence, and explains its marks.
+  std::string ExplainedCallers(const Kernel& kernel);
   // The terms that were used so far, each with its meaning.
   std::vector<std::pair<std::string, std::string>> Legend() const;
 

@@ -62,6 +62,28 @@ def test_export_is_golden(form):
     check_golden(f"transpose.{form}", text)
 
 
+def test_markdown_is_golden():
+    flags = ["--format", "markdown", "--source-root", ROOT]
+    check_golden("transpose.md", output("report", TRANSPOSE, *flags))
+    check_golden("transpose.diff.md", output("diff", SOLVER, TRANSPOSE, *flags))
+
+
+def test_paths_are_those_of_the_checkout_around_the_current_folder(tmp_path):
+    (tmp_path / "examples").mkdir()
+    (tmp_path / "examples/transpose.cu").touch()
+    (tmp_path / ".git").touch()
+    done = run("report", TRANSPOSE, "--format", "markdown", cwd=tmp_path / "examples")
+    assert "at `examples/transpose.cu:" in done.stdout
+
+
+def test_a_diff_marks_estimated_times():
+    kernels = report(SOLVER)["kernels"]
+    rows = output("diff", SOLVER, SOLVER).splitlines()
+    for kernel in kernels:
+        row = next(row for row in rows if kernel["short_name"] in row)
+        assert row.count("~") == (2 if kernel["time_source"] == "estimate" else 0)
+
+
 @each_recording
 def test_exports_agree_on_each_kernels_time(recording):
     kernels = report(recording, "--instructions")["kernels"]
@@ -204,7 +226,15 @@ def test_the_extension_chooses_the_format_unless_the_flag_does(args, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "form"),
-    [("a.htm", "html"), ("A.HTML", "html"), ("a.Csv", "csv"), ("a.log", "text"), ("a.1", "text")],
+    [
+        ("a.htm", "html"),
+        ("A.HTML", "html"),
+        ("a.Csv", "csv"),
+        ("a.md", "markdown"),
+        ("a.sarif.json", "sarif"),
+        ("a.log", "text"),
+        ("a.1", "text"),
+    ],
 )
 def test_an_extension_counts_in_any_case_and_spelling(name, form, tmp_path):
     output("report", TRANSPOSE, "-o", tmp_path / name)

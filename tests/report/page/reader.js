@@ -2,29 +2,17 @@
 // "firefox", and WARPLINE_BROWSER_PATH its program.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after } from "node:test";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import puppeteer from "puppeteer-core";
+import { madeUp, recorded, warpline } from "./programs.js";
 
-const root = fileURLToPath(new URL("../../..", import.meta.url));
-const build = process.env.WARPLINE_BUILD ?? join(root, "build");
-export const recorded = join(root, "examples/recorded");
+export { madeUp, recorded, warpline };
 export const isFirefox = process.env.WARPLINE_BROWSER === "firefox";
 
-const outputs = new Map();
-function output(program, ...args) {
-  const key = [program, ...args].join(" ");
-  const options = { cwd: recorded, maxBuffer: 1 << 28, encoding: "utf8" };
-  if (!outputs.has(key)) outputs.set(key, execFileSync(join(build, program), args, options));
-  return outputs.get(key);
-}
-
-export const warpline = (...args) => output("bin/warpline", ...args);
-export const madeUp = (kind) => output("tests/bin/report_write_page", kind);
 export const reportOf = (name, ...flags) => warpline("report", name, "--format", "html", ...flags);
 export const diffOf = (before, after) => warpline("diff", before, after, "--format", "html");
 

@@ -1,11 +1,14 @@
-// report_write_page KIND: writes a page of made-up results, for the browser tests.
+// report_write_page KIND [TEXT]: writes made-up results as a page, Markdown or SARIF, for the tests
+// in this folder. The last two have TEXT in every string that a recording controls.
 
 #include <functional>
 #include <iostream>
 #include <map>
 #include <string>
 
+#include "report/diff.h"
 #include "report/page/html.h"
+#include "report/report.h"
 #include "tests/report/made_up.h"
 
 namespace warpline::report {
@@ -107,6 +110,22 @@ void WriteChanges(const std::string& function) {
   WriteComparisonHtml(std::cout, comparison, results, results, {function + ".wlp", "new.wlp"});
 }
 
+void WriteMarkdownChanges(const std::string& text) {
+  const Results results = WithCallers(ResultsFullOf(text), text);
+  const Difference slower{10 * kMs, 12 * kMs, 1000, Change::kSlower};
+  const Comparison comparison{
+      .time = slower,
+      .kernels = {{.new_kernel = 0,
+                   .short_name = text,
+                   .old_verdict = {.summary = "fast"},
+                   .new_verdict = results.kernels[0].verdict,
+                   .time = slower,
+                   .lines = {{.file = text, .new_number = 11, .text = text, .time = slower}}}},
+      .warnings = results.warnings,
+      .callers = {{0, 0, results.host_frames[0], text, slower}}};
+  WriteDiffMarkdown(std::cout, comparison, results, {});
+}
+
 void WritePage(const Results& results) { WriteHtml(std::cout, results, {}, nullptr, nullptr); }
 
 }  // namespace
@@ -114,6 +133,8 @@ void WritePage(const Results& results) { WriteHtml(std::cout, results, {}, nullp
 
 int main(int argc, char** argv) {
   using namespace warpline::report;  // NOLINT(google-build-using-namespace)
+  const std::string text = argc > 2 ? argv[2] : "";
+  const auto full_of_text = [&] { return WithCallers(ResultsFullOf(text), text); };
   const std::map<std::string, std::function<void()>> writers = {
       {"gather", [] { WritePage(GatherResults()); }},
       {"emulated", [] { WritePage(EmulatedResults()); }},
@@ -124,6 +145,12 @@ int main(int argc, char** argv) {
       {"library", [] { WritePage(WithCallers(LibraryResults(), "attend")); }},
       {"pipeline", [] { WritePage(PipelineResults()); }},
       {"markup", [] { WritePage(WithCallers(ResultsFullOf(kMarkup), kMarkup)); }},
+      {"markdown", [&] { WriteMarkdown(std::cout, full_of_text(), {}); }},
+      {"markdown-callers",
+       [&] { WriteMarkdown(std::cout, full_of_text(), {.by = warpline::RankBy::kCaller}); }},
+      {"markdown-changes", [&] { WriteMarkdownChanges(text); }},
+      {"markdown-large", [] { WriteMarkdown(std::cout, LargeResults(1000, 60), {.top = 1000}); }},
+      {"sarif", [&] { WriteSarif(std::cout, full_of_text(), {}); }},
       {"launches", WriteEvenLaunches},
       {"changes", [] { WriteChanges("attend"); }},
       {"markup-changes", [] { WriteChanges(kMarkup); }}};
