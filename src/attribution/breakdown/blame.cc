@@ -175,6 +175,49 @@ void Pool(std::span<PlacedInstruction> instructions, model::StallReason reason, 
   for (size_t i = 0; i < causes.size(); ++i) CausedNs(*causes[i]) += shares[i];
 }
 
+bool IsSharedAccess(Operation operation) {
+  return operation == Operation::kSharedLoad || operation == Operation::kSharedStore ||
+         operation == Operation::kSharedAtomic;
+}
+
+// The turns that an instruction takes at the on-chip queue: one for each pass through shared
+// memory, or else for each execution. Other instructions show that they use it by waiting for it.
+std::optional<uint64_t> QueueTurns(const PlacedInstruction& instruction) {
+  const model::Counts& counts = instruction.cost.counts;
+  if (IsSharedAccess(instruction.operation) || counts.OrZero(model::kSharedWavefronts) > 0) {
+    return counts[model::kSharedWavefronts];
+  }
+  return instruction.cost.SamplesOf(model::kMioThrottle) > 0 ? counts.EffectiveExecutions() : 0;
+}
+
+// The extra passes of a bank conflict keep the on-chip queue full, and whichever instruction comes
+// next waits. So those passes take their share of all waiting for the queue, and the rest stays.
+void BlameBankConflicts(std::span<PlacedInstruction> instructions) {
+  double turns = 0;
+  double extra_turns = 0;
+  std::vector<uint64_t> weights;
+  weights.reserve(instructions.size());
+  for (const PlacedInstruction& instruction : instructions) {
+    const std::optional<uint64_t> own = QueueTurns(instruction);
+    if (!own) return;
+    turns += static_cast<double>(*own);
+    extra_turns += instruction.cost.counts.ExcessWavefronts();
+    weights.push_back(model::Round(instruction.cost.counts.ExcessWavefronts()));
+  }
+  if (extra_turns == 0) return;
+  model::Portion due_to_conflicts(extra_turns / turns);
+  uint64_t pool_ns = 0;
+  for (PlacedInstruction& instruction : instructions) {
+    const uint64_t ns = due_to_conflicts.Of(UnmovedWaitNs(instruction.cost, model::kMioThrottle));
+    if (ns > 0) CausedNs(instruction) -= ns;
+    pool_ns += ns;
+  }
+  const std::vector<uint64_t> shares = model::Apportion(pool_ns, weights);
+  for (size_t i = 0; i < instructions.size(); ++i) {
+    if (shares[i] > 0) CausedNs(instructions[i]) += shares[i];
+  }
+}
+
 }  // namespace
 
 uint64_t UnmovedWaitNs(const model::Cost& cost, model::StallReason reason) {
@@ -214,6 +257,7 @@ void BlamePooledWaits(std::span<PlacedInstruction> instructions) {
     };
     Pool(instructions, model::kMathPipeThrottle, uses_pipe, IssueSamples);
   }
+  BlameBankConflicts(instructions);
 }
 
 }  // namespace warpline::attribution

@@ -18,7 +18,8 @@ std::vector<model::Wait> MoveWaitsToTheirCauses(Placement& placement);
 
 // A step of the above, for the waits that no single instruction explains. A wait for the
 // scheduler or a pipe goes to the instructions that issued, and an exited warp's wait for its
-// writes goes to the stores. `instructions` are all those of one kernel.
+// writes goes to the stores. Bank conflicts take their share of the waits for the on-chip queue.
+// `instructions` are all those of one kernel.
 void BlamePooledWaits(std::span<PlacedInstruction> instructions);
 
 // The part of an instruction's time that it stalled for `reason`, and still counts as having

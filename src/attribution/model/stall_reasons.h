@@ -163,6 +163,7 @@ inline constexpr StallReason kLongScoreboard = StallReasonNamed("long_scoreboard
 inline constexpr StallReason kShortScoreboard = StallReasonNamed("short_scoreboard");
 inline constexpr StallReason kDrain = StallReasonNamed("drain");
 inline constexpr StallReason kMathPipeThrottle = StallReasonNamed("math_pipe_throttle");
+inline constexpr StallReason kMioThrottle = StallReasonNamed("mio_throttle");
 inline constexpr StallReason kBarrier = StallReasonNamed("barrier");
 inline constexpr StallReason kSleeping = StallReasonNamed("sleeping");
 inline constexpr StallReason kForTensorCores = WaitNamed("tensor core");

@@ -115,6 +115,28 @@ TEST(Waits, ForAPipeGoToItsUsersAlone) {
   EXPECT_EQ(code[2].cost.time.value().caused_ns, 100);
 }
 
+TEST(Waits, ForTheOnChipQueueGoToBankConflictsByTheirShareOfItsPasses) {
+  const auto load = [](uint64_t passes) {
+    PlacedInstruction placed{.operation = Operation::kSharedLoad,
+                             .cost = {.time = model::Time{100, 100}}};
+    placed.cost.AddStall({.key = {.reason = model::kMioThrottle}, .samples = 1});
+    std::set<std::string> metrics;
+    for (const model::MetricRow& row : model::kMetrics) metrics.emplace(row.recorded_as);
+    placed.cost.counts = model::Counts::Zero(metrics);
+    placed.cost.counts.Set(model::kSharedWavefronts, passes);
+    placed.cost.counts.Set(model::kSharedWavefrontsIdeal, 1);
+    return placed;
+  };
+  const auto caused_by_first = [](std::vector<PlacedInstruction> code) {
+    BlamePooledWaits(code);
+    return code[0].cost.time.value().caused_ns;
+  };
+  EXPECT_EQ(caused_by_first({load(7), load(1)}), 175) << "Six of eight passes are extra.";
+  EXPECT_EQ(caused_by_first({load(1), load(1)}), 100);
+  const PlacedInstruction uncounted{.operation = Operation::kSharedLoad};
+  EXPECT_EQ(caused_by_first({load(7), load(1), uncounted}), 100) << "The share is unknown.";
+}
+
 TEST(Waits, GoToTheProducerWhoseKindFitsTheReason) {
   Scene scene;
   scene.Trace("Mixed", 1, 10'000);
