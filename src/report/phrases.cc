@@ -161,6 +161,12 @@ std::string OtherKernelsText(const Results& results, size_t shown) {
   return absl::StrCat(Counted(rest.size(), "more kernel"), ns > 0 ? time : "", ".");
 }
 
+std::string FilterText(const Results& results) {
+  if (results.filtered_out_ns == 0) return "";
+  return "Kernels that do not match the filter are left out. They have " +
+         Percent(ShareOfAllKernels(results, results.filtered_out_ns)) + " of all GPU time.";
+}
+
 std::vector<std::string> WholeKernelFigures(const Kernel& kernel) {
   std::vector<std::string> waits;
   for (const StallShare& waiting : Top(kernel.waiting, kLeadingWaits)) {

@@ -38,6 +38,9 @@ KernelCells CellsOf(const Results& results, const Kernel& kernel);
 // "3 more kernels: 30.0 ms, 75%.", for those after the first `shown`. Empty if there are none.
 std::string OtherKernelsText(const Results& results, size_t shown);
 
+// Says how much of the time a filter of kernels leaves out. Empty if it leaves out none.
+std::string FilterText(const Results& results);
+
 // For a kernel without lines: its first kLeadingWaits stall reasons, and its counts.
 inline constexpr size_t kLeadingWaits = 3;
 std::vector<std::string> WholeKernelFigures(const Kernel& kernel);

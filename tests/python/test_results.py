@@ -68,7 +68,9 @@ def test_a_comparisons_attributes_are_those_of_the_commands_json(command):
         document = json.loads(command("diff", *paths, "--format", "json"))
         assert_agrees(comparison, document, results.Differences, "comparison")
         assert comparison.text() == command("diff", *paths)
-        assert comparison.markdown() == command("diff", *paths, "--format=markdown")
+        assert comparison.markdown(source_root=RECORDED) == command(
+            "diff", *paths, "--format=markdown", f"--source-root={RECORDED}"
+        )
         assert comparison.text(by="caller") == command("diff", *paths, "--by=caller")
         pages = comparison.html(), command("diff", *paths, "--format", "html")
         assert len({re.sub(r'"(old|new)File":"[^"]*"', "", page) for page in pages}) == 1
@@ -127,10 +129,10 @@ def test_load_takes_the_flags_of_report_and_several_files(command):
         "report", *paths, *flags, "--top=1", "--width=80"
     )
     assert profile.listing() == command("annotate", *paths, *flags)
-    assert profile.markdown() == command("report", *paths, *flags, "--format=markdown")
-    assert profile.sarif(source_root=RECORDED.parent) == command(
-        "report", *paths, *flags, "--format=sarif", f"--source-root={RECORDED.parent}"
-    )
+    for write in (profile.markdown, profile.sarif):
+        assert write(source_root=RECORDED.parent) == command(
+            "report", *paths, *flags, "--format", write.__name__, "--source-root", RECORDED.parent
+        )
     assert profile.html() == command("report", *paths, *flags, "--format", "html")
     assert profile.kernels[0].instructions is None
     assert "\x1b[" in profile.text(color=True)

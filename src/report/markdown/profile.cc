@@ -53,9 +53,7 @@ class ProfileMarkdown {
     for (std::string& part : parts) part = Prose(part);
     document_.Add(Priority::kHeadline, Content::kNote,
                   absl::StrCat("## warpline profile\n\n", absl::StrJoin(parts, " · "), "\n"));
-    if (results_.filtered_out_ns > 0) {
-      AddNote(Priority::kHeadline, "Only the kernels that match a filter are shown.");
-    }
+    AddNote(Priority::kHeadline, FilterText(results_));
     if (results_.processes.size() > 1) {
       AddNote(Priority::kNotes, absl::StrJoin(RunRemarks(results_), " "));
     }

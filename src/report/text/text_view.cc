@@ -40,6 +40,8 @@ void TextView::WriteParagraph(std::string_view lead, std::string_view text, Styl
 void TextView::WriteHeader() {
   WriteParagraph("", absl::StrJoin(Headline(results_), " · "), Style::kBold);
   for (const std::string& remark : RunRemarks(results_)) WriteParagraph("", remark, Style::kDim);
+  if (const std::string filter = FilterText(results_); !filter.empty())
+    WriteParagraph("", filter, Style::kDim);
 }
 
 void TextView::WriteKernelHeading(const ShownKernel& shown) {
@@ -122,8 +124,6 @@ std::vector<std::pair<std::string, std::string>> TextView::Legend() const {
   auto legend = legend_;
   std::vector<std::string> names;
   for (const auto& [words, reason] : reason_by_words_) {
-    if (reason == "selected")
-      legend.emplace_back(words, "the warp was issuing an instruction, not waiting");
     if (words != reason) names.push_back(words + " = " + reason);
   }
   if (!names.empty()) {

@@ -142,6 +142,14 @@ TEST(Hotspots, SumTheKernelsThatAreLeftOut) {
               HasSubstr("3 more kernels: 30.0 ms, 75%"));
 }
 
+TEST(Hotspots, SayWhatAFilterLeftOut) {
+  Results results = GatherResults();
+  results.filtered_out_ns = 3 * results.time_ns;
+  for (const auto write : {WriteHotspots, WriteMarkdown}) {
+    EXPECT_THAT(Written(write, results), HasSubstr("left out. They have 75% of all GPU time."));
+  }
+}
+
 TEST(Hotspots, ShowImbalanceBetweenRanks) {
   Results results = GatherResults();
   results.processes = {{.rank = 0, .wall_ns = 9'000'000, .kernel_ns = 2'000'000},
