@@ -9,7 +9,8 @@ namespace warpline::cli {
 
 Command AnnotateCommand() {
   auto args = std::make_shared<ProfileArgs>();
-  const auto write = [](std::ostream& out, const OpenProfile& profile, ReportOptions options) {
+  const auto write = [](std::ostream& out, const OpenProfile& profile,
+                        const ReportOptions& options) {
     const Results& results =
         profile.sass != nullptr ? profile.state.Detailed() : profile.state.summary();
     report::WriteListing(out, results, options, profile.sass);

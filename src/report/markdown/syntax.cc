@@ -17,7 +17,7 @@ constexpr size_t kLongestProse = 500;
 
 // Columns would not do as the measure, since combining marks take bytes but no column.
 std::string CutToBytes(std::string_view bytes, size_t most) {
-  const std::string text = Printable(bytes);
+  std::string text = Printable(bytes);
   if (text.size() <= most) return text;
   while ((text[most] & 0xc0) == 0x80) --most;  // Not inside a character.
   return text.substr(0, most) + "…";
