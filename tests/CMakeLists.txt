@@ -46,7 +46,7 @@ function(warpline_test_cubin name)
 endfunction()
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests/cubins)
 
-foreach(part recording symbolize emulate sampling attribution advice report api inject cli callers bench docs gpu)
+foreach(part recording symbolize emulate sampling attribution advice report api inject attach cli callers bench docs gpu)
   add_subdirectory(${part})
 endforeach()
 if(WARPLINE_INSTALL)

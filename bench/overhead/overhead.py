@@ -10,6 +10,7 @@ import json
 import operator
 import os
 import re
+import shlex
 import statistics
 import subprocess
 import sys
@@ -62,6 +63,13 @@ def make_rows(programs: Path) -> dict[str, Row]:
     def warpline(command: list[str], *flags: str) -> list[str]:
         return [str(programs / "warpline"), "run", "-o", "run.wlp", *flags, "--", *command]
 
+    def dormant(command: list[str]) -> list[str]:
+        return [str(programs / "warpline"), "run", "--start", "attach", "--", *command]
+
+    def after_attach(command: list[str]) -> list[str]:
+        attach = f"{shlex.quote(str(programs / 'warpline'))} attach $PPID --seconds 0.3 -o run.wlp"
+        return ["env", f"BEFORE_MEASURING={attach}", *dormant(command)]
+
     def modes(command: list[str], rounds: int, lesser_rounds: int) -> list[Variant]:
         return [
             Variant("native", command, rounds),
@@ -105,10 +113,15 @@ def make_rows(programs: Path) -> dict[str, Row]:
                 Variant("floor_on", sampling_floor + launches, 3),
                 Variant("no_callers", warpline(launches, "--no-callers"), 3),
                 Variant("filtered", warpline(launches, "--kernel", "Spin"), 3),
+                Variant("dormant", dormant(launches), 3),
+                Variant("detached", after_attach(launches), 3),
                 # A tenth as many, since they are so slow; the figure is for one launch.
                 Variant("ncu", [*ncu, "::Spin:1", *workload("launches", "30000")], 1),
             ],
-            [ratio("against_twin", "1.35x, filtered 1.20x"), ratio("launch_ns")],
+            [
+                ratio("against_twin", "1.35x, filtered 1.20x, dormant and detached 1.01x"),
+                ratio("launch_ns"),
+            ],
         ),
         "short": Row(
             [
@@ -127,6 +140,7 @@ def make_rows(programs: Path) -> dict[str, Row]:
             [
                 *modes(busy, 1, 1),
                 Variant("floor_on", sampling_floor + busy, 1),
+                Variant("dormant", dormant(busy), 1),
                 Variant("lines_10x", warpline(workload("busy", "10000")), 1),
             ],
             [added("memory_mb", "250, also for 10x as long"), added("cores", "0.2")],
@@ -168,7 +182,7 @@ def measure_command(command: list[str], folder: str) -> Figures:
 def run(variant: Variant, programs: Path) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         figures = measure_command(variant.command, folder)
-        if "run.wlp" in variant.command:
+        if any(word.endswith("run.wlp") for word in variant.command):
             report = [str(programs / "warpline"), "report", "run.wlp", "--format", "json"]
             kernels = json.loads(subprocess.check_output(report, cwd=folder, timeout=60))["kernels"]
             figures["samples"] = sum(kernel["samples"] for kernel in kernels)

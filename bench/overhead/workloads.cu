@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <fstream>
+#include <future>
 #include <string>
 #include <vector>
 
@@ -126,7 +127,8 @@ SCENARIO(launches) {
 }
 
 // The same launches, in turns with a twin process that no tool sees. The cost of a launch wanders
-// by more than a tool adds to it, but for both alike.
+// by more than a tool adds to it, but for both alike. The shell command in BEFORE_MEASURING runs
+// beside a first stretch of launches.
 SCENARIO(launches_beside_twin) {
   constexpr long kTurns = 60;
   const auto turn = [&] {
@@ -149,6 +151,11 @@ SCENARIO(launches_beside_twin) {
     std::_Exit(0);
   }
   turn();
+  if (const char* command = std::getenv("BEFORE_MEASURING")) {
+    std::future<int> status = std::async(std::launch::async, std::system, command);
+    while (status.wait_for(std::chrono::seconds(0)) != std::future_status::ready) turn();
+    CHECK(status.get());
+  }
   CHECK(!receive());
   double own_ns = 0, twin_ns = 0;
   for (int i = 0; i < kTurns; ++i) {

@@ -9,6 +9,11 @@ void Gate::WaitToEnter() {
   ++state_;  // Closing takes the mutex, so the gate is still open.
 }
 
+void Gate::WaitUntilOpen(Deadline deadline) {
+  MutexLock lock(mutex_);
+  changed_.WaitUntil(lock, deadline, [this] { return (state_ & kClosed) == 0; });
+}
+
 void Gate::Notify() {
   const MutexLock lock(mutex_);
   changed_.NotifyAll();

@@ -19,6 +19,15 @@ class Gate {
   void Enter() {
     if ((state_.fetch_add(1) & kClosed) != 0) WaitToEnter();
   }
+  // For a reader that must not wait for ever. The first fails at once if the gate is closed.
+  bool TryEnter() {
+    if ((state_.fetch_add(1) & kClosed) == 0) return true;
+    Leave();
+    return false;
+  }
+  void WaitUntilOpen(Deadline deadline);
+  void EnterEvenIfClosed() { ++state_; }
+
   void Leave() {
     if (state_.fetch_sub(1) == (kClosed | 1)) Notify();
   }

@@ -12,6 +12,13 @@
 
 namespace warpline {
 
+namespace internal {
+inline constinit thread_local bool is_own_thread = false;
+}  // namespace internal
+
+// Whether StartOwnThread started the calling thread.
+inline bool IsOwnThread() { return internal::is_own_thread; }
+
 // Starts a thread that none of the program's signals can land on.
 inline std::thread StartOwnThread(std::function<void()> body) {
   sigset_t all;
@@ -19,7 +26,10 @@ inline std::thread StartOwnThread(std::function<void()> body) {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
-  std::thread thread(std::move(body));
+  std::thread thread([body = std::move(body)] {
+    internal::is_own_thread = true;
+    body();
+  });
   pthread_setname_np(thread.native_handle(), "warpline");
   return thread;
 }

@@ -7,6 +7,11 @@ add_executable(warpline_cli
   mistyped.cc
   output.cc
   progress.cc
+  attach/attach_command.cc
+  attach/dormant_environment.cc
+  attach/env_command.cc
+  attach/job.cc
+  attach/record_job.cc
   cubins/cubin_file.cc
   cubins/emulate_command.cc
   cubins/kernel_arguments.cc
@@ -15,6 +20,7 @@ add_executable(warpline_cli
   doctor/doctor_lines.cc
   process/child.cc
   process/injection_library.cc
+  process/process_tree.cc
   recordings/annotate_command.cc
   recordings/diff_command.cc
   recordings/disassemble.cc
@@ -22,11 +28,17 @@ add_executable(warpline_cli
   recordings/profile_flags.cc
   recordings/report_command.cc
   recordings/timeline_command.cc
+  run/collect_flags.cc
+  run/outcome.cc
   run/run.cc
   run/run_again.cc
   run/run_command.cc
   run/run_files.cc
   run/run_pattern.cc
+  serve/http_server.cc
+  serve/scrape.cc
+  serve/serve_command.cc
+  serve/token.cc
 )
 warpline_configure(warpline_cli)
 set_target_properties(warpline_cli PROPERTIES OUTPUT_NAME warpline)
@@ -35,6 +47,7 @@ target_link_libraries(warpline_cli PRIVATE
   warpline_emulate
   warpline_report
   warpline_sampling
+  PkgConfig::libevent
   PkgConfig::re2
   CLI11::CLI11
   absl::cleanup

@@ -10,6 +10,9 @@
 namespace warpline::cli {
 
 Command RunCommand();
+Command AttachCommand();
+Command ServeCommand();
+Command EnvCommand();
 Command ReportCommand();
 Command AnnotateCommand();
 Command TimelineCommand();

@@ -15,6 +15,9 @@ int main(int argc, char** argv) {
     commands.push_back(cli::TimelineCommand());
     commands.push_back(cli::DiffCommand());
     commands.push_back(cli::MergeCommand());
+    commands.push_back(cli::AttachCommand());
+    commands.push_back(cli::ServeCommand());
+    commands.push_back(cli::EnvCommand());
     commands.push_back(cli::EmulateCommand());
     commands.push_back(cli::SymbolizeCommand());
     commands.push_back(cli::DoctorCommand());

@@ -14,6 +14,7 @@
 #include <cupti_target.h>
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -181,6 +182,11 @@ absl::StatusOr<Api> LoadDriver();
 
 // Loads the driver, and the CUPTI that the program has loaded, else one that suits the driver.
 absl::StatusOr<Api> LoadCudaApi();
+
+// The library that CUPTI loads when sampling is first enabled, which takes 60 ms and 113 MB.
+inline std::filesystem::path SamplingLibraryOf(const Api& api) {
+  return std::filesystem::path(api.cupti_path).replace_filename("libnvperf_host.so");
+}
 
 // Such as "13.0".
 std::string DriverVersionText(uint32_t version);

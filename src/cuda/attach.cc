@@ -44,6 +44,15 @@ absl::Status InitializeDriver() {
   return api.ok() ? WARPLINE_CALL(*api, cuInit, 0) : api.status();
 }
 
+absl::Status LoadCuptiAhead() {
+  const absl::StatusOr<Api> api = LoadCudaApi();
+  if (!api.ok()) return api.status();
+  const std::filesystem::path library = SamplingLibraryOf(*api);
+  if (dlopen(library.filename().c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr)
+    dlopen(library.c_str(), RTLD_LAZY | RTLD_NODELETE);
+  return absl::OkStatus();
+}
+
 bool ConnectNvtxToCupti(void* get_export_table) {
   const absl::StatusOr<Api> api = LoadCudaApi();
   if (!api.ok()) return false;
@@ -60,13 +69,8 @@ absl::Status WaitUntilAttachable(const Api& api, Duration patience) {
   CUcontext current = LiveCurrentContext(api);
   if (current != nullptr) WARPLINE_RETURN_IF_ERROR(WaitForContext(api, current, deadline));
   for (CUdevice gpu = 0; gpu < gpus; ++gpu) {
-    unsigned flags = 0;
-    int active = 0;
-    CUcontext primary = nullptr;
-    if (api.cuDevicePrimaryCtxGetState(gpu, &flags, &active) != CUDA_SUCCESS || active == 0 ||
-        api.cuDevicePrimaryCtxRetain(&primary, gpu) != CUDA_SUCCESS) {
-      continue;
-    }
+    CUcontext primary = RetainIfActive(api, gpu);
+    if (primary == nullptr) continue;
     absl::Status waited =
         primary == current ? absl::OkStatus() : WaitForContext(api, primary, deadline);
     api.cuDevicePrimaryCtxRelease(gpu);

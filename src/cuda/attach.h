@@ -11,6 +11,9 @@ struct Api;
 // Calls cuInit.
 absl::Status InitializeDriver();
 
+// Loads CUPTI, and the slow library that it loads for sampling, without attaching it.
+absl::Status LoadCuptiAhead();
+
 // Hands NVTX's ranges to CUPTI, given the argument of NVTX's call to its injection library.
 bool ConnectNvtxToCupti(void* get_export_table);
 

@@ -21,6 +21,15 @@ CUfunction FunctionOf(const Api& api, CUfunction handle) {
   return result == CUDA_SUCCESS ? function : handle;
 }
 
+CUcontext RetainIfActive(const Api& api, CUdevice gpu) {
+  unsigned flags = 0;
+  int active = 0;
+  CUcontext primary = nullptr;
+  const bool retained = api.cuDevicePrimaryCtxGetState(gpu, &flags, &active) == CUDA_SUCCESS &&
+                        active != 0 && api.cuDevicePrimaryCtxRetain(&primary, gpu) == CUDA_SUCCESS;
+  return retained ? primary : nullptr;
+}
+
 CUcontext LiveCurrentContext(const Api& api) {
   const OwnCalls own(api);
   CUcontext current = nullptr;

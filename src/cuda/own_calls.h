@@ -30,6 +30,10 @@ class OwnCalls {
 // may load the kernel's module.
 CUfunction FunctionOf(const Api& api, CUfunction handle);
 
+// Takes a reference to a GPU's primary context, if the program has one there. Otherwise returns
+// null.
+CUcontext RetainIfActive(const Api& api, CUdevice gpu);
+
 // This thread's current context. Returns null if it has none, or one that has been reset.
 CUcontext LiveCurrentContext(const Api& api);
 

@@ -1,4 +1,4 @@
-add_library(warpline_inject MODULE entry_points.cc injected.cc)
+add_library(warpline_inject MODULE attachment.cc dormant.cc entry_points.cc exit_guard.cc injected.cc)
 warpline_configure(warpline_inject)
 target_link_libraries(warpline_inject PRIVATE warpline_recording warpline_sampling)
 # CUPTI and the handlers for exit keep pointers into the library, so it is never unloaded.

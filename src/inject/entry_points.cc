@@ -1,10 +1,13 @@
 // What the driver, NVTX and libwarpline call in this library. No exception leaves it.
 
 #include <atomic>
+#include <cstdlib>
 #include <exception>
 
 #include "cuda/nvtx.h"
+#include "inject/dormant.h"
 #include "inject/injected.h"
+#include "sampling/attach_protocol.h"
 #include "sampling/launcher_protocol.h"
 #include "sampling/open_ranges.h"
 #include "warpline/result.h"
@@ -22,6 +25,8 @@ extern "C" {
 WARPLINE_EXPORT int InitializeInjection() try {
   const auto request = warpline::sampling::RequestFromEnvironment();
   if (request && the_injected == nullptr) the_injected = new warpline::inject::Injected(*request);
+  const char* const job = std::getenv(warpline::sampling::kDormantVariable);
+  if (!request && job != nullptr) warpline::inject::BecomeDormant(job);
   return 1;
 } catch (const std::exception&) {
   return 0;

@@ -20,14 +20,26 @@ Database::Database(const std::filesystem::path& path, bool writable) {
   Check(code);
 }
 
-Database::Database(std::span<char> image) {
+Database::Database() {
   sqlite3* handle = nullptr;
   const int code =
       sqlite3_open_v2(":memory:", &handle, SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READWRITE, nullptr);
   handle_.reset(handle);
-  if (!Check(code)) return;
-  Check(sqlite3_deserialize(handle, "main", reinterpret_cast<unsigned char*>(image.data()),
+  Check(code);
+}
+
+Database::Database(std::span<char> image) : Database() {
+  if (!ok()) return;
+  Check(sqlite3_deserialize(handle(), "main", reinterpret_cast<unsigned char*>(image.data()),
                             std::ssize(image), std::ssize(image), SQLITE_DESERIALIZE_READONLY));
+}
+
+absl::StatusOr<std::string> Database::Image() {
+  sqlite3_int64 size = 0;
+  const std::unique_ptr<unsigned char, decltype(&sqlite3_free)> bytes(
+      sqlite3_serialize(handle(), "main", &size, 0), &sqlite3_free);
+  if (bytes == nullptr && !Check(SQLITE_NOMEM)) return status();
+  return std::string(reinterpret_cast<const char*>(bytes.get()), size);
 }
 
 void Database::Execute(const std::string& sql) {

@@ -25,6 +25,7 @@
 #include <type_traits>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 
 namespace warpline::recording {
 
@@ -40,6 +41,9 @@ class Database {
  public:
   // The file must exist. It is not locked, since many network file systems cannot do that.
   Database(const std::filesystem::path& path, bool writable);
+  // An empty one in memory, and its bytes.
+  Database();
+  absl::StatusOr<std::string> Image();
   // Reads the bytes of a database in place. They must outlive it.
   explicit Database(std::span<char> image);
 

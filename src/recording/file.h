@@ -46,6 +46,10 @@ absl::Status CheckOutput(const std::filesystem::path& path);
 absl::Status Save(const Recording& recording, const std::filesystem::path& path,
                   std::span<const std::string> parts = {});
 
+// A recording as the bytes of a file, and back. The second is as careful as Load.
+absl::StatusOr<std::string> ToBytes(const Recording& recording);
+absl::StatusOr<Recording> FromBytes(std::string bytes);
+
 // Writes a recording as it grows. Whenever the process dies, the file opens and holds the merge of
 // all that Append accepted. For use by one thread at a time. In a forked child it does nothing.
 class Writer {

@@ -78,6 +78,14 @@ absl::StatusOr<Recording> Load(const std::filesystem::path& path) {
   return std::move(whole->recording);
 }
 
+absl::StatusOr<Recording> FromBytes(std::string bytes) {
+  Recording recording;
+  const absl::Status status = WithRecordingImage(
+      bytes, [&](Database& db, uint32_t version) { recording = ReadRecording(db, version); });
+  if (!status.ok()) return status;
+  return recording;
+}
+
 absl::StatusOr<Recording> LoadAll(const std::vector<std::string>& paths,
                                   absl::FunctionRef<void(size_t)> on_file) {
   Recording all;

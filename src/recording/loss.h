@@ -47,6 +47,11 @@ inline constexpr LossInfo kUnknownGraph{
     "launches were of graphs whose kernels could not all be listed, so launch counts are too low",
     "That is so for a conditional node, and for a graph that was instantiated before profiling "
     "began. `--collect timeline` counts them."};
+inline constexpr LossInfo kEarlierGraph{
+    "graphs_from_before", Severity::kLoss, false,
+    "launches were of graphs that were built before profiling began. Their kernels have lines and "
+    "times, but no counts and no callers, since nobody saw their arguments or who added them",
+    "For those, profile the program from before it builds its graphs."};
 inline constexpr LossInfo kDroppedActivities{"activities_dropped", Severity::kLoss, false,
                                              "timeline records were dropped by CUPTI",
                                              "Profile a shorter stretch, with --launches."};
@@ -70,6 +75,7 @@ inline constexpr std::array kLosses{
     loss::kForeignSamples,      loss::kUnknownGraph,
     loss::kDroppedActivities,   loss::kUnfinishedActivities,
     loss::kUnwrittenActivities, loss::kActivitiesPastLimit,
+    loss::kEarlierGraph,
 };
 
 }  // namespace warpline::recording

@@ -213,6 +213,10 @@ absl::Status WithRecordingPipe(const fs::path& path, Reader read) {
   if (image.size() > size) {
     return absl::InvalidArgumentError("more data follows the recording; give each its own pipe");
   }
+  return WithRecordingImage(image, read);
+}
+
+absl::Status WithRecordingImage(std::string& image, Reader read) {
   Database db(image);
   return ReadChecked(db, image, image.size(), read);
 }

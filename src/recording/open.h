@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -20,6 +21,10 @@ absl::Status WithRecordingFile(const std::filesystem::path& path,
 // pipe's writer has closed it.
 absl::Status WithRecordingPipe(const std::filesystem::path& path,
                                absl::FunctionRef<void(Database&, uint32_t)> read);
+
+// The same for the bytes of a file, which are not changed.
+absl::Status WithRecordingImage(std::string& image,
+                                absl::FunctionRef<void(Database&, uint32_t)> read);
 
 }  // namespace warpline::recording
 

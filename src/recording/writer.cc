@@ -122,6 +122,15 @@ absl::Status CheckOutput(const std::filesystem::path& path) {
                                                     "another name, or remove it first."));
 }
 
+absl::StatusOr<std::string> ToBytes(const Recording& recording) {
+  const ForkGuard guard;
+  Database db;
+  TableWriter tables(db, /*compress_cubins=*/false);
+  if (absl::Status status = db.ok() ? tables.Append(recording) : db.status(); !status.ok())
+    return status;
+  return db.Image();
+}
+
 absl::Status Save(const Recording& recording, const std::filesystem::path& path,
                   std::span<const std::string> parts) {
   if (absl::Status status = CheckOutput(path); !status.ok()) return status;

@@ -1,6 +1,6 @@
 warpline_part(sampling
   SOURCES
-    collector.cc launch_ledger.cc launcher_protocol.cc locks.cc modes.cc program_call.cc
+    attach_protocol.cc collector.cc launch_ledger.cc launcher_protocol.cc locks.cc modes.cc program_call.cc
     open_ranges.cc recorder.cc selector.cc session.cc shape_times.cc this_process.cc
     calls/call_handler.cc calls/launch_handler.cc
     registry/contexts.cc registry/cubin_search.cc registry/cubin_store.cc registry/graph_table.cc

@@ -36,6 +36,8 @@ class Collector::Running {
 
   void Publish(Publication::Occasion occasion);
   void Finish(Duration patience);
+  bool StopAllThreads();
+  bool DetachFromHeldProgram();
   bool inherited() const { return getpid() != pid_; }
   Session& session() { return session_; }
 
@@ -49,7 +51,7 @@ class Collector::Running {
   absl::Status Begin();
   void Drain();
   bool StopThreads(Duration patience);
-  bool Detach();
+  bool Detach(bool program_is_held = false);
 
   // What the collections of a process share. `mutex` guards all but `phase` and `pid`.
   struct Process {
@@ -70,6 +72,7 @@ class Collector::Running {
   Session session_;
   CallHandler handler_;
   bool attached_ = false;
+  bool detached_ = false;
   Ticker drain_thread_;
   Workers publishing_thread_{1};
   TimedMutex publishing_;  // Held while the sink is given facts. It guards the next member.
@@ -115,7 +118,7 @@ absl::StatusOr<std::unique_ptr<Collector::Running>> Collector::Running::Start(
     }
     delete std::exchange(process.lingering, nullptr);
   }
-  if (!config.inside_driver_init)
+  if (!config.inside_driver_init && !config.on_demand)
     WARPLINE_RETURN_IF_ERROR(cuda::WaitUntilAttachable(*api, kStopWait));
   // The program would have spent the time to initialize the driver and finish its work anyway.
   setup.ns += NowNs() - loaded_ns;
@@ -204,12 +207,13 @@ void Collector::Running::Finish(Duration patience) {
   Publish(Publication::Occasion::kLast);
 }
 
-bool Collector::Running::Detach() {
+bool Collector::Running::StopAllThreads() {
+  return StopThreads(kDrainInterval) && session_.StopThreads(After(kStopWait));
+}
+
+bool Collector::Running::Detach(bool program_is_held) {
   ThreadLocks locks = session_.NewThreadLocks();
-  if (!StopThreads(kDrainInterval) || !session_.StopThreads(After(kStopWait)) ||
-      !session_.Release(locks, kDrainInterval)) {
-    return false;
-  }
+  if (!StopAllThreads() || !session_.Release(locks, kDrainInterval)) return false;
   const cuda::Api& api = session_.api();
   const bool alone = !cuda::Subscription::HeardOtherThreads();
   if (!session_.subscription().Unsubscribe(After(kStopWait))) return false;
@@ -222,8 +226,9 @@ bool Collector::Running::Detach() {
   if (attached_) {
     // Finalizing takes CUPTI's hooks out and lets other tools trace. It may wait for the device, so
     // where a persistent kernel could be running, it is left until a later collection needs it.
-    const bool finalize = alone && !guarded && !session_.registry().captures.any() &&
-                          cuda::WaitUntilAttachable(api, kDrainInterval).ok();
+    const bool finalize =
+        !guarded && (program_is_held || (alone && !session_.registry().captures.any() &&
+                                         cuda::WaitUntilAttachable(api, kDrainInterval).ok()));
     if (finalize) api.cuptiFinalize();
     TheProcess().needs_finalize = !finalize;
   }
@@ -231,7 +236,16 @@ bool Collector::Running::Detach() {
   return true;
 }
 
+bool Collector::Running::DetachFromHeldProgram() {
+  Process& process = TheProcess();
+  const std::unique_lock lock(process.mutex, After(kExitWait));
+  if (!lock || process.exiting || !Detach(/*program_is_held=*/true)) return false;
+  process.current = nullptr;
+  return detached_ = true;
+}
+
 bool Collector::Running::Retire(std::unique_ptr<Running> running) {
+  if (running->detached_) return true;
   Process& process = TheProcess();
   Running* const kept = running.release();
   if (kept->inherited()) return false;
@@ -269,6 +283,10 @@ bool Collector::Detach(std::unique_ptr<Collector> collector) {
   return Running::Retire(std::move(collector->running_));
 }
 
+bool Collector::StopThreads() { return running_->StopAllThreads(); }
+
+bool Collector::DetachFromHeldProgram() { return running_->DetachFromHeldProgram(); }
+
 bool Collector::inherited() const { return running_->inherited(); }
 
 void Collector::Flush() {
@@ -279,7 +297,11 @@ void Collector::Flush() {
 }
 
 void Collector::Finish() {
-  if (!inherited()) running_->Finish(Running::kStopWait);
+  // A live server has been paused for this already, unless its GPU would not fall idle.
+  constexpr auto kOnDemandWait = std::chrono::milliseconds(50);
+  if (inherited()) return;
+  running_->Finish(running_->session().config().on_demand ? Duration(kOnDemandWait)
+                                                          : Running::kStopWait);
 }
 
 void Collector::Resume() {

@@ -34,6 +34,13 @@ class Collector {
   // The same. Returns false if it was not safe to take CUPTI's hooks out of the process.
   static bool Detach(std::unique_ptr<Collector> collector);
 
+  // With Config::on_demand, a collection ends in these steps, of which only the first and the last
+  // need the program held: Pause, Finish, StopThreads, DetachFromHeldProgram. The last two return
+  // false if they must be tried again. Once the last has succeeded, the collector can only be
+  // destroyed.
+  bool StopThreads();
+  bool DetachFromHeldProgram();
+
   // Waits, for a bounded time, for the GPU's work so far, and gives the sink all facts about it.
   // Later counts are of later launches.
   void Flush();

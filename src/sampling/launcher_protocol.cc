@@ -36,8 +36,7 @@ void VisitNumbers(Request& request, const Visitor& visit) {
 }
 
 template <typename T>
-std::optional<T> NumberFromEnvironment(const char* name) {
-  const char* text = std::getenv(name);
+std::optional<T> NumberIn(const char* text) {
   T value = 0;
   if (text == nullptr || !absl::SimpleAtoi(text, &value)) return std::nullopt;
   return value;
@@ -45,20 +44,36 @@ std::optional<T> NumberFromEnvironment(const char* name) {
 
 }  // namespace
 
-std::map<std::string, std::string> ToEnvironment(const LauncherRequest& request,
-                                                 const std::filesystem::path& injection_library) {
-  std::map<std::string, std::string> variables{
-      {kInjectionVariable, injection_library},
-      {kPartsVariable, request.parts_folder},
+Variables ToVariables(const LauncherRequest& request) {
+  Variables variables{
       {kKernelVariable, request.options.kernel},
-      {kLedgerVariable, request.ledger},
       {kBudgetVariable, std::to_string(request.options.count_budget.count())},
   };
   VisitNumbers(request, [&](const char* name, auto value) {
     variables[name] = std::to_string(static_cast<uint64_t>(value));
   });
+  return variables;
+}
+
+LauncherRequest FromVariables(absl::FunctionRef<const char*(const char*)> get) {
+  LauncherRequest request;
+  if (const char* kernel = get(kKernelVariable)) request.options.kernel = kernel;
+  if (const auto budget = NumberIn<int64_t>(get(kBudgetVariable))) {
+    request.options.count_budget = std::chrono::milliseconds(*budget);
+  }
+  VisitNumbers(request, [&]<typename T>(const char* name, T& field) {
+    if (const auto value = NumberIn<uint64_t>(get(name))) field = static_cast<T>(*value);
+  });
+  return request;
+}
+
+Variables ToEnvironment(const LauncherRequest& request,
+                        const std::filesystem::path& injection_library) {
+  Variables variables = ToVariables(request);
+  variables[kInjectionVariable] = injection_library;
+  variables[kPartsVariable] = request.parts_folder;
+  variables[kLedgerVariable] = request.ledger;
   // NVTX takes one tool. Only the timeline is reason enough to displace another.
-  constexpr char kNvtxVariable[] = "NVTX_INJECTION64_PATH";
   const bool wants_ranges = request.options.collect == Collect::kTimeline ||
                             (request.options.callers && std::getenv(kNvtxVariable) == nullptr);
   if (wants_ranges && !request.counts_only && !request.reads_counters) {
@@ -70,16 +85,9 @@ std::map<std::string, std::string> ToEnvironment(const LauncherRequest& request,
 std::optional<LauncherRequest> RequestFromEnvironment() {
   const char* parts = std::getenv(kPartsVariable);
   if (parts == nullptr) return std::nullopt;
-  LauncherRequest request;
+  LauncherRequest request = FromVariables([](const char* name) { return std::getenv(name); });
   request.parts_folder = parts;
-  if (const char* kernel = std::getenv(kKernelVariable)) request.options.kernel = kernel;
   if (const char* ledger = std::getenv(kLedgerVariable)) request.ledger = ledger;
-  if (const auto budget = NumberFromEnvironment<int64_t>(kBudgetVariable)) {
-    request.options.count_budget = std::chrono::milliseconds(*budget);
-  }
-  VisitNumbers(request, []<typename T>(const char* name, T& field) {
-    if (const auto value = NumberFromEnvironment<uint64_t>(name)) field = static_cast<T>(*value);
-  });
   return request;
 }
 
@@ -116,7 +124,7 @@ std::optional<uint32_t> RankFromEnvironment() {
   // Innermost launcher first: torchrun is often started by srun or mpirun, and mpirun under Slurm.
   for (const char* name :
        {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const auto rank = NumberFromEnvironment<uint32_t>(name)) return rank;
+    if (const auto rank = NumberIn<uint32_t>(std::getenv(name))) return rank;
   }
   return std::nullopt;
 }

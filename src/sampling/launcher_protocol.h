@@ -13,12 +13,14 @@
 #include <optional>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "sampling/shape_times.h"
 #include "warpline/options.h"
 
 namespace warpline::sampling {
 
 inline constexpr char kInjectionVariable[] = "CUDA_INJECTION64_PATH";
+inline constexpr char kNvtxVariable[] = "NVTX_INJECTION64_PATH";
 inline constexpr char kInjectionLibraryName[] = "libwarpline_inject.so";
 
 struct LauncherRequest {
@@ -45,9 +47,15 @@ inline constexpr char kAllWrittenFile[] = "all-written";
 inline constexpr char kJoinFunction[] = "warpline_join";    // int ()
 inline constexpr char kLeaveFunction[] = "warpline_leave";  // int (const char* path or null)
 
+using Variables = std::map<std::string, std::string>;
+
+// What a request says to collect, without its folder and its ledger. `get` works as getenv does.
+Variables ToVariables(const LauncherRequest& request);
+LauncherRequest FromVariables(absl::FunctionRef<const char*(const char*)> get);
+
 // The variables to add to the program's environment.
-std::map<std::string, std::string> ToEnvironment(const LauncherRequest& request,
-                                                 const std::filesystem::path& injection_library);
+Variables ToEnvironment(const LauncherRequest& request,
+                        const std::filesystem::path& injection_library);
 
 // The request in this process's environment, if there is one.
 std::optional<LauncherRequest> RequestFromEnvironment();

@@ -71,9 +71,12 @@ Mode::Mode(const SourceEnvironment& environment, bool counters_forbidden)
       Use<SourceTexts, PcSamples, Callers>(environment);
       break;
     case recording::Collect::kLines:
-      counts ? Use<SourceTexts, PcSamples, EmulatedCounts, Callers, LaunchTimes>(environment)
-             : Use<SourceTexts, PcSamples, NoCounts, Callers, LaunchTimes>(environment);
-      break;
+      if (!environment.config.traces_kernels) {
+        counts ? Use<SourceTexts, PcSamples, EmulatedCounts, Callers, LaunchTimes>(environment)
+               : Use<SourceTexts, PcSamples, NoCounts, Callers, LaunchTimes>(environment);
+        break;
+      }
+      [[fallthrough]];
     case recording::Collect::kTimeline:
       counts ? Use<SourceTexts, PcSamples, EmulatedCounts, Callers, Trace>(environment)
              : Use<SourceTexts, PcSamples, NoCounts, Callers, Trace>(environment);

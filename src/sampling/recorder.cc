@@ -89,6 +89,7 @@ void Recorder::AddCounts(const recording::FunctionKey& kernel, recording::Counte
 
 void Recorder::AddActivity(recording::Activity activity, std::string_view name) {
   MutexLock lock(mutex_);
+  if (info_.collect != recording::Collect::kTimeline) return;
   if (activity_count_ == kMaxActivities) {
     lock.Unlock();
     return AddLoss(recording::loss::kActivitiesPastLimit);

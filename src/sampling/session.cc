@@ -53,6 +53,7 @@ absl::Status Session::Begin(ThreadLocks& locks) {
   if (WantsFacts() && !selector_.waits_for_launch()) recorder_.MarkStart();
   // The hardware can count a first launch only if the loading of its module was seen.
   if (mode_.Has(kHardwareCounts)) Prepare(locks);
+  for (CUcontext handle : config_.busy_contexts) BeginInBusyContext(locks, handle);
   BeginUnlessWaiting(locks);
   if (phase() == Phase::kListening) return absl::OkStatus();
   if (!config_.inside_driver_init) return BeginInCurrentContext(locks);
@@ -75,6 +76,12 @@ absl::Status Session::BeginInCurrentContext(ThreadLocks& locks) {
   const bool goes_on = IsLive() && !mode_.Has(kHardwareCounts) &&
                        (counters_forbidden_ || cuda::ToProblem(failure).code == "counters_busy");
   return goes_on ? absl::OkStatus() : failure;
+}
+
+void Session::BeginInBusyContext(ThreadLocks& locks, CUcontext handle) {
+  if (!WantsFacts() || selector_.waits_for_launch()) return;
+  const cuda::OwnCalls own(api_, handle);  // Prepare goes by the current context.
+  if (Context* context = registry_.contexts.Get(handle)) CollectIn(locks, *context);
 }
 
 void Session::Prepare(ThreadLocks& locks) {

@@ -118,6 +118,7 @@ class Session final : public Supervisor {
   void ForEachSource(absl::FunctionRef<void(Source&)> step);
   void BeginUnlessWaiting(ThreadLocks& locks);
   absl::Status BeginInCurrentContext(ThreadLocks& locks);
+  void BeginInBusyContext(ThreadLocks& locks, CUcontext handle);
   void BeginCollecting(ThreadLocks& locks);
   void CollectIn(ThreadLocks& locks, Context& context);
   void MarkEnd();

@@ -10,11 +10,9 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
-#include <sstream>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "cli/process/process_tree.h"
 
 namespace warpline::cli {
 namespace {
@@ -83,25 +81,7 @@ class Witness {
 };
 
 void KillTree(pid_t root) {
-  std::multimap<pid_t, pid_t> children;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc", error)) {
-    pid_t pid = 0;
-    std::string stat;  // "PID (NAME) STATE PARENT ..."
-    if (!absl::SimpleAtoi(entry.path().filename().string(), &pid)) continue;
-    std::getline(std::ifstream(entry.path() / "stat"), stat, '\0');
-    char state = 0;
-    pid_t parent = 0;
-    if (std::istringstream(stat.substr(stat.rfind(')') + 1)) >> state >> parent) {
-      children.emplace(parent, pid);
-    }
-  }
-  for (std::vector<pid_t> doomed{root}; !doomed.empty();) {
-    const pid_t pid = doomed.back();
-    doomed.pop_back();
-    kill(pid, SIGKILL);
-    while (auto child = children.extract(pid)) doomed.push_back(child.mapped());
-  }
+  for (const pid_t pid : ProcessTree(root)) kill(pid, SIGKILL);
 }
 
 // Returns only on failure, with errno set.
@@ -120,6 +100,11 @@ void Become(const Launch& launch) {
 }
 
 }  // namespace
+
+absl::Status ReplaceThisProcess(const Launch& launch) {
+  Become(launch);
+  return absl::ErrnoToStatus(errno, "cannot run " + launch.argv.front());
+}
 
 std::string Ending::Describe() const {
   return signal == 0 ? absl::StrCat("exited with status ", exit_status)

@@ -24,6 +24,9 @@ struct Launch {
   bool silent = false;                             // Its output and errors are discarded.
 };
 
+// Returns only on failure, which is kNotFound if there is no such program.
+absl::Status ReplaceThisProcess(const Launch& launch);
+
 struct Ending {
   int exit_status = 0;
   int signal = 0;  // If one ended it.

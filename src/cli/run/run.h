@@ -5,25 +5,21 @@
 #include <string>
 #include <vector>
 
-#include "cli/run/run_pattern.h"
-#include "warpline/options.h"
+#include "cli/run/collect_flags.h"
 
 namespace warpline::cli {
 
-struct RunPlan {
+struct RunPlan : CollectPlan {
   std::vector<std::string> argv;
-  OutputPattern output;
-  bool output_was_named = false;  // Then it is written even if there is nothing to record.
-  CollectOptions options;
   bool rerun = false;
-  bool counters = false;
   uint64_t overhead_pairs = 0;
-  bool embed_sources = true;
-  bool hotspots = true;
 };
 
 // Profiles a program, saves its recording and reports on it. Ends as the program did.
 int RunAndReport(const RunPlan& plan);
+
+// Becomes the program, made ready for `warpline attach`. Returns only if it cannot start.
+int RunDormant(const std::vector<std::string>& argv);
 
 }  // namespace warpline::cli
 

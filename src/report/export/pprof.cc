@@ -1,8 +1,11 @@
 // The format is that of profile.proto in google/pprof.
 
+#include "report/export/pprof.h"
+
 #include <zlib.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <ostream>
 #include <protozero/pbf_writer.hpp>
@@ -24,7 +27,8 @@ using protozero::pbf_writer;
 // Field numbers.
 namespace pb {
 constexpr int kSampleType = 1, kSample = 2, kMapping = 3, kLocation = 4, kFunction = 5,
-              kStringTable = 6, kComment = 13, kDefaultSampleType = 14;
+              kStringTable = 6, kTime = 9, kDuration = 10, kPeriodType = 11, kPeriod = 12,
+              kComment = 13, kDefaultSampleType = 14;
 constexpr int kId = 1;  // Of a mapping, a location or a function.
 constexpr int kTypeName = 1, kTypeUnit = 2;
 constexpr int kSampleLocations = 1, kSampleValues = 2, kSampleLabel = 3;
@@ -37,12 +41,13 @@ constexpr int kFunctionName = 2, kFunctionFile = 4;
 
 class PprofBuilder {
  public:
-  explicit PprofBuilder(const Results& results) : results_(results) {
+  explicit PprofBuilder(const PprofProfile& profile) {
     StringId("");
     AddSampleType("time", "nanoseconds");
     AddSampleType("caused", "nanoseconds");
     AddSampleType("samples", "count");
     profile_.add_int64(pb::kDefaultSampleType, StringId("time"));
+    if (profile.duration_ns != 0) AddSpan(profile);
     // The format has no unknown, so a count that no kernel has is left out.
     for (const std::string_view metric : MetricColumns()) {
       const auto has = [metric](const Kernel& kernel) {
@@ -51,7 +56,10 @@ class PprofBuilder {
                  return CountOf(site.cost, metric).has_value();
                });
       };
-      if (std::none_of(results.kernels.begin(), results.kernels.end(), has)) continue;
+      const auto part_has = [&](const PprofPart& part) {
+        return std::ranges::any_of(part.results->kernels, has);
+      };
+      if (std::ranges::none_of(profile.parts, part_has)) continue;
       metrics_.push_back(metric);
       AddSampleType(metric, "count");
     }
@@ -66,12 +74,14 @@ class PprofBuilder {
 
   void AddComment(std::string_view text) { profile_.add_int64(pb::kComment, StringId(text)); }
 
-  void AddKernel(const Kernel& kernel) {
-    paths_ = HostPathsOf(results_, kernel, /*by_range=*/true);
-    shares_.assign(sample_types_, PathShares(paths_));
-    ForEachStack(kernel, [&](const std::vector<StackFrame>& frames, const Cost& cost) {
-      AddStack(kernel, frames, cost);
-    });
+  void AddPart(const PprofPart& part) {
+    part_ = &part;
+    const Results& results = *part.results;
+    AddComment(absl::StrJoin(Headline(results), " · "));
+    for (const Warning& warning : results.warnings) {
+      if (!warning.is_note) AddComment("warning: " + warning.message);
+    }
+    for (const Kernel& kernel : Top(results.kernels, part.top)) AddKernel(kernel);
   }
 
   std::string Finish() {
@@ -82,6 +92,25 @@ class PprofBuilder {
   }
 
  private:
+  // Continuous profilers turn values into rates with these, and name a profile by its period's
+  // type.
+  void AddSpan(const PprofProfile& profile) {
+    profile_.add_uint64(pb::kTime, profile.start_ns);
+    profile_.add_uint64(pb::kDuration, profile.duration_ns);
+    profile_.add_uint64(pb::kPeriod, 1);
+    pbf_writer type(profile_, pb::kPeriodType);
+    type.add_int64(pb::kTypeName, StringId("gpu"));
+    type.add_int64(pb::kTypeUnit, StringId("nanoseconds"));
+  }
+
+  void AddKernel(const Kernel& kernel) {
+    paths_ = HostPathsOf(*part_->results, kernel, /*by_range=*/true);
+    shares_.assign(sample_types_, PathShares(paths_));
+    ForEachStack(kernel, [&](const std::vector<StackFrame>& frames, const Cost& cost) {
+      AddStack(kernel, frames, cost);
+    });
+  }
+
   void AddStack(const Kernel& kernel, const std::vector<StackFrame>& frames, const Cost& cost) {
     const uint64_t location = AddLocation(frames);
     const bool all_known = std::ranges::all_of(
@@ -133,7 +162,7 @@ class PprofBuilder {
     functions.reserve(frames.size());
     for (const StackFrame& frame : frames) {
       functions.push_back(FunctionId(
-          frame.function, frame.location ? results_.files[frame.location->file].path : ""));
+          frame.function, frame.location ? part_->results->files[frame.location->file].path : ""));
     }
     pbf_writer location(profile_, pb::kLocation);
     location.add_uint64(pb::kId, ++locations_);
@@ -163,6 +192,8 @@ class PprofBuilder {
   void AddSample(const Kernel& kernel, uint64_t location, const char* counted,
                  std::string_view stall, std::vector<uint64_t> values) {
     values.resize(sample_types_);
+    for (uint64_t& value : values)
+      value = std::llround(static_cast<long double>(value) * part_->scale);
     std::vector<std::vector<uint64_t>> by_path(paths_.size());
     for (size_t type = 0; type < values.size(); ++type) {
       const std::vector<uint64_t> shares = shares_[type].Of(values[type]);
@@ -188,6 +219,7 @@ class PprofBuilder {
       label.add_int64(pb::kLabelText, StringId(text));
     };
     add_label("kernel", kernel.short_name);
+    for (const auto& [key, text] : part_->labels) add_label(key, text);
     add_label("time_source", NameOf(kernel.time_source));
     add_label("counted", counted);
     if (const auto source = NameOf(kernel.counts_source)) add_label("counts_source", *source);
@@ -196,7 +228,7 @@ class PprofBuilder {
     if (paths_.size() > 1) add_label("apportioned", "yes");
   }
 
-  const Results& results_;
+  const PprofPart* part_ = nullptr;  // The one that is being added.
   std::string bytes_;
   pbf_writer profile_{bytes_};
   std::map<std::string, int64_t> strings_;
@@ -233,14 +265,15 @@ void WriteGzipped(std::ostream& out, std::string bytes) {
 
 }  // namespace
 
-void WritePprof(std::ostream& out, const Results& results, const ReportOptions& options) {
-  PprofBuilder builder(results);
-  builder.AddComment(absl::StrJoin(Headline(results), " · "));
-  for (const Warning& warning : results.warnings) {
-    if (!warning.is_note) builder.AddComment("warning: " + warning.message);
-  }
-  for (const Kernel& kernel : Top(results.kernels, options.top)) builder.AddKernel(kernel);
+void WritePprof(std::ostream& out, const PprofProfile& profile) {
+  PprofBuilder builder(profile);
+  for (const std::string& comment : profile.comments) builder.AddComment(comment);
+  for (const PprofPart& part : profile.parts) builder.AddPart(part);
   WriteGzipped(out, builder.Finish());
+}
+
+void WritePprof(std::ostream& out, const Results& results, const ReportOptions& options) {
+  WritePprof(out, {.parts = {{.results = &results, .top = options.top}}});
 }
 
 }  // namespace warpline::report

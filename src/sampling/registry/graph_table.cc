@@ -132,6 +132,9 @@ void GraphTable::PassOn(Entry& entry) const {
   if (!entry.graph.complete) {
     recorder_.AddLoss(recording::loss::kUnknownGraph, entry.launches.untraced - before.untraced);
   }
+  // The loss above says enough about launches that were not traced.
+  if (entry.is_from_before)
+    recorder_.AddLoss(recording::loss::kEarlierGraph, entry.launches.traced - before.traced);
   for (Graph::KernelNode& node : entry.graph.nodes) {
     PassOn(entry, node);
     PassOnToSites(entry, node);
@@ -269,7 +272,10 @@ uint64_t GraphTable::MatchingKernels(CUgraphExec handle) {
   const MutexLock lock(mutex_);
   const auto [known, added] = graphs_.try_emplace(handle);
   Entry& entry = known->second;
-  if (added) entry.graph.complete = false;  // It was instantiated before we subscribed.
+  if (added) {
+    entry.graph.complete = false;
+    entry.is_from_before = true;
+  }
   return std::max<uint64_t>(entry.matching, entry.graph.complete ? 0 : 1);
 }
 

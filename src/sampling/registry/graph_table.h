@@ -103,6 +103,7 @@ class GraphTable {
     Graph::Launches passed_on;  // Every node has passed on at least these.
     // The launches since `passed_on`, by the ranges around them.
     absl::flat_hash_map<recording::StackId, uint64_t> launches_by_ranges;
+    bool is_from_before = false;  // It was instantiated before we subscribed.
     bool worth_inspecting = true;
     // Counts its launches in the ledger, until an edit changes which kernels they are.
     std::atomic<uint64_t>* lasting = nullptr;

@@ -1,7 +1,6 @@
 #include "sampling/sources/pc_samples.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 #include "cuda/errors.h"
@@ -63,6 +62,7 @@ bool PcSamples::ClaimGpu(const Control& /*control*/, const Context& context, Dur
   std::shared_ptr<cuda::GpuClaim> claim =
       on_same_gpu != claims_.end() ? on_same_gpu->second : nullptr;
   lock.Unlock();
+  if (environment_.config.on_demand) patience = {};
   if (claim == nullptr) claim = cuda::GpuClaim::Take(api_, context.gpu, After(patience));
   if (claim == nullptr) return false;
   lock.Lock();
@@ -347,8 +347,12 @@ uint64_t PcSamples::ReadSamples(const Control& control, Context& context) {
   for (const auto& [key, function] : batch.functions) total += function.total;
   std::erase_if(batch.functions, [&](const auto& entry) {
     // Where the hardware counts, sampling runs only because counting needs it to.
-    return environment_.config.counts_only ||
-           environment_.registry.kernels.IsUnwanted(entry.first.name);
+    if (environment_.config.counts_only) return true;
+    // A function that was not seen launched is a kernel of an older graph, unless it can be a
+    // callee.
+    KernelTable& kernels = environment_.registry.kernels;
+    return expects_callees() ? kernels.IsUnwanted(entry.first.name)
+                             : !kernels.NameOf(entry.first.name).matches;
   });
   recorder_.AddSamples(context.gpu, sampler.period, std::move(batch));
   return total << sampler.period;
@@ -417,7 +421,7 @@ void PcSamples::BeforeCall(ProgramCall& call) {
     // CUPTI's slowest library can load beside the creation of the first context. It fills 113 MB
     // and is never unloaded, so that is done only where any launch would load it, and where
     // collection lasts as long as the process.
-    early_load_.Begin(std::filesystem::path(api_.cupti_path).replace_filename("libnvperf_host.so"));
+    early_load_.Begin(cuda::SamplingLibraryOf(api_));
     call_that_loads_early_ = &call;
   }
 }

@@ -1,13 +1,16 @@
 """Decoding steps of a small Llama, of which a few lines in `transformers` take most of the time.
 
 torch_decode.py eager|graph|compiled   takes the steps between cudaProfilerStart and Stop
+torch_decode.py eager|graph serve      takes steps until a file named "stop" appears
 torch_decode.py reference              prints what torch.profiler measures for each line
 """
 
 import collections
+import itertools
 import json
 import os
 import sys
+import time
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -60,6 +63,24 @@ def print_reference():
     print(json.dumps(times))
 
 
+def serve(step):
+    """Says what the programs of servers.cu say, and saves when each step ended."""
+
+    def take_step():
+        cache.reset()
+        return step().tolist()
+
+    expected, wrong, ends = take_step(), 0, [time.monotonic()]
+    print(f"ready={os.getpid()}", flush=True)
+    while not os.path.exists("stop"):
+        wrong += take_step() != expected
+        ends.append(time.monotonic())
+    longest = max(end - begin for begin, end in itertools.pairwise(ends))
+    print(f"rounds={len(ends)}\nwrong={wrong}\nlongest_round_ms={longest * 1000:.0f}")
+    with open("steps.json", "w") as file:
+        json.dump(ends, file)
+
+
 side = torch.cuda.Stream()
 side.wait_stream(torch.cuda.current_stream())
 with torch.cuda.stream(side):
@@ -73,13 +94,21 @@ if mode == "reference":
 if mode == "graph":
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        decode()  # line: capture
-    step = graph.replay
+        chosen = decode()  # line: capture
+
+    def step():
+        graph.replay()
+        return chosen
+
+
 if mode == "compiled":
     step = torch.compile(decode, mode="reduce-overhead")
 for _ in range(4):
     step()
 torch.cuda.synchronize()
+if "serve" in sys.argv:
+    serve(step)
+    sys.exit()
 torch.cuda.profiler.start()
 for _ in range(STEPS):
     with torch.cuda.nvtx.range("step"):

@@ -2,7 +2,8 @@
 list(APPEND CMAKE_BUILD_RPATH /usr/local/cuda/lib64)
 
 warpline_cuda_program(gpu_scenarios SOURCES support.cu advice.cu counters.cu counts.cu endings.cu
-  frees.cu grids.cu launch_counts.cu launches.cu lines.cu safety.cu timeline.cu times.cu waits.cu)
+  frees.cu grids.cu launch_counts.cu launches.cu lines.cu safety.cu servers.cu
+  timeline.cu times.cu waits.cu)
 warpline_cuda_program(gpu_cublas SOURCES support.cu cublas.cu waits.cu LIBRARIES CUDA::cublas)
 
 # nvcc links these itself, since their device code needs linking too.

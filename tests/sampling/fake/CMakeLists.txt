@@ -9,7 +9,20 @@ foreach(api driver runtime)
   file(CONFIGURE OUTPUT ${api}_calls.inc CONTENT "${calls}\n")
 endforeach()
 
-add_library(fake_cuda SHARED call.cc cupti_activity.cc cupti_callbacks.cc cupti_counting.cc
+# The driver's functions that the fake defines, for dispatch.h.
+file(GLOB driver_sources CONFIGURE_DEPENDS driver_*.cc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${driver_sources})
+set(functions "")
+foreach(source ${driver_sources})
+  file(STRINGS ${source} definitions REGEX "^CUresult cu[A-Z]")
+  string(REGEX MATCHALL "CUresult cu[A-Za-z0-9_]+" names "${definitions}")
+  list(TRANSFORM names REPLACE "CUresult (.*)" "FAKE_DRIVER_FUNCTION(\\1)")
+  list(APPEND functions ${names})
+endforeach()
+list(JOIN functions "\n" functions)
+file(CONFIGURE OUTPUT driver_functions.inc CONTENT "${functions}\n")
+
+add_library(fake_cuda SHARED dispatch.cc call.cc cupti_activity.cc cupti_callbacks.cc cupti_counting.cc
   cupti_pm_sampling.cc cupti_sampling.cc driver_contexts.cc driver_graphs.cc driver_launches.cc
   driver_memory.cc driver_modules.cc driver_streams.cc queue.cc world.cc)
 add_library(fake_nvml SHARED nvml.cc)

@@ -19,6 +19,7 @@
 #include <set>
 #include <thread>
 
+#include "tests/sampling/fake/dispatch.h"
 #include "tests/sampling/fake/fake_cuda.h"
 
 namespace fake_cuda {

@@ -8,6 +8,7 @@
 
 #include "absl/base/attributes.h"
 #include "recording/host_stacks.h"
+#include "sampling/launcher_protocol.h"
 
 namespace warpline::sampling {
 namespace {
@@ -39,8 +40,11 @@ const uintptr_t* FindSlot(const uintptr_t* begin, const uintptr_t* end, uintptr_
   return nullptr;
 }
 
+// The driver may jump to the injection library's watch on its calls, and so leave no frame before
+// it.
 bool IsDriver(const LoadedObject& object) {
-  return std::string_view(object.path).substr(object.path.rfind('/') + 1).starts_with("libcuda.so");
+  const std::string_view name = std::string_view(object.path).substr(object.path.rfind('/') + 1);
+  return name.starts_with("libcuda.so") || name == kInjectionLibraryName;
 }
 
 }  // namespace

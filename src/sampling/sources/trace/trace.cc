@@ -89,6 +89,7 @@ absl::Status Trace::Enable(const Control& /*control*/) {
   WARPLINE_RETURN_IF_ERROR(
       WARPLINE_CALL(api_, cuptiActivityRegisterCallbacks, &OnBufferWanted, &OnBufferFull));
   for (const auto& [kind, what] : kTracedKinds) {
+    if (environment_.config.traces_kernels && kind != kTracedKinds.front().kind) break;
     const CUptiResult result = api_.cuptiActivityEnable(kind);
     if (result != CUPTI_ERROR_INVALID_KIND || kind == kTracedKinds.front().kind) {
       WARPLINE_RETURN_IF_ERROR(cuda::Explain(api_, result, "cuptiActivityEnable"));

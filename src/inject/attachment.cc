@@ -1,0 +1,109 @@
+#include "inject/attachment.h"
+
+#include <algorithm>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "cuda/attach.h"
+#include "cuda/problem.h"
+#include "inject/exit_guard.h"
+
+namespace warpline::inject {
+namespace {
+
+// Long enough to see a launch in each context that a busy server uses.
+constexpr auto kNotingTime = std::chrono::milliseconds(20);
+
+absl::Status NotAttached(const absl::Status& why) {
+  const recording::Problem problem = cuda::ToProblem(why);
+  return cuda::Error(
+      problem.code,
+      absl::StrCat("It was not safe to attach, because ", problem.message,
+                   ". The program runs on as before. If that does not pass, profile the program "
+                   "from its start, with `warpline run`."));
+}
+
+}  // namespace
+
+Attachment::Attachment(cuda::CallWatch& watch) : watch_(watch) { watch_.WatchAll(true); }
+
+Attachment::~Attachment() { watch_.WatchAll(false); }
+
+void Attachment::Release(cuda::ProgramHold& hold) {
+  summary_.longest_pause = std::max(summary_.longest_pause, hold.Release());
+}
+
+absl::Status Attachment::Begin(const sampling::LauncherRequest& request,
+                               std::function<void(recording::Recording)> sink,
+                               const std::function<bool()>& is_unwanted) {
+  const ExitGuard guard;
+  if (ExitGuard::ProcessExits()) return NotAttached(absl::CancelledError("it is ending"));
+  if (!watch_.IsIntact()) {
+    return NotAttached(
+        cuda::Error("cannot_watch", "another tool has taken over the driver's calls"));
+  }
+  if (absl::Status status = cuda::LoadCuptiAhead(); !status.ok()) return status;
+  static std::once_flag loaded;
+  std::call_once(loaded, &ExitGuard::ComeFirstAtExit);
+
+  // Sampling keeps other processes off a GPU, so it begins only where this one is at work.
+  watch_.BeginNotingLaunches();
+  std::this_thread::sleep_for(kNotingTime);
+  cuda::ProgramHold hold(watch_, [&] { return ExitGuard::ProcessExits() || is_unwanted(); });
+  const absl::Status held = hold.Acquire(sampling::kHoldPatience);
+  const std::set<CUcontext> launched_in = watch_.EndNotingLaunches();
+  if (!held.ok()) return NotAttached(held);
+  std::vector<CUcontext> busy = hold.contexts();
+  std::erase_if(busy, [&](CUcontext context) { return !launched_in.contains(context); });
+
+  auto collector = sampling::Collector::Start({
+      .options = request.options,
+      .reads_counters = request.reads_counters,
+      .captures_sources = request.captures_sources,
+      .on_demand = true,
+      .traces_kernels =
+          request.options.collect == Collect::kLines && watch_.has_instantiated_graphs(),
+      .busy_contexts = std::move(busy),
+      .sink =
+          [this, sink = std::move(sink)](recording::Recording facts) {
+            const bool is_last = facts.processes.begin()->second.info.complete;
+            sink(std::move(facts));
+            if (is_last) complete_ = true;
+          },
+  });
+  Release(hold);
+  begun_ = Clock::now();
+  if (collector.ok()) collector_ = *std::move(collector);
+  return collector.status();
+}
+
+bool Attachment::End() {
+  const ExitGuard guard;
+  cuda::ProgramHold hold(watch_, &ExitGuard::ProcessExits);
+  // Without the hold, Finish does not wait for the GPU, and says that the last samples are lost.
+  const bool was_complete = complete_;
+  const bool held = !was_complete && hold.Acquire(sampling::kHoldPatience).ok();
+  summary_.recorded = Clock::now() - begun_;
+  if (held) collector_->Pause();
+  Release(hold);
+  if (!ExitGuard::ProcessExits()) collector_->Finish();
+  return held || was_complete;
+}
+
+absl::Status Attachment::Detach(Duration patience) {
+  const ExitGuard guard;
+  if (ExitGuard::ProcessExits()) return absl::CancelledError("it is ending");
+  if (!collector_->StopThreads())
+    return absl::UnavailableError("a thread of warpline's is still busy");
+  cuda::ProgramHold hold(watch_, &ExitGuard::ProcessExits);
+  if (absl::Status status = hold.Acquire(patience); !status.ok()) return status;
+  const bool detached = collector_->DetachFromHeldProgram();
+  Release(hold);
+  if (!detached) return absl::UnavailableError("CUPTI did not let go of its GPU");
+  collector_.reset();
+  return absl::OkStatus();
+}
+
+}  // namespace warpline::inject
