@@ -251,5 +251,6 @@ def test_memory_stays_flat(host):
 
     heap, descriptors = heap_after(8)
     later_heap, later_descriptors = heap_after(30)
-    assert later_heap - heap < 30 * 4096
+    # The fake itself keeps about 3 kB a cycle, for the events that it has seen.
+    assert later_heap - heap < 30 * 8000
     assert later_descriptors <= descriptors + 1

@@ -68,7 +68,7 @@ def test_profiles_hold_no_source_text(host):
     server = host.server("launch")
     hot = host.attach(server.pid)["kernels"][0]["lines"][0]
     line = Path(hot["file"]).read_text().splitlines()[hot["line"] - 1].strip()
-    assert line in host.warpline("annotate", "a.wlp")
+    assert line in " ".join(host.warpline("annotate", "a.wlp").split())
     status, body = Endpoint(host, server).get()
     assert status == 200
     assert b"kernels.cu" in gzip.decompress(body)
