@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <thread>
 #include <utility>
 
 #include "absl/base/attributes.h"
@@ -22,6 +23,8 @@ constinit std::atomic<bool> is_forked_child = false;
 
 struct WatchedThread {
   bool inside_call = false;
+  bool has_asked_for_flag = false;
+  std::atomic<bool>* flag = nullptr;
   // While CheckHooks runs, a call goes no further than to leave its hook's index here.
   size_t* checked_index = nullptr;
 };
@@ -58,16 +61,40 @@ ABSL_ATTRIBUTE_NO_SANITIZE_ADDRESS CUresult CallWatch::Stub(Word a, Word b, Word
 
 ABSL_ATTRIBUTE_NOINLINE CUresult CallWatch::OnCall(size_t index, const Arguments& arguments) {
   WatchedThread& thread = watched_thread;
+  CallWatch& watch = *the_watch;
+  const Hook& hook = watch.hooks_[index];
   if (thread.checked_index != nullptr) {
     *thread.checked_index = index;
     return CUDA_SUCCESS;
   }
-  const Hook& hook = the_watch->hooks_[index];
-  if (thread.inside_call || IsOwnThread() || is_forked_child.load(std::memory_order_relaxed))
-    return hook.CallOriginal(arguments);
+  if (thread.inside_call) return hook.CallOriginal(arguments);
   thread.inside_call = true;
-  const absl::Cleanup leave = [&thread] { thread.inside_call = false; };
-  return the_watch->Pass(hook, arguments);
+  const absl::Cleanup leave = [&thread] {
+    thread.inside_call = false;
+    if (thread.flag != nullptr) thread.flag->store(false, std::memory_order_release);
+  };
+  if (hook.is_plain && thread.flag != nullptr) {
+    thread.flag->store(true, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (!watch.watches_all_.load(std::memory_order_acquire)) return hook.CallOriginal(arguments);
+    thread.flag->store(false, std::memory_order_relaxed);
+  }
+  if (IsOwnThread() || is_forked_child) return hook.CallOriginal(arguments);
+  if (!std::exchange(thread.has_asked_for_flag, true)) {
+    const size_t number = watch.taken_flags_++;
+    if (number < watch.flags_.size()) thread.flag = &watch.flags_[number].inside_call;
+  }
+  return watch.Pass(hook, arguments);
+}
+
+bool CallWatch::AwaitUngatedCalls(Deadline deadline) const {
+  for (const ThreadFlag& flag : flags_) {
+    while (flag.inside_call) {
+      if (Clock::now() >= deadline) return false;
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+  }
+  return true;
 }
 
 void CallWatch::Enter(Gate& gate) const {
@@ -93,7 +120,7 @@ CUresult CallWatch::Pass(const Hook& hook, const Arguments& arguments) {
 
   const CUresult result = hook.CallOriginal(arguments);
   const void* const words = arguments.integers.data();
-  if (type.kind >= CallKind::kBeginCapture && type.kind <= CallKind::kStreamDestroy) {
+  if (hook.changes_capture()) {
     NoteCapture(type, Argument<CUstream>(words), result == CUDA_SUCCESS);
   } else if (result == CUDA_SUCCESS && type.may_destroy_context()) {
     NoteTeardown(type.kind, words);
@@ -169,8 +196,11 @@ absl::Status CallWatch::ListHooks() {
     if (entry.slot == nullptr)
       return UnknownDriver(std::string(entry.name) + " is not built as in the drivers it knows");
     if (hooks_.size() == kMaxHooks) return UnknownDriver("it has too many functions");
-    hooks_.push_back(
-        {entry, type, reinterpret_cast<AnyFunction>(*entry.slot), kStubs[hooks_.size()]});
+    Hook hook{entry, type, reinterpret_cast<AnyFunction>(*entry.slot), kStubs[hooks_.size()]};
+    hook.is_plain = !hook.changes_capture() && !type.may_destroy_context() &&
+                    type.kind != CallKind::kContextCreate &&
+                    type.kind != CallKind::kGraphInstantiate;
+    hooks_.push_back(hook);
   }
   const bool sees_captures = std::ranges::any_of(
       hooks_, [](const Hook& hook) { return hook.type.kind == CallKind::kBeginCapture; });
@@ -220,6 +250,7 @@ bool CallWatch::IsIntact() const {
 }
 
 void CallWatch::WatchAll(bool on) {
+  watches_all_ = on;
   for (const Hook& hook : hooks_) {
     // A slot that someone else has changed is theirs.
     auto* expected = reinterpret_cast<void*>(on ? hook.original : hook.ours);

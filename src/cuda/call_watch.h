@@ -1,6 +1,6 @@
 // A watch on the program's driver calls that needs no CUPTI, for a process that waits to be
 // attached to. It knows which stream captures are open and which contexts exist, and it has gates
-// at which the program's threads can be held back. An open gate costs a call two atomic operations.
+// at which the program's threads can be held back.
 //
 // It works by putting functions of its own into the driver's dispatch table. Calls that warpline's
 // threads make, and calls within calls, pass unwatched.
@@ -44,8 +44,12 @@ class CallWatch {
   // Whether the driver still has our functions in its table.
   bool IsIntact() const;
 
-  // Queries are too many and too quick to be watched all the time.
+  // While this is off, queries are not watched at all, and plain submissions such as launches do
+  // not use their gate, whose atomic operations would cost a launch 2%. They only raise a flag of
+  // their thread's. So switch it on some milliseconds before closing a gate, for those flags to be
+  // seen, and then also wait for the calls that had begun before.
   void WatchAll(bool on);
+  bool AwaitUngatedCalls(Deadline deadline) const;
 
   // A thread that waits at a gate goes on at this time even if the gate is still closed, since it
   // may hold a lock that the closer turns out to need, such as the loader's.
@@ -80,8 +84,13 @@ class CallWatch {
     CallType type;
     AnyFunction original = nullptr;
     AnyFunction ours = nullptr;
+    bool is_plain = false;  // Nothing about it needs to be noted.
 
     bool is_query() const { return type.kind == CallKind::kIgnored; }
+    bool changes_capture() const {
+      return type.kind == CallKind::kBeginCapture || type.kind == CallKind::kEndCapture ||
+             type.kind == CallKind::kStreamDestroy;
+    }
     void Point(AnyFunction target) const;
     CUresult CallOriginal(const Arguments& arguments) const;
   };
@@ -89,6 +98,10 @@ class CallWatch {
   struct Capture {
     CUcontext context = nullptr;
     CUdevice gpu = 0;
+  };
+
+  struct alignas(64) ThreadFlag {
+    std::atomic<bool> inside_call = false;
   };
 
   static constexpr size_t kMaxHooks = 1024;  // Driver 595 has 702 functions.
@@ -110,6 +123,10 @@ class CallWatch {
   const Api api_;
   std::vector<Hook> hooks_;
   Gates gates_;
+  std::atomic<bool> watches_all_ = false;
+  // Each thread takes one for good. Threads that find none left always use the gate.
+  std::array<ThreadFlag, 1024> flags_;
+  std::atomic<size_t> taken_flags_ = 0;
   std::atomic<Deadline> let_through_at_{};
   std::atomic<bool> notes_launches_ = false;
   std::atomic<bool> has_instantiated_graphs_ = false;

@@ -101,7 +101,8 @@ absl::Status ProgramHold::WaitForQueuedWork(Deadline deadline) {
 absl::Status ProgramHold::Hold(Duration allowance) {
   if (absl::Status status = CloseCaptures(); !status.ok()) return status;
   const Deadline deadline = After(allowance);
-  if (!Close(watch_.gates().submissions, deadline)) return ThreadStaysInside();
+  if (!Close(watch_.gates().submissions, deadline) || !watch_.AwaitUngatedCalls(deadline))
+    return ThreadStaysInside();
   contexts_ = watch_.Contexts();
   QueueMarks marks(watch_.api(), contexts_);
   bool idle = false;

@@ -13,7 +13,7 @@
 namespace warpline::inject {
 namespace {
 
-// Long enough to see a launch in each context that a busy server uses.
+// Long enough to see a launch in each context that a busy server uses, and for WatchAll.
 constexpr auto kNotingTime = std::chrono::milliseconds(20);
 
 absl::Status NotAttached(const absl::Status& why) {
@@ -61,6 +61,7 @@ absl::Status Attachment::Begin(const sampling::LauncherRequest& request,
   auto collector = sampling::Collector::Start({
       .options = request.options,
       .reads_counters = request.reads_counters,
+      .few_stacks = request.few_stacks,
       .captures_sources = request.captures_sources,
       .on_demand = true,
       .traces_kernels =

@@ -22,6 +22,7 @@ struct CallState : ProgramCall {
   bool sampled = false;
   bool awaits_cubin =
       false;  // It is the first through its handle, and CUPTI is to name its module.
+  uint64_t awaits_cubin_since_ns = 0;
   bool has_cubin = false;
 
   // What the driver's callbacks have said during the call:

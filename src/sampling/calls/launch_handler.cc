@@ -68,8 +68,10 @@ void LaunchHandler::Enter(CallState& call) {
   NoteWhetherSampled(call, launch);
   call.has_cubin = false;
   call.awaits_cubin = launch.wanted && launch.kernel == nullptr &&
-                      launch.context->sampling() != Sampling::kDisabled;
-  if (call.awaits_cubin) session_.subscription().WatchLaunchedModules(true);
+                      launch.context->sampling() != Sampling::kDisabled && pacer_.MayBegin();
+  if (!call.awaits_cubin) return;
+  call.awaits_cubin_since_ns = NowNs();
+  session_.subscription().WatchLaunchedModules(true);
 }
 
 void LaunchHandler::OnModuleLaunched(CallState& call, cuda::Module module) {
@@ -121,6 +123,7 @@ void LaunchHandler::Exit(CallState& call) {
 
   if (!std::exchange(call.awaits_cubin, false)) return;
   session_.subscription().WatchLaunchedModules(false);
+  if (session_.config().on_demand) pacer_.NoteEnd(call.awaits_cubin_since_ns);
   if (call.succeeded)
     registry_.kernels.Bind(call.data->context, launch.details.function, *launch.kernel);
 }

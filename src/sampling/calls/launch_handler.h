@@ -5,6 +5,7 @@
 
 #include "cuda/subscription.h"
 #include "sampling/calls/call_state.h"
+#include "sampling/calls/first_launch_pacer.h"
 #include "sampling/session.h"
 
 namespace warpline::sampling {
@@ -39,6 +40,7 @@ class LaunchHandler {
 
   Session& session_;
   Registry& registry_;
+  FirstLaunchPacer pacer_;
   std::atomic<bool> graphs_were_launched_ = false;
 };
 

@@ -37,8 +37,8 @@ void Serve(
   std::atomic<uint64_t> made = 0, wrong = 0;
   std::vector<Clock::duration> longest(rounds.size());
   std::vector<std::thread> threads;
+  for (const Round& round : rounds) wrong += !round();
   for (size_t i = 0; i < rounds.size(); ++i) {
-    wrong += !rounds[i]();
     threads.emplace_back([&, i] {
       CHECK(cudaSetDevice(0));
       for (; !stopping; ++made) {
@@ -75,11 +75,13 @@ Round Computation(Way way) {
     Restart<<<FullGrid(), kBlock, 0, into>>>(data);
     for (int i = 0; i < 10; ++i) Work<<<FullGrid(), kBlock, 0, into>>>(data, 1000);
   };
+  // Copies to pageable memory from several threads would starve the calls that make graphs.
+  std::array<uint32_t, kBlock>* values = nullptr;
+  CHECK(cudaMallocHost(&values, sizeof(*values)));
   const auto result = [=] {
-    std::array<uint32_t, kBlock> values;
-    CHECK(cudaMemcpyAsync(values.data(), data, sizeof(values), cudaMemcpyDeviceToHost, stream));
+    CHECK(cudaMemcpyAsync(values, data, sizeof(*values), cudaMemcpyDeviceToHost, stream));
     CHECK(cudaStreamSynchronize(stream));
-    return values;
+    return *values;
   };
   launch(stream);
   return [=, expected = result(), old = way == Way::kOldGraph ? Capture(launch) : nullptr] {

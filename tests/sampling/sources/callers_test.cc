@@ -17,7 +17,8 @@ TEST(CallerWeightTest, WeightsAddUpAndFavourNoPlaceInAPattern) {
   constexpr uint64_t kLaunches = 1 << 22;  // Each place gets 1,000 draws, for an error of 3%.
   for (const uint64_t period : {2, 3, 4, 16, 32}) {
     std::vector<double> by_place(period);
-    for (uint64_t i = 0; i < kLaunches; ++i) by_place[i % period] += CallerWeight(i);
+    for (uint64_t i = 0; i < kLaunches; ++i)
+      by_place[i % period] += CallerWeight(i, /*few_stacks=*/period % 2 == 0);
     double sum = 0;
     for (const double weight : by_place) {
       EXPECT_NEAR(weight * static_cast<double>(period) / kLaunches, 1, 0.15) << period;

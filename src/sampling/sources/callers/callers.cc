@@ -23,10 +23,11 @@ constinit thread_local uint32_t caller_weight = 0;
 
 }  // namespace
 
-uint32_t CallerWeight(uint64_t launch_number) {
-  constexpr uint64_t kAllSeen = 2048;
+uint32_t CallerWeight(uint64_t launch_number, bool few_stacks) {
   constexpr int kLongestRunBits = 7;
-  const int run_bits = std::min<int>(kLongestRunBits, std::bit_width(launch_number / kAllSeen));
+  const int all_seen_bits = few_stacks ? 6 : 11;
+  const int run_bits =
+      std::min<int>(kLongestRunBits, std::bit_width(launch_number >> all_seen_bits));
   const uint64_t run = launch_number >> run_bits;
   const uint64_t chosen = recording::StableHash(recording::StableHash(0, run), run);
   const uint32_t length = 1U << run_bits;
@@ -38,6 +39,7 @@ Callers::Callers(const SourceEnvironment& environment)
       registry_(environment.registry),
       recorder_(environment.recorder),
       enabled_(environment.config.options.callers),
+      few_stacks_(environment.config.few_stacks),
       native_(python_.interpreter()) {
   if (!enabled_ || python_.unknown_version().empty()) return;
   recorder_.AddProblem(cuda::Error(
@@ -89,7 +91,7 @@ void Callers::BeforeLaunch(ProgramCall& call) {
   const recording::Shape& shape = launch.details.shape;
   const Tally* const tally =
       launch.kernel != nullptr ? registry_.kernels.FindTally(*launch.kernel, shape) : nullptr;
-  caller_weight = tally != nullptr ? CallerWeight(tally->launches()) : 1;
+  caller_weight = tally != nullptr ? CallerWeight(tally->launches(), few_stacks_) : 1;
   if (caller_weight == 0) return;
   call.caller = CallerOfThisThread();
   if (launch.kernel != nullptr) {

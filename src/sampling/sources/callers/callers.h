@@ -12,9 +12,10 @@
 namespace warpline::sampling {
 
 // For how many launches the one with this number stands, among those of a kernel and shape. It is 0
-// if that launch is passed over. The first 2,048 each stand for themselves. After those, one is
-// chosen from each run of 2, then of 4 and so on up to 128, at a place that follows no pattern.
-uint32_t CallerWeight(uint64_t launch_number);
+// if that launch is passed over. The first 2,048, or 64 with `few_stacks`, each stand for
+// themselves. After those, one is chosen from each run of 2, then of 4 and so on up to 128, at a
+// place that follows no pattern.
+uint32_t CallerWeight(uint64_t launch_number, bool few_stacks);
 
 // Notes which host code launches each kernel, and inside which named ranges. It must come before
 // the source of times, which then times launches for their site too.
@@ -26,7 +27,7 @@ class Callers final : public Source {
   explicit Callers(const SourceEnvironment& environment);
 
   bool WantsLaunch(const DirectLaunch& /*launch*/, const Tally& tally) override {
-    return enabled_ && CallerWeight(tally.launches()) != 0;
+    return enabled_ && CallerWeight(tally.launches(), few_stacks_) != 0;
   }
   void BeforeLaunch(ProgramCall& call) override;
   void AfterLaunch(ProgramCall& call) override;
@@ -43,6 +44,7 @@ class Callers final : public Source {
   Registry& registry_;
   Recorder& recorder_;
   const bool enabled_;
+  const bool few_stacks_;
   const PythonStack python_;
   NativeStacks native_;
   Mutex mutex_;
