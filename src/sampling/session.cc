@@ -80,15 +80,17 @@ absl::Status Session::BeginInCurrentContext(ThreadLocks& locks) {
 
 void Session::BeginInBusyContext(ThreadLocks& locks, CUcontext handle) {
   if (!WantsFacts() || selector_.waits_for_launch()) return;
-  const cuda::OwnCalls own(api_, handle);  // Prepare goes by the current context.
+  Prepare(locks, /*program_is_held=*/true);
   if (Context* context = registry_.contexts.Get(handle)) CollectIn(locks, *context);
 }
 
-void Session::Prepare(ThreadLocks& locks) {
+void Session::Prepare(ThreadLocks& locks, bool program_is_held) {
   if (phase() != Phase::kListening) return;
-  // If CUPTI detaches while it traces, the program can hang. So let it do that now.
+  // If CUPTI detaches while it traces, the program can hang. So let it do that now. In a program
+  // that is held, sampling starts before any work is traced, and is itself that try.
+  const bool tries_counters = traces() && !program_is_held;
   if (Context* context =
-          traces() ? registry_.contexts.Get(cuda::LiveCurrentContext(api_)) : nullptr) {
+          tries_counters ? registry_.contexts.Get(cuda::LiveCurrentContext(api_)) : nullptr) {
     mode_.samples().TryCounters(locks, *context);
   }
   const auto control = locks.TryControl(After(kPauseWait));

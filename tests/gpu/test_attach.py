@@ -68,9 +68,30 @@ def test_each_recording_has_lines_counts_and_callers(gpu):
         gpu.check(hot and hot["time_ns"] > work["time_ns"] / 2, f"{name} has lines")
         gpu.equal("counts", work["counts_source"], "emulated")
         gpu.check(work["callers"], f"{work['launches']} launches of {work['time_ns']} ns")
-    traffic = kernel(server.profile("--counters", name="counters"), "Work")["traffic_source"]
-    gpu.equal("traffic", traffic, "hardware")
+    server.finish()
+
+
+def test_counters_come_from_a_second_recording(gpu):
+    server = Server(gpu, "gpu_scenarios serve_old_graph")
+    replayed = kernel(server.profile("--counters"), "Replayed")
+    gpu.equal("traffic", replayed["traffic_source"], "hardware")
     server.finish(longest_ms=1500)  # Setting up the counters takes longer.
+
+
+def test_counters_that_another_tool_has_do_no_harm(gpu):
+    # In a network namespace of its own, the other process is as unknown to warpline as DCGM is.
+    gpu.needs("unshare")
+    if gpu.run(["unshare", "--net", "true"], "probe", status=None).status != 0:
+        pytest.skip("this user cannot make a network namespace")
+    holding = gpu.under_warpline("gpu_scenarios serve_launches", name="holder")
+    holder = gpu.start(["unshare", "--net", *holding], "holder")
+    holder.wait_until(lambda: "ready" in holder.said)
+    server = Server(gpu, "gpu_scenarios serve_everything")
+    for flags in ([], ["--collect", "timeline"], []):
+        gpu.check("counters_busy" in warnings(server.profile(*flags)), "says so")
+    holder.end()
+    gpu.check(kernel(server.profile(), "Work")["samples"] > 0, "samples later")
+    server.finish()
 
 
 def test_a_graph_from_before_has_lines_and_true_times(gpu):
