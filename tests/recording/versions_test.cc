@@ -78,6 +78,16 @@ TEST(Version1, HasItsSamplesCountsCodeAndSource) {
   EXPECT_THAT(recording.sources.begin()->second.text, testing::HasSubstr("atomicAdd(total, sum)"));
 }
 
+TEST(Version1, TheOtherShippedExamplesHaveTheirSamplesAndCounts) {
+  const auto totals = [](const std::string& name) {
+    const Recording recording = Released(name);
+    return std::pair(TotalSamples(recording), TotalCounts(recording));
+  };
+  EXPECT_THAT(totals("1-transpose.wlp"), testing::Pair(112'921, 1'228'406'784));
+  EXPECT_THAT(totals("1-bank_conflicts.wlp"), testing::Pair(74'642, 3'331'325'952));
+  EXPECT_THAT(totals("1-divergence.wlp"), testing::Pair(88'657, 7'237'124'096));
+}
+
 TEST(Version1, HasItsTimeline) {
   ExpectTimeline("1-timeline.wlp", {.samples = 84'288, .activities = 758, .names = 20});
 }
@@ -122,6 +132,15 @@ TEST(Version3, HasItsSamplesEmulatedCountsAndPatterns) {
   EXPECT_EQ(TotalLaunches(recording.processes.begin()->second), 227);
   EXPECT_EQ(recording.cubins.size(), 1);
   EXPECT_EQ(recording.sources.size(), 1);
+}
+
+TEST(Version3, HasItsCallers) {
+  const Recording recording = Released("3-callers.wlp");
+  EXPECT_EQ(TotalSamples(recording), 76'201);
+  EXPECT_EQ(recording.host_frames.size(), 19);
+  EXPECT_EQ(recording.host_stacks.size(), 22);
+  ASSERT_EQ(recording.processes.size(), 1);
+  EXPECT_EQ(recording.processes.begin()->second.gpus.at(0).sites.size(), 2);
 }
 
 TEST(Version3, HasItsTimeline) {
