@@ -97,11 +97,15 @@ bool CallWatch::AwaitUngatedCalls(Deadline deadline) const {
   return true;
 }
 
-void CallWatch::Enter(Gate& gate) const {
-  while (!gate.TryEnter()) {
-    const Deadline deadline = let_through_at_;
-    if (Clock::now() >= deadline) return gate.EnterEvenIfClosed();
-    gate.WaitUntilOpen(deadline);
+void CallWatch::Enter(Gate& gate) {
+  // Waits are counted, because the clock runs on while the whole process is suspended.
+  constexpr auto kOneWait = std::chrono::milliseconds(50);
+  constexpr int kMostLateWaits = 60;
+  for (int late_waits = 0; !gate.TryEnter(); gate.WaitUntilOpen(After(kOneWait))) {
+    late_waits = Clock::now() > opening_at_.load() ? late_waits + 1 : 0;
+    if (late_waits <= kMostLateWaits) continue;
+    ++breaches_;
+    return gate.EnterEvenIfClosed();
   }
 }
 

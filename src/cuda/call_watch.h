@@ -51,9 +51,10 @@ class CallWatch {
   void WatchAll(bool on);
   bool AwaitUngatedCalls(Deadline deadline) const;
 
-  // A thread that waits at a gate goes on at this time even if the gate is still closed, since it
-  // may hold a lock that the closer turns out to need, such as the loader's.
-  void LetThroughAt(Deadline deadline) { let_through_at_ = deadline; }
+  // A thread that waits at a gate may hold a lock that the closer turns out to need, such as the
+  // loader's. So once it has waited for 3 s past `deadline`, it goes on, which is a *breach*.
+  void ExpectOpeningAt(Deadline deadline) { opening_at_ = deadline; }
+  uint64_t breaches() const { return breaches_; }
 
   // The contexts that exist. Call it with `teardowns` closed.
   std::vector<CUcontext> Contexts();
@@ -115,7 +116,7 @@ class CallWatch {
                        StackWords stack);
   static CUresult OnCall(size_t index, const Arguments& arguments);
   CUresult Pass(const Hook& hook, const Arguments& arguments);
-  void Enter(Gate& gate) const;
+  void Enter(Gate& gate);
   void NoteLaunch();
   void NoteCapture(CallType type, CUstream given, bool succeeded);
   void NoteTeardown(CallKind kind, const void* arguments);
@@ -127,7 +128,8 @@ class CallWatch {
   // Each thread takes one for good. Threads that find none left always use the gate.
   std::array<ThreadFlag, 1024> flags_;
   std::atomic<size_t> taken_flags_ = 0;
-  std::atomic<Deadline> let_through_at_{};
+  std::atomic<Deadline> opening_at_{};
+  std::atomic<uint64_t> breaches_ = 0;
   std::atomic<bool> notes_launches_ = false;
   std::atomic<bool> has_instantiated_graphs_ = false;
   std::atomic<uint64_t> destroyed_contexts_ = 0;

@@ -14,8 +14,6 @@ namespace {
 
 // How long the program's threads are held back for something that should take no time.
 constexpr auto kBriefHold = std::chrono::milliseconds(100);
-// How long after its deadline a gate is taken to be stuck. CUPTI needs 0.5 s at most.
-constexpr auto kStuckAfter = std::chrono::seconds(3);
 constexpr auto kPollInterval = std::chrono::milliseconds(1);
 
 absl::Status GpuStaysBusy() {
@@ -64,7 +62,8 @@ class QueueMarks {
 }  // namespace
 
 bool ProgramHold::Close(Gate& gate, Deadline deadline) {
-  watch_.LetThroughAt(deadline + kStuckAfter);
+  if (closed_.empty()) breaches_before_ = watch_.breaches();
+  watch_.ExpectOpeningAt(deadline);
   if (!gate.Close(deadline)) return false;
   closed_.push_back(&gate);
   return true;
@@ -118,38 +117,46 @@ absl::Status ProgramHold::Hold(Duration allowance) {
   }
   idle_since_ = Clock::now();
   // Until now, running kernels may have depended on threads that poll, as NCCL's do.
-  return Close(watch_.gates().queries, After(kBriefHold)) ? absl::OkStatus() : ThreadStaysInside();
+  return Close(watch_.gates().queries, After(kBriefHold)) && IsUnbroken() ? absl::OkStatus()
+                                                                          : ThreadStaysInside();
+}
+
+absl::Status ProgramHold::TryOnce(bool is_first, Deadline deadline) {
+  // A look that begins near the end of a long kernel sees little of it. A second one sees all.
+  for (int looks = is_first ? 1 : 2; looks > 0; --looks) {
+    const Deadline begin = Clock::now();
+    absl::Status status = WaitForQueuedWork(deadline);
+    OpenGates();
+    if (!status.ok()) return status;
+    queued_ = std::max(queued_, Clock::now() - begin);
+    if (looks > 1) std::this_thread::sleep_for(kBriefHold / 10);
+  }
+  const Deadline begin = Clock::now();
+  absl::Status status = Hold(queued_ + queued_ / 4 + kBriefHold);
+  if (status.ok()) return status;
+  OpenGates();
+  longest_pause_ = std::max(longest_pause_, Clock::now() - begin - queued_);
+  return status;
 }
 
 absl::Status ProgramHold::Acquire(Duration patience) {
   const Deadline deadline = After(patience);
-  Duration queued{};  // The longest that the program's queued work has been seen to take.
-  Duration held{};    // In the last try, which failed.
-  for (Duration rest = 2 * kBriefHold;; rest *= 2) {
-    Deadline begin = Clock::now();
-    absl::Status status = WaitForQueuedWork(deadline);
-    OpenGates();
-    if (status.ok()) {
-      // Work that outlasted the last try, and did not end once launches went on, was just long.
-      const Duration waited = Clock::now() - begin;
-      queued = std::max(queued, waited + (waited > kBriefHold / 10 ? held : Duration{}));
-      begin = Clock::now();
-      status = Hold(queued + queued / 4 + kBriefHold);
-      if (status.ok()) return status;
-      OpenGates();
-      held = Clock::now() - begin;
-    }
+  absl::Status status = TryOnce(/*is_first=*/true, deadline);
+  for (Duration rest = 2 * kBriefHold; !status.ok(); rest *= 2) {
     Log("holding the program", std::string(status.message()));
     const Deadline next = std::min(deadline, After(rest));
     while (Clock::now() < next && !cancelled_()) std::this_thread::sleep_for(kPollInterval);
-    if (next == deadline || cancelled_()) return status;
+    if (cancelled_()) return absl::CancelledError("it is ending");
+    if (next == deadline) break;
+    status = TryOnce(/*is_first=*/false, deadline);
   }
+  return status;
 }
 
-Duration ProgramHold::Release() {
-  if (closed_.empty()) return {};
+void ProgramHold::Release() {
+  if (closed_.empty()) return;
   OpenGates();
-  return Clock::now() - idle_since_;
+  longest_pause_ = std::max(longest_pause_, Clock::now() - idle_since_);
 }
 
 }  // namespace warpline::cuda

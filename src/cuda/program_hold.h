@@ -30,13 +30,17 @@ class ProgramHold {
   // On success the program is held until Release, but for a few seconds at most. Otherwise it runs
   // on, and the error says what was in the way.
   absl::Status Acquire(Duration patience);
-  // Returns for how long the program was held with its GPU idle.
-  Duration Release();
+  // False if the hold has lasted so long that a thread has gone on regardless.
+  bool IsUnbroken() const { return watch_.breaches() == breaches_before_; }
+  void Release();
+  // The longest that the program was held beyond its queued work, also in tries that failed.
+  Duration longest_pause() const { return longest_pause_; }
 
   // The contexts that exist, while the program is held.
   const std::vector<CUcontext>& contexts() const { return contexts_; }
 
  private:
+  absl::Status TryOnce(bool is_first, Deadline deadline);
   // These leave gates closed, whether they succeed or not.
   absl::Status WaitForQueuedWork(Deadline deadline);
   absl::Status Hold(Duration allowance);
@@ -48,7 +52,10 @@ class ProgramHold {
   const std::function<bool()> cancelled_;
   std::vector<Gate*> closed_;
   std::vector<CUcontext> contexts_;
+  uint64_t breaches_before_ = 0;
+  Duration queued_{};  // The longest that the program's queued work has been seen to take.
   Deadline idle_since_{};
+  Duration longest_pause_{};
 };
 
 }  // namespace warpline::cuda

@@ -17,6 +17,7 @@ namespace {
 constexpr auto kNotingTime = std::chrono::milliseconds(20);
 
 absl::Status NotAttached(const absl::Status& why) {
+  if (absl::IsCancelled(why)) return cuda::Error("attach_cut_short", "It was about to end.");
   const recording::Problem problem = cuda::ToProblem(why);
   return cuda::Error(
       problem.code,
@@ -32,7 +33,8 @@ Attachment::Attachment(cuda::CallWatch& watch) : watch_(watch) { watch_.WatchAll
 Attachment::~Attachment() { watch_.WatchAll(false); }
 
 void Attachment::Release(cuda::ProgramHold& hold) {
-  summary_.longest_pause = std::max(summary_.longest_pause, hold.Release());
+  hold.Release();
+  summary_.longest_pause = std::max(summary_.longest_pause, hold.longest_pause());
 }
 
 absl::Status Attachment::Begin(const sampling::LauncherRequest& request,
@@ -99,9 +101,11 @@ absl::Status Attachment::Detach(Duration patience) {
   if (!collector_->StopThreads())
     return absl::UnavailableError("a thread of warpline's is still busy");
   cuda::ProgramHold hold(watch_, &ExitGuard::ProcessExits);
-  if (absl::Status status = hold.Acquire(patience); !status.ok()) return status;
-  const bool detached = collector_->DetachFromHeldProgram();
+  absl::Status held = hold.Acquire(patience);
+  const bool detached =
+      held.ok() && collector_->DetachFromHeldProgram([&] { return hold.IsUnbroken(); });
   Release(hold);
+  if (!held.ok()) return held;
   if (!detached) return absl::UnavailableError("CUPTI did not let go of its GPU");
   collector_.reset();
   return absl::OkStatus();

@@ -184,18 +184,22 @@ void DormantProcess::Serve(const std::shared_ptr<Client>& client) {
 }
 
 void DormantProcess::Run() {
-  constexpr std::chrono::milliseconds kDetachInterval(5000);
+  // A try to detach can hold the program back, so tries become rarer.
+  constexpr std::chrono::milliseconds kFirstInterval(1000), kLongestInterval(60'000);
+  std::chrono::milliseconds interval = kFirstInterval;
   // The program may close descriptors that it does not know.
   while (listener_.descriptor() >= 0 && !ExitGuard::ProcessExits()) {
     const std::shared_ptr<Client> client =
-        AwaitClient(attachment_ != nullptr ? std::optional(kDetachInterval) : std::nullopt);
+        AwaitClient(attachment_ != nullptr ? std::optional(interval) : std::nullopt);
     client_in_use_ = client.get();
     const absl::Cleanup forget = [this] { client_in_use_ = nullptr; };
     if (client != nullptr) {
       Serve(client);
     } else if (attachment_ != nullptr) {
       TryToDetach(sampling::kHoldPatience);
+      interval = std::min(2 * interval, kLongestInterval);
     }
+    if (attachment_ == nullptr) interval = kFirstInterval;
   }
 }
 

@@ -37,7 +37,7 @@ class Collector::Running {
   void Publish(Publication::Occasion occasion);
   void Finish(Duration patience);
   bool StopAllThreads();
-  bool DetachFromHeldProgram();
+  bool DetachFromHeldProgram(absl::FunctionRef<bool()> is_still_held);
   bool inherited() const { return getpid() != pid_; }
   Session& session() { return session_; }
 
@@ -51,7 +51,7 @@ class Collector::Running {
   absl::Status Begin();
   void Drain();
   bool StopThreads(Duration patience);
-  bool Detach(bool program_is_held = false);
+  bool Detach(absl::FunctionRef<bool()> program_is_held = [] { return false; });
 
   // What the collections of a process share. `mutex` guards all but `phase` and `pid`.
   struct Process {
@@ -211,11 +211,11 @@ bool Collector::Running::StopAllThreads() {
   return StopThreads(kDrainInterval) && session_.StopThreads(After(kStopWait));
 }
 
-bool Collector::Running::Detach(bool program_is_held) {
+bool Collector::Running::Detach(absl::FunctionRef<bool()> program_is_held) {
   ThreadLocks locks = session_.NewThreadLocks();
   if (!StopAllThreads() || !session_.Release(locks, kDrainInterval)) return false;
   const cuda::Api& api = session_.api();
-  const bool alone = !cuda::Subscription::HeardOtherThreads();
+  const bool alone = !session_.config().on_demand && !cuda::Subscription::HeardOtherThreads();
   if (!session_.subscription().Unsubscribe(After(kStopWait))) return false;
   // If CUPTI has left, the guard attaches it anew, which would wait for an endless kernel too.
   if (session_.phase() == Phase::kAbandoned && cuda::CountingGuard::Get().IsNeeded() &&
@@ -227,8 +227,8 @@ bool Collector::Running::Detach(bool program_is_held) {
     // Finalizing takes CUPTI's hooks out and lets other tools trace. It may wait for the device, so
     // where a persistent kernel could be running, it is left until a later collection needs it.
     const bool finalize =
-        !guarded && (program_is_held || (alone && !session_.registry().captures.any() &&
-                                         cuda::WaitUntilAttachable(api, kDrainInterval).ok()));
+        !guarded && (program_is_held() || (alone && !session_.registry().captures.any() &&
+                                           cuda::WaitUntilAttachable(api, kDrainInterval).ok()));
     if (finalize) api.cuptiFinalize();
     TheProcess().needs_finalize = !finalize;
   }
@@ -236,10 +236,10 @@ bool Collector::Running::Detach(bool program_is_held) {
   return true;
 }
 
-bool Collector::Running::DetachFromHeldProgram() {
+bool Collector::Running::DetachFromHeldProgram(absl::FunctionRef<bool()> is_still_held) {
   Process& process = TheProcess();
   const std::unique_lock lock(process.mutex, After(kExitWait));
-  if (!lock || process.exiting || !Detach(/*program_is_held=*/true)) return false;
+  if (!lock || process.exiting || !Detach(is_still_held)) return false;
   process.current = nullptr;
   return detached_ = true;
 }
@@ -285,7 +285,9 @@ bool Collector::Detach(std::unique_ptr<Collector> collector) {
 
 bool Collector::StopThreads() { return running_->StopAllThreads(); }
 
-bool Collector::DetachFromHeldProgram() { return running_->DetachFromHeldProgram(); }
+bool Collector::DetachFromHeldProgram(absl::FunctionRef<bool()> is_still_held) {
+  return running_->DetachFromHeldProgram(is_still_held);
+}
 
 bool Collector::inherited() const { return running_->inherited(); }
 

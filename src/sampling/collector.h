@@ -13,6 +13,7 @@
 
 #include <memory>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "recording/recording.h"
 #include "sampling/config.h"
@@ -39,7 +40,7 @@ class Collector {
   // false if they must be tried again. Once the last has succeeded, the collector can only be
   // destroyed.
   bool StopThreads();
-  bool DetachFromHeldProgram();
+  bool DetachFromHeldProgram(absl::FunctionRef<bool()> is_still_held);
 
   // Waits, for a bounded time, for the GPU's work so far, and gives the sink all facts about it.
   // Later counts are of later launches.

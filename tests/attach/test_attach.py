@@ -7,6 +7,7 @@ import socket
 import struct
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -131,6 +132,27 @@ def test_detaching_waits_until_it_is_safe(host):
     server.finish()
 
 
+def test_a_program_that_is_suspended_while_held_comes_to_no_harm(host):
+    server = host.server("launch-far-ahead", "capture")
+    command = host.start([WARPLINE, "attach", server.pid, "--seconds", 0.1, "-o", "a.wlp"])
+    # Its loops stand still while its queue drains.
+    rounds = [-2, -1]
+    while rounds[-1] != rounds[-2] and command.poll() is None:
+        time.sleep(0.03)
+        rounds.append(server["rounds"])
+    server.process.send_signal(signal.SIGSTOP)
+    time.sleep(3.5)
+    server.process.send_signal(signal.SIGCONT)
+    command.wait(60)
+    server.finish()
+
+
+def test_work_after_the_recording_is_not_reported_as_lost(host):
+    server = host.server("launch", "replay", "launch-on-second-gpu")
+    for _ in range(4):
+        assert "activities_unfinished" not in codes(host.attach(server.pid, seconds=0.02))
+
+
 def test_ctrl_c_ends_early_and_saves(host):
     server = host.server("launch")
     command = attach_in_background(host, server)
@@ -155,7 +177,7 @@ def test_the_program_may_end_meanwhile_and_leave_a_child(host):
     server.tell("fork", "stop")
     print("exit", file=server.process.stdin, flush=True)
     assert server.process.wait(30) == 0
-    assert "ended before the recording did" in command.communicate(timeout=15)[1]
+    assert "cut short" in command.communicate(timeout=15)[1]
     scale = kernel(host.report(), "scale")
     assert scale["samples"] == 10 * scale["launches"] > 0
 

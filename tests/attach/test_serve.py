@@ -128,6 +128,11 @@ def test_it_waits_for_a_program_that_is_loading_and_ends_with_it(host):
     assert endpoint.process.wait(30) == 0
 
 
+def test_a_failed_recording_does_not_look_like_an_idle_gpu(host):
+    status, body = Endpoint(host, host.server("launch", "busy-counters")).get()
+    assert (status, b"counters are in use" in body) == (503, True)
+
+
 def test_it_stops_at_the_cap_which_counts_earlier_recordings(host):
     server = host.server("launch")
     host.attach(server.pid)

@@ -79,7 +79,7 @@ class AttachSession {
     for (const recording::Problem& problem : problems_) outcome_.AddProblem(problem);
     if (plan_.hotspots && longest_pause_) {
       outcome_.AddLastWords(
-          absl::StrCat("The program runs on. Its longest pause was ",
+          absl::StrCat("The program runs on. Beyond its queued work, its longest pause was ",
                        report::Duration(static_cast<double>(Nanoseconds(*longest_pause_))), "."));
     }
     const api::Sources embed = all_ours ? api::Sources::kEmbed : api::Sources::kEmbedForStranger;

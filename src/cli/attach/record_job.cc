@@ -33,8 +33,11 @@ class Conversation {
     std::optional<Message> message = channel_.Receive(kLongestMessage, After(kLongestSilence));
     silent_at_ = After(kLongestSilence);
     if (!message) {
-      if (result_.begun || result_.problems.empty())
-        AddProblem({"attach_cut_short", "It ended before the recording did."});
+      if (result_.begun || result_.problems.empty()) {
+        AddProblem({"attach_cut_short",
+                    "The recording was cut short. Either the process has ended, or this command "
+                    "was suspended for too long."});
+      }
       channel_.socket().Close();
     } else if (message->type == sampling::kBegunMessage) {
       result_.begun = true;

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <random>
+#include <set>
 #include <sstream>
 #include <thread>
 #include <utility>
@@ -114,6 +115,13 @@ absl::StatusOr<std::string> Scrape(const Job& job, Duration interval, const Scra
       if (problem.code == sampling::kAttachedTooOften)
         return absl::ResourceExhaustedError(problem.message);
       problems.push_back(problem.message);
+    }
+    // A profile of nothing would look like an idle GPU.
+    const std::set<recording::Problem>& own = facts[result.pid].problems;
+    if (std::ranges::count(own, recording::kCuptiDetached, &recording::Problem::code) > 0) {
+      for (const recording::Problem& problem : own)
+        problems.push_back(absl::StrCat("Process ", result.pid, ": ", problem.message));
+      continue;
     }
     // Without a summary, it is not known how long its facts cover.
     if (!result.summary || result.summary->recorded <= Duration{} || cancelled) continue;

@@ -100,7 +100,8 @@ def test_exports_agree_on_each_kernels_time(recording):
     folded = Counter()
     for row in output("report", recording, "--format", "folded").splitlines():
         stack, ns = row.rsplit(" ", 1)
-        folded[stack.split(";")[0].removesuffix(" (estimated)")] += int(ns)
+        frames = re.sub(r" \((estimated|apportioned)\)", "", stack).split(";")
+        folded[next(frame for frame in frames if frame in times)] += int(ns)
     assert folded == times
 
 

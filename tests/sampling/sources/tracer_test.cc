@@ -156,7 +156,7 @@ TEST_F(TracerTest, KnowsTheNodesOfAGraphThatWasBuiltBeforeTheStart) {
   StopTracing();
   EXPECT_EQ(Only(Kind::kKernel, "shift").flags, Activity::kGraphNode);
   EXPECT_EQ(traced_.LaunchesOf("shift").in_graphs, 1);
-  EXPECT_THAT(traced_.losses, IsEmpty());
+  EXPECT_THAT(traced_.losses, testing::ElementsAre(testing::Pair("graphs_from_before", 1)));
 }
 
 TEST_F(TracerTest, MarksALaunchThatMayOverlapTheOneBefore) {

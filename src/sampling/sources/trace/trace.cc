@@ -120,7 +120,10 @@ void Trace::Prepare(const Control& control) {
   environment_.supervisor.KeepExitHandlerFirst();
 }
 
-void Trace::Start(const Control& /*control*/) { notes_.BeginStretch(); }
+void Trace::Start(const Control& /*control*/) {
+  notes_.BeginStretch();
+  reader_.WantUnfinishedWork(true);
+}
 
 void Trace::BeforeStop() { notes_.EndStretchOnHost(); }
 
@@ -129,6 +132,7 @@ void Trace::Stop(const Control& control, const Exclusive* /*exclusive*/, Deadlin
   notes_.EndStretchOnGpu();
   const bool is_end = !environment_.supervisor.IsLive();
   Flush(control, is_end);
+  reader_.WantUnfinishedWork(false);
   flushed_at_end_ = is_end && enabled_;
 }
 

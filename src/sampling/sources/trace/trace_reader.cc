@@ -81,7 +81,7 @@ bool TraceReader::AddGpuWork(Activity activity, std::string_view name) {
   activity.start_ns = Time(activity.start_ns);
   activity.end_ns = Time(activity.end_ns);
   if (activity.start_ns == 0 || activity.end_ns < activity.start_ns) {
-    recorder_.AddLoss(recording::loss::kUnfinishedActivities);
+    if (wants_unfinished_work_) recorder_.AddLoss(recording::loss::kUnfinishedActivities);
     return false;
   }
   if (!notes_.IsInGpuStretch(activity)) return false;

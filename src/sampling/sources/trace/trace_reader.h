@@ -30,6 +30,8 @@ class TraceReader {
 
   // What to add, modulo 2^64, to a time of CUPTI's to get one of NowNs.
   void SetClockOffset(uint64_t ns) { clock_offset_ns_ = ns; }
+  // Work that a later flush finds unfinished is no loss if it came after collection had stopped.
+  void WantUnfinishedWork(bool wanted) { wants_unfinished_work_ = wanted; }
   // How many records of kernels have come, finished or not. For any thread.
   uint64_t kernel_records() const { return kernel_records_; }
 
@@ -64,6 +66,7 @@ class TraceReader {
   absl::flat_hash_map<uint32_t, OpenRange> open_ranges_;
   std::atomic<uint64_t> clock_offset_ns_ = 0;
   std::atomic<uint64_t> kernel_records_ = 0;
+  std::atomic<bool> wants_unfinished_work_ = false;
 };
 
 }  // namespace warpline::sampling
