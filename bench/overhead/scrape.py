@@ -23,12 +23,14 @@ DECODE = Path(__file__).resolve().parents[2] / "tests/gpu/frameworks/torch_decod
 MARGIN_S = 0.5  # Attaching and detaching lie within this of the collector's threads.
 NEARBY_S = 4
 
+Window = tuple[float, float]  # From when to when.
+
 
 def resident_mb(pid: int) -> float:
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
 
 
-def scrape(url: str, seconds: int, pid: int) -> tuple[float, float]:
+def scrape(url: str, seconds: int, pid: int) -> Window:
     """Returns from when to when the process had more threads than usual, as it has to record."""
     request = urllib.request.Request(f"{url}?seconds={seconds}")
     request.add_header("Authorization", "Bearer benchmark")
@@ -44,10 +46,15 @@ def scrape(url: str, seconds: int, pid: int) -> tuple[float, float]:
     return recording[0] - MARGIN_S, recording[-1] + MARGIN_S
 
 
-def print_loss(ends: list[float], begin: float, end: float, interval: float) -> None:
+def print_loss(ends: list[float], windows: list[Window], which: int, interval: float) -> None:
+    begin, end = windows[which]
     steps = [(later, later - earlier) for earlier, later in itertools.pairwise(ends)]
     during = [took for at, took in steps if begin <= at <= end]
-    nearby = [took for at, took in steps if 0 < max(begin - at, at - end) < NEARBY_S]
+    nearby = [
+        took
+        for at, took in steps
+        if max(begin - at, at - end) < NEARBY_S and not any(a <= at <= b for a, b in windows)
+    ]
     usual = statistics.mean(nearby)
     lost = sum(during) - usual * len(during)
     print(
@@ -104,9 +111,9 @@ def main() -> None:
             Path(folder, "stop").touch()
         server.wait()
         ends = json.loads(Path(folder, "steps.json").read_text())
-    for begin, end in windows:
+    for which in range(len(windows)):
         # A greater fraction gives the same recording sooner, and counts as the default's interval.
-        print_loss(ends, begin, end, arguments.seconds * arguments.fraction / 0.1)
+        print_loss(ends, windows, which, arguments.seconds * arguments.fraction / 0.1)
     print("MB added by each:", *(f"{b - a:.1f}" for a, b in itertools.pairwise(memory)))
 
 
