@@ -7,7 +7,7 @@ warpline_test(advice
     rates_test.cc
     traffic_test.cc
     verdict_test.cc
-    compare/compare_test.cc
+    compare/callers_test.cc compare/compare_test.cc
     rules/overlap_test.cc
     rules/rules_test.cc
   USES warpline_advice warpline_cuda_headers)

@@ -1,6 +1,7 @@
 #include "advice/compare/callers.h"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <map>
 #include <string>
@@ -17,12 +18,25 @@ HostFrame FrameOf(const Results& results, const HostLine& line) {
   return line.frame ? results.host_frames[*line.frame] : HostFrame{.function = line.operator_name};
 }
 
-// A line is known by its text wherever it has moved, and else by its number. Its folder may differ.
-CallerIdentity IdentityOf(const HostFrame& frame, bool by_text) {
-  const std::string text(absl::StripAsciiWhitespace(frame.text));
-  const std::string file = frame.line != 0 ? frame.file.substr(frame.file.rfind('/') + 1) : "";
-  if (by_text && !text.empty()) return {file, frame.function, text, 0};
-  return {file, frame.function, "", frame.line};
+// What two lines must have in common, besides their file's name and their function's own name.
+struct Likeness {
+  bool scope = false;  // The class around a Python function, which torch.compile does not record.
+  bool text = false;
+  bool number = false;
+};
+
+// A line is known by its text wherever it has moved, and else by its number.
+constexpr std::array<Likeness, 4> kLikenesses = {{{.scope = true, .text = true},
+                                                  {.text = true, .number = true},
+                                                  {.text = true},
+                                                  {.number = true}}};
+
+CallerIdentity IdentityOf(const HostFrame& frame, Likeness likeness) {
+  if (frame.line == 0) return {"", frame.function, "", 0};
+  const std::string text(likeness.text ? absl::StripAsciiWhitespace(frame.text) : "");
+  return {frame.file.substr(frame.file.rfind('/') + 1),
+          frame.function.substr(likeness.scope ? 0 : frame.function.rfind('.') + 1), text,
+          likeness.number || text.empty() ? frame.line : 0};
 }
 
 // The lines with launches of their own, in the order of the source, so that equal ones pair up.
@@ -54,15 +68,15 @@ std::vector<CallerComparison> MatchCallers(const Results& old_results, const Res
     Describe(old_results, index, row, row.time.old_ns);
   }
   std::vector<uint32_t> unpaired = LaunchingLines(new_results);
-  for (const bool by_text : {true, false}) {
+  for (const Likeness likeness : kLikenesses) {
     std::map<CallerIdentity, std::deque<CallerComparison*>> waiting;
     for (CallerComparison& row : rows) {
       const HostFrame frame = row.frame.value_or(HostFrame{.function = row.operator_name});
-      if (!row.new_line) waiting[IdentityOf(frame, by_text)].push_back(&row);
+      if (!row.new_line) waiting[IdentityOf(frame, likeness)].push_back(&row);
     }
     for (const uint32_t index : std::exchange(unpaired, {})) {
       auto& same =
-          waiting[IdentityOf(FrameOf(new_results, new_results.host_lines[index]), by_text)];
+          waiting[IdentityOf(FrameOf(new_results, new_results.host_lines[index]), likeness)];
       if (same.empty()) {
         unpaired.push_back(index);
         continue;
