@@ -1,6 +1,7 @@
 #include "advice/verdict.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "advice/rules/rules.h"
+#include "attribution/grouped.h"
 
 namespace warpline::advice {
 namespace {
@@ -37,11 +39,12 @@ std::string DramEvidence(const SpeedModel& speed_model) {
 }
 
 Verdict ParallelismVerdict(const Workload& workload) {
+  const bool is_one = workload.sms < 1.5;
   return BoundBy(
       "parallelism", "too little parallelism",
-      absl::StrFormat("On average %.0f of %d SMs are busy, with %.0f of %.0f warps each.",
-                      workload.sms, workload.device->sm_count, workload.warps,
-                      workload.device->max_threads_per_sm / kWarpSize));
+      absl::StrFormat("On average %.0f of %d SMs %s busy, with %.0f of %.0f warps%s.", workload.sms,
+                      workload.device->sm_count, is_one ? "is" : "are", workload.warps,
+                      workload.device->max_threads_per_sm / kWarpSize, is_one ? "" : " each"));
 }
 
 // Empty unless most of the traffic is of a kind that the kernel could do without.
@@ -149,9 +152,8 @@ Verdict MemoryVerdict(const SpeedModel& speed_model) {
   }
   return BoundBy(
       "memory_latency", "memory latency",
-      absl::StrFormat(
-          "An SM holds %.0f warps on average, too few to hide the latency of their loads.",
-          workload.warps));
+      absl::StrFormat("An SM holds %s on average, too few to hide the latency of their loads.",
+                      attribution::Counted(std::llround(workload.warps), "warp")));
 }
 
 // A unit that is mostly idle bounds nothing, so waits for it mean that too few warps cover them.

@@ -14,6 +14,13 @@ inline std::string Grouped(uint64_t number) {
   return text;
 }
 
+// "1 launch", "1,200 launches". An empty `plural` is `singular` with an s.
+inline std::string Counted(uint64_t number, const std::string& singular,
+                           const std::string& plural = "") {
+  if (number == 1) return "1 " + singular;
+  return Grouped(number) + " " + (plural.empty() ? singular + "s" : plural);
+}
+
 }  // namespace warpline::attribution
 
 #endif  // WARPLINE_ATTRIBUTION_GROUPED_H_

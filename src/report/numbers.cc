@@ -28,11 +28,6 @@ std::string Abbreviated(uint64_t number) {
   return absl::StrFormat("%.*f%c", value < 9.995 ? 2 : value < 99.95 ? 1 : 0, value, *prefix);
 }
 
-std::string Counted(uint64_t number, const std::string& singular, const std::string& plural) {
-  if (number == 1) return "1 " + singular;
-  return absl::StrCat(Grouped(number), " ", plural.empty() ? singular + "s" : plural);
-}
-
 std::string Percent(double fraction) {
   if (fraction > 0 && fraction <= 0.005) return "<1%";
   if (fraction < 1 && fraction >= 0.995) return ">99%";

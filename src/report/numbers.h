@@ -18,13 +18,11 @@ inline constexpr char kEstimateMeaning[] = "estimated from samples, not timed";
 // Three significant digits and a unit: "870 ns", "12.4 µs", "6.10 ms", "2.00 s".
 std::string Duration(double ns);
 
+using attribution::Counted;
 using attribution::Grouped;
 
 // At most three significant digits: "512", "4.10k", "16.8M".
 std::string Abbreviated(uint64_t number);
-
-// "1 launch", "1,200 launches". An empty `plural` is `singular` with an s.
-std::string Counted(uint64_t number, const std::string& singular, const std::string& plural = "");
 
 // A fraction as "64%". What is not nothing is at least "<1%", and what is not all at most ">99%".
 std::string Percent(double fraction);

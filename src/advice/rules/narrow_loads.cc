@@ -2,9 +2,11 @@
 // loads coalesce. With several elements for each thread, it also works out its indices less often.
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_format.h"
 #include "advice/rules/rules.h"
+#include "attribution/grouped.h"
 
 namespace warpline::advice {
 namespace {
@@ -65,12 +67,13 @@ Proposals FindNarrowLoads(const SpeedModel& speed_model) {
       edit.load[Use::kSpecial] -= saved * step.load[Use::kSpecial];
   }
   edit.queueing_removed = saved;
-  return {{.kind = "narrow_loads",
-           .line = BusiestLine(lines, Use::kReadSectors),
-           .message = absl::StrFormat(
-               "Each thread loads %.0f bytes at a time, too few to keep memory busy.", bytes),
-           .fix = Fix::kWiderLoads,
-           .edit = edit}};
+  return {
+      {.kind = "narrow_loads",
+       .line = BusiestLine(lines, Use::kReadSectors),
+       .message = absl::StrFormat("Each thread loads %s at a time, too few to keep memory busy.",
+                                  attribution::Counted(std::llround(bytes), "byte")),
+       .fix = Fix::kWiderLoads,
+       .edit = edit}};
 }
 
 }  // namespace warpline::advice

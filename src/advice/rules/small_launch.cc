@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_format.h"
 #include "advice/rules/rules.h"
+#include "attribution/grouped.h"
 
 namespace warpline::advice {
 namespace {
@@ -70,10 +71,11 @@ std::optional<Proposal> SmallBlock(const SpeedModel& speed_model, const Occupanc
   edit.warps = std::min(short_of_slots ? occupancy.max_warps : edit.warps, all_warps / edit.sms);
   return Proposal{
       .kind = "small_block",
-      .message = absl::StrFormat("Blocks of %.0f threads use %.0f%% of their warps' lanes, and an "
-                                 "SM holds %.0f of its %.0f warps.",
-                                 occupancy.threads_per_block, 100 * filled, occupancy.warps,
-                                 occupancy.max_warps),
+      .message =
+          absl::StrFormat("Blocks of %s use %.0f%% of their warps' lanes, and an "
+                          "SM holds %.0f of its %.0f warps.",
+                          attribution::Counted(std::llround(occupancy.threads_per_block), "thread"),
+                          100 * filled, occupancy.warps, occupancy.max_warps),
       .fix = Fix::kLargerBlocks,
       .edit = edit,
   };
@@ -90,12 +92,13 @@ Proposals FindPartialWave(const SpeedModel& speed_model) {
   Edit edit = speed_model.Unchanged();
   edit.sms = std::max(edit.sms, occupancy.busy_sms) *
              (workload.kernel->unbalanced ? 1 : LastWaveCost(occupancy));
+  const double idle_sms = occupancy.busy_sms - std::fmod(occupancy.blocks, occupancy.busy_sms);
   return {{.kind = "partial_wave",
            .message = absl::StrFormat(
-               "The grid has %.0f blocks for %.0f SMs, so %.0f SMs have nothing to do while the "
+               "The grid has %.0f blocks for %.0f SMs, so %s nothing to do while the "
                "last blocks run.",
                occupancy.blocks, occupancy.busy_sms,
-               occupancy.busy_sms - std::fmod(occupancy.blocks, occupancy.busy_sms)),
+               attribution::Counted(std::llround(idle_sms), "SM has", "SMs have")),
            .fix = Fix::kWholeWaves,
            .edit = edit,
            .sure_share = 0.5}};

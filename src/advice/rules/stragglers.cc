@@ -14,8 +14,8 @@ Proposals FindStragglers(const SpeedModel& speed_model) {
   return {{
       .kind = "straggler",
       .message = absl::StrFormat(
-          "A few blocks run on after the rest: on average %.0f of %.0f SMs are busy.", workload.sms,
-          edit.sms),
+          "A few blocks run on after the rest: on average %.0f of %.0f SMs %s busy.", workload.sms,
+          edit.sms, workload.sms < 1.5 ? "is" : "are"),
       .fix = Fix::kEvenPieces,
       .edit = edit,
   }};

@@ -258,6 +258,13 @@ TEST(SmallLaunch, EmptyLanesAreTheBlocksFaultAndNoDivergence) {
   EXPECT_EQ(sketch.Advised().findings.size(), 1);
 }
 
+TEST(SmallLaunch, SpeaksOfOneThreadInTheSingular) {
+  Sketch sketch{{.executed = 380, .stalls = {{"not_selected", 88}}, .lanes = 1}};
+  sketch.shape = {.grid = {80000, 1, 1}, .block = {1, 1, 1}};
+  sketch.warps = 32;
+  EXPECT_THAT(sketch.Advised().findings.at(0).message, HasSubstr("Blocks of 1 thread use"));
+}
+
 TEST(LowOccupancy, NamesItsLimit) {
   Sketch sketch = Waiting();
   sketch.warps = 16;
