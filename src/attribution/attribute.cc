@@ -184,6 +184,7 @@ absl::StatusOr<model::Analysis> Attribute(const recording::Recording& recording,
   analysis.unattributed_share = sampling.foreign_share();
   analysis.blame = symbols.decoded_any();
   AddAnalysisWarnings(options.kernel, symbols, analysis);
+  NoteStrippedCallers(host_stacks.stripped(), analysis.warnings);
   AddSources(files, recording, options, analysis);
   return analysis;
 }

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "attribution/grouped.h"
 #include "attribution/projection/explanations.h"
 #include "recording/loss.h"
 #include "symbolize/names.h"
@@ -87,6 +88,16 @@ void WarnOfUnnamedCallees(const model::Kernel& kernel, const KernelFacts& facts,
            kUnnamedCalleesRemedy)});
 }
 
+void NoteStrippedCallers(const std::set<std::string>& programs, std::vector<Warning>& warnings) {
+  if (programs.empty()) return;
+  warnings.push_back(
+      {"no_host_symbols",
+       absl::StrCat("warpline found no symbols in ", ListSome({programs.begin(), programs.end()}),
+                    ", so launches from there show an address. To see their lines, build the host "
+                    "code with -g and do not strip it."),
+       true});
+}
+
 std::vector<Warning> CollectionWarnings(const recording::Recording& recording) {
   std::vector<Warning> warnings;
   warnings.reserve(recording.problems.size());
@@ -114,14 +125,16 @@ std::vector<Warning> CollectionWarnings(const recording::Recording& recording) {
     const auto* info =
         std::find_if(recording::kLosses.begin(), recording::kLosses.end(),
                      [&](const recording::LossInfo& known) { return known.code == loss.first; });
+    // What follows the count is in the plural.
+    const std::string count = loss.second == 1 ? "In one case," : Grouped(loss.second);
     if (info == recording::kLosses.end()) {
-      warnings.push_back({loss.first, absl::StrCat(loss.second,
+      warnings.push_back({loss.first, absl::StrCat(count,
                                                    " losses are of a kind that only a "
                                                    "newer warpline can explain.")});
     } else {
       warnings.push_back(
           {loss.first,
-           absl::StrCat(loss.second, " ", std::string(info->what), ". ", std::string(info->remedy)),
+           absl::StrCat(count, " ", std::string(info->what), ". ", std::string(info->remedy)),
            info->severity == recording::Severity::kNote});
     }
   }

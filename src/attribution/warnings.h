@@ -3,6 +3,7 @@
 #ifndef WARPLINE_ATTRIBUTION_WARNINGS_H_
 #define WARPLINE_ATTRIBUTION_WARNINGS_H_
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ std::string ListSome(const std::vector<std::string>& items);
 // Adds a warning if the kernel's lines lack samples of the functions that it calls.
 void WarnOfUnnamedCallees(const model::Kernel& kernel, const KernelFacts& facts,
                           std::vector<Warning>& warnings);
+
+// Adds a note on how to get lines for the launches of `programs`, if there are any.
+void NoteStrippedCallers(const std::set<std::string>& programs, std::vector<Warning>& warnings);
 
 // The warnings for the recording's problems and losses, and for processes that ended early.
 std::vector<Warning> CollectionWarnings(const recording::Recording& recording);

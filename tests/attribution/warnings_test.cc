@@ -30,6 +30,8 @@ TEST_F(Warnings, GiveEachLossItsRemedy) {
     recording.losses = {{std::string(loss.code), 12}};
     EXPECT_TRUE(Says(std::string(loss.code), loss.remedy)) << loss.code;
   }
+  recording.losses = {{"tail_lost", 1}};
+  EXPECT_TRUE(Says("tail_lost", "In one case, GPU contexts"));
   recording.losses = {{"from_the_future", 1}};
   EXPECT_TRUE(Says("from_the_future", "newer"));
 }

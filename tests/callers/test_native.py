@@ -54,6 +54,7 @@ def test_without_debug_information_functions_are_named(runner):
         ("main", None),
     ]
     assert not caller["apportioned"]
+    assert "no_host_symbols" not in [each["code"] for each in profile["warnings"]]
     assert "compiled with -g" in runner.warpline("report", "run.wlp", "--by", "caller")
 
 
@@ -71,6 +72,15 @@ def test_callers_can_be_switched_off(runner):
     profile = runner.profile(runner.program("lines"), "--no-callers")
     assert scale(profile)["callers"] == profile["callers"] == []
     assert "No caller is known" in runner.warpline("report", "run.wlp", "--by", "caller")
+
+
+def test_a_stripped_program_is_named_and_told_once_how_to_get_lines(runner, tmp_path):
+    program, *arguments = runner.program("lines", "plain")
+    runner.run("strip", "-o", tmp_path / "bare", program)
+    profile = runner.profile([tmp_path / "bare", *arguments])
+    assert scale(profile)["callers"][0]["frames"][0]["function"].startswith("bare+0x")
+    (note,) = (each for each in profile["warnings"] if each["code"] == "no_host_symbols")
+    assert "no symbols in bare," in note["message"]
 
 
 def test_many_launches_are_sampled_fairly(runner):

@@ -1,6 +1,7 @@
 #include "attribution/callers/host_stacks.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "attribution/callers/frame_roles.h"
@@ -16,6 +17,8 @@ using FrameKind = recording::HostFrame::Kind;
 std::string FullName(const std::string& mangled) {
   return symbolize::DemangleWithoutSignature(mangled).value_or(mangled);
 }
+
+std::string NameOfObject(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 // The host has a function of the kernel's name that launches it. Debug information may give that
 // name without its namespace and template arguments.
@@ -37,7 +40,7 @@ const HostStacks::Known& HostStacks::Know(const recording::HostFrame& frame) {
   if (frame.kind == FrameKind::kOperator) {
     known.operator_name = frame.function;
   } else if (frame.kind == FrameKind::kAddress) {
-    known.frame.function = absl::StrFormat("%#x", frame.address);
+    known.frame.function = absl::StrFormat("%s+%#x", NameOfObject(frame.file), frame.address);
   } else if (frame.kind == FrameKind::kNative) {
     known.name = FullName(frame.function);
     known.frame.function = symbolize::ShortName(frame.function);
@@ -80,8 +83,13 @@ Caller HostStacks::Describe(recording::Caller recorded, const std::string& mangl
       NamesKernel(Know(*stack[first]).name, FullName(mangled_kernel))) {
     ++first;
   }
+  bool has_launcher = false;
   for (size_t i = first; i < stack.size(); ++i) {
     const Known& known = Know(*stack[i]);
+    if (!known.frame.is_framework && !std::exchange(has_launcher, true) && !in_python &&
+        stack[i]->kind == FrameKind::kAddress) {
+      stripped_.insert(NameOfObject(stack[i]->file));
+    }
     if (caller.operator_name.empty()) caller.operator_name = known.operator_name;
     if (caller.autograd_node.empty()) caller.autograd_node = known.autograd_node;
     // Code without lines says less than Python's lines do. Of a library, only the function that the

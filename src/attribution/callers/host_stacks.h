@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -23,6 +24,9 @@ class HostStacks {
   // It has no launches or time yet.
   Caller Describe(recording::Caller caller, const std::string& mangled_kernel);
 
+  // The programs and libraries in which a described launch has only an address.
+  const std::set<std::string>& stripped() const { return stripped_; }
+
  private:
   struct Known {
     HostFrame frame;
@@ -39,6 +43,7 @@ class HostStacks {
   std::vector<HostFrame>& frames_;
   std::map<const recording::HostFrame*, Known> known_;
   std::map<std::tuple<uint32_t, std::string, std::string>, uint32_t> indices_;
+  std::set<std::string> stripped_;
 };
 
 }  // namespace warpline::attribution
