@@ -139,6 +139,27 @@ std::string ClipMiddle(std::string_view text, size_t width) {
   return std::string(head) + ClipStart(text.substr(head.size()), width - Width(head));
 }
 
+std::string ClipKernelName(std::string_view name, size_t width) {
+  constexpr size_t kLeastOfAPart = 7;
+  if (Width(name) <= width) return std::string(name);
+  const size_t bracket = name.ends_with(']') ? name.rfind(" [") : name.npos;
+  std::string remark;
+  if (bracket != name.npos) {
+    const std::string_view inside = name.substr(bracket + 2, name.size() - bracket - 3);
+    name = name.substr(0, bracket);
+    const size_t spare = width - std::min(width, Width(name) + 3);
+    remark = " [" + ClipStart(inside, std::max(spare, kLeastOfAPart)) + "]";
+  }
+  std::string_view argument = name.substr(std::min(name.find('<'), name.size()));
+  const size_t least = Width(argument) + kLeastOfAPart;
+  if (argument.find_first_of(",.") != argument.npos || least > width) argument = {};
+  if (Width(argument) + kLeastOfAPart + Width(remark) > width) remark.clear();
+  width -= Width(remark);
+  if (argument.empty()) return ClipMiddle(name, width) + remark;
+  name.remove_suffix(argument.size());
+  return Clip(name, width - Width(argument)).append(argument) + remark;
+}
+
 std::string Wrap(std::string_view lead, std::string_view text, size_t width) {
   const size_t indent = std::min(Width(lead), width / 2);
   std::string out(lead);
@@ -179,6 +200,15 @@ std::vector<std::string_view> SourceLines(std::string_view bytes) {
 }
 
 std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string FileLabel(std::string_view path) {
+  constexpr size_t kLeastOfAHash = 32;
+  constexpr size_t kKept = 8;
+  const std::string_view name = BaseName(path);
+  const size_t end = name.find_first_not_of("0123456789abcdefghijklmnopqrstuvwxyz");
+  if (end == name.npos || end < kLeastOfAHash || name[end] != '.') return std::string(name);
+  return std::string(name.substr(0, kKept)).append(kEllipsis).append(name.substr(end + 1));
+}
 
 std::string Paint(std::string_view text, Style style, bool color) {
   if (!color || style == Style::kPlain || text.empty()) return std::string(text);

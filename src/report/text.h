@@ -30,6 +30,10 @@ std::string ClipStart(std::string_view text, size_t width);
 // The same with the ellipsis in the middle, for names whose ends tell them apart.
 std::string ClipMiddle(std::string_view text, size_t width);
 
+// The same for a kernel's short name. A remark in brackets gives way first, and a lone template
+// argument last, since that is the functor that tells what a generic kernel does.
+std::string ClipKernelName(std::string_view name, size_t width);
+
 // `text` broken at spaces into lines of at most `width` columns, each ended by a newline. The
 // first starts with `lead`, and the others with as many spaces.
 std::string Wrap(std::string_view lead, std::string_view text, size_t width = kPageWidth);
@@ -44,6 +48,8 @@ std::vector<std::string_view> SourceLines(std::string_view bytes);
 
 // What follows the last slash.
 std::string_view BaseName(std::string_view path);
+// The same with a hash cut short, as in "bb08ba72…cubin.cu". CuPy and torch.compile name files so.
+std::string FileLabel(std::string_view path);
 
 enum class Style { kPlain, kBold, kDim, kHot, kWarm, kGood, kAccent };
 

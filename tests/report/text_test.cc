@@ -50,6 +50,21 @@ TEST(SourceLines, NumbersLinesAsACompilerDoes) {
   EXPECT_THAT(SourceLines(""), ElementsAre());
 }
 
+TEST(ClipKernelName, KeepsTheFunctorLongest) {
+  const std::string name = "elementwise_kernel<direct_copy_kernel_cuda> [gpu_kernel_impl_nocast]";
+  EXPECT_EQ(ClipKernelName(name, 68), name);
+  EXPECT_EQ(ClipKernelName(name, 53), "elementwise_kernel<direct_copy_kernel_cuda> […nocast]");
+  EXPECT_EQ(ClipKernelName(name, 33), "element…<direct_copy_kernel_cuda>");
+  EXPECT_EQ(ClipKernelName("vectorized_kernel<Fill> [8]", 24), "vectorized_ke…<Fill> [8]");
+  EXPECT_EQ(ClipKernelName("split_reduce<32, 16, int>", 20), "split_redu… 16, int>");
+}
+
+TEST(FileLabel, ShortensOnlyAHash) {
+  EXPECT_EQ(FileLabel("/c/bb08ba72514109c97f9c21bafa2d1a67c14cff7b.cubin.cu"), "bb08ba72…cubin.cu");
+  EXPECT_EQ(FileLabel("/c/sm90_mma_tma_gmma_ss_warpspecialized.hpp"),
+            "sm90_mma_tma_gmma_ss_warpspecialized.hpp");
+}
+
 TEST(Text, AnyBytesBecomeTextThatFits) {
   std::mt19937 random(1);
   for (int round = 0; round < 500; ++round) {
@@ -59,6 +74,7 @@ TEST(Text, AnyBytesBecomeTextThatFits) {
     const size_t width = 8 + random() % 30;
     ASSERT_EQ(Printable(text), text);
     ASSERT_LE(Width(Clip(text, width)), width);
+    ASSERT_LE(Width(ClipKernelName("k<" + text + "> [" + text + "]", width)), width);
     ASSERT_LE(Width(ClipStart(text, width)), width);
     for (const std::string& piece : BreakSource(text, width, 3)) ASSERT_LE(Width(piece), width);
   }

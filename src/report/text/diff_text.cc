@@ -34,7 +34,7 @@ Style ChangeStyle(Change change) {
 std::string LineLabel(const LineComparison& line) {
   const std::optional<uint32_t> number = line.new_number ? line.new_number : line.old_number;
   if (!number) return Printable(line.function) + " (no line)";
-  std::string label = Printable(BaseName(line.file)) + ":";
+  std::string label = Printable(FileLabel(line.file)) + ":";
   if (line.old_number && line.old_number != number) absl::StrAppend(&label, *line.old_number, "→");
   absl::StrAppend(&label, *number, line.edited ? " (edited)" : "");
   return line.text.empty() ? label : absl::StrCat(label, "  ", Printable(line.text));
@@ -144,7 +144,8 @@ class DiffText {
     const auto shown = Top(kernels, options_.top == 0 ? kDiffRows : options_.top);
     if (!shown.empty()) WriteTitles("kernel, and its lines");
     for (const KernelComparison& kernel : shown) {
-      WriteRow(kernel.time, Printable(kernel.short_name), Style::kBold);
+      WriteRow(kernel.time, ClipKernelName(Printable(kernel.short_name), width_ - kFiguresWidth),
+               Style::kBold);
       for (const std::string& remark : ChangeRemarks(kernel)) WriteRemark(remark);
       WriteLineRows(kernel, RowsToShow(kernel.lines), "  ");
     }

@@ -64,7 +64,7 @@ class KernelTable {
   // A remark that does not fit beside the name goes below it.
   void WriteKernel(const ShownKernel& shown) {
     const Kernel& kernel = *shown.kernel;
-    const std::string name = ClipMiddle(Printable(kernel.short_name), room_);
+    const std::string name = ClipKernelName(Printable(kernel.short_name), room_);
     const std::string remark = Remark(shown);
     const std::string row = Cells(absl::StrCat(shown.number), CellsOf(view_.results(), kernel)) +
                             view_.Painted(name, Style::kBold);

@@ -1,6 +1,7 @@
 #include "report/text/text_view.h"
 
 #include <algorithm>
+#include <map>
 #include <ostream>
 
 #include "absl/strings/str_cat.h"
@@ -122,10 +123,17 @@ void TextView::WriteFooter() {
 
 std::vector<std::pair<std::string, std::string>> TextView::Legend() const {
   auto legend = legend_;
+  std::map<std::string, std::vector<std::string>> words_by_reason;
+  for (const auto& [words, reason] : reason_by_words_) words_by_reason[reason].push_back(words);
   std::vector<std::string> names;
-  for (const auto& [words, reason] : reason_by_words_) {
-    if (words != reason) names.push_back(words + " = " + reason);
+  for (const auto& [reason, words] : words_by_reason) {
+    if (words.size() > 1) {
+      names.push_back(absl::StrJoin(words, " and ") + " = kinds of " + reason);
+    } else if (words.front() != reason) {
+      names.push_back(words.front() + " = " + reason);
+    }
   }
+  std::ranges::sort(names);
   if (!names.empty()) {
     legend.emplace_back("waiting on", "in NVIDIA's terms, " + absl::StrJoin(names, ", "));
   }

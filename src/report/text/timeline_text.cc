@@ -117,7 +117,7 @@ class GpuText {
     const std::string heading = figures("total", "gaps", "longest", "cause");
     const size_t name_width = (view_.width() - Width(heading) - 3) / 2;
     const auto name = [&](std::optional<uint32_t> work, const char* none) {
-      return Clip(work ? Printable(NameOfWork(*work)) : none, name_width);
+      return ClipKernelName(work ? Printable(NameOfWork(*work)) : none, name_width);
     };
     view_.WriteRow("");
     view_.WriteRow(view_.Painted(heading + "before → after", Style::kDim));

@@ -43,6 +43,13 @@ TEST(Hotspots, NameWhatKindOfMemoryWasWaitedFor) {
   EXPECT_THAT(RowWith(HotspotsOf(results), "in[index"), HasSubstr("local memory 94%"));
 }
 
+TEST(Hotspots, GiveANameOfNvidiasOnceForAllItsKinds) {
+  Results results = LargeResults(2, 60);
+  DescribeWaitingOfGather(results.kernels[1], Operation::kLocalLoad);
+  EXPECT_THAT(HotspotsOf(results, {.width = 200}),
+              HasSubstr("global memory and local memory = kinds of long_scoreboard"));
+}
+
 TEST(Hotspots, ShowUnknownAsADashAndSayWhyOnce) {
   Results results = LargeResults(2, 60);
   results.lost_samples.reset();
