@@ -26,6 +26,7 @@ void WriteCallerRow(JsonWriter& json, const Results& results, const Row& row, si
     json.Field("time", row.time_ns);
     json.Field("total", row.total_ns);
     json.Field("launches", row.launches);
+    json.Field("launchesEstimated", row.launches_estimated);
     json.Field("apportioned", row.apportioned);
     json.Field("estimated", mix.estimated);
     WriteWaitingField(json, "waiting", mix.waiting);

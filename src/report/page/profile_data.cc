@@ -96,6 +96,9 @@ void WriteKernelSummary(JsonWriter& json, const Results& results, const Kernel& 
   json.Field("time", kernel.cost.time_ns);
   json.Field("estimated", IsEstimated(kernel));
   json.Field("launches", kernel.launches);
+  const KernelCells cells = CellsOf(results, kernel);
+  json.Field("errorText", cells.error);
+  json.Field("perLaunchText", cells.per_launch);
   json.Field("samples", kernel.cost.samples);
   WriteRatioFields(json, kernel.cost);
   WriteWaitingField(json, "waiting", kernel.waiting);

@@ -82,19 +82,22 @@ class PageLanes {
           {work.start_ns, work.end_ns, work.kind == Work::Kind::kKernel ? "kernel" : "copy",
            work.name, work.kernel});
     }
-    for (auto& [key, spans] : streams) {
-      lanes_.push_back({LaneLabel(prefix + "stream", key), std::move(spans)});
-    }
+    // A gap in which only one stream stood still is drawn in that stream's lane.
     std::vector<PageSpan> gaps;
     for (const Gap& gap : gpu.gaps) {
-      if (gap.stream || gap.start_ns >= end_ns_) continue;
+      if (gap.start_ns >= end_ns_) continue;
       const auto [reason, is_new] = reasons_.try_emplace(GapReason(process_, gap), names_.size());
       if (is_new) names_.push_back(reason->first);
-      gaps.push_back({gap.start_ns, gap.start_ns + gap.duration_ns, "gap", reason->second});
+      (gap.stream ? streams[LaneKey(streams, *gap.stream)] : gaps)
+          .push_back({gap.start_ns, gap.start_ns + gap.duration_ns, "gap", reason->second});
     }
-    std::sort(gaps.begin(), gaps.end(),
-              [](const PageSpan& a, const PageSpan& b) { return a.start_ns < b.start_ns; });
-    lanes_.push_back({prefix + "gaps", std::move(gaps)});
+    for (auto& [key, spans] : streams) AddLane(LaneLabel(prefix + "stream", key), std::move(spans));
+    AddLane(prefix + "gaps", std::move(gaps));
+  }
+
+  void AddLane(std::string label, std::vector<PageSpan> spans) {
+    std::ranges::stable_sort(spans, {}, &PageSpan::start_ns);
+    lanes_.push_back({std::move(label), std::move(spans)});
   }
 
   void AddHost() {
@@ -148,7 +151,7 @@ void WritePageGpu(JsonWriter& json, const ProcessTimeline& process, const GpuTim
   json.Field("graphSaving", gpu.graph_saving_ns);
   json.Field("fusionSaving", gpu.fusion_saving_ns);
   const auto name_of = [&](std::optional<uint32_t> work) {
-    return work ? process.names[gpu.work[*work].name] : "";
+    return work ? process.names[gpu.work[*work].name] : "(idle)";
   };
   json.Key("gaps").Objects(Top(gpu.groups, kMostPageGapGroups), [&](const GapGroup& group) {
     const Gap& gap = gpu.gaps[group.longest];

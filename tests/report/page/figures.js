@@ -185,3 +185,31 @@ test("tour: even launches are drawn evenly, and times gain digits with the zoom"
   };
   await visit(madeUp("launches"), act, { hash: "view=timeline" });
 });
+
+test("estimates are marked as in the text, and a finding gives its kernel's share", async () => {
+  await visit(madeUp("compiled"), async (reader) => {
+    assert.match(await reader.text("#kernels tbody tr"), /10\.0 ms\s+±44%/);
+    assert.match(await reader.text("#callers tbody tr"), /~75/);
+    assert.equal(await reader.count(".finding"), 1);
+    assert.match(await reader.text(".finding"), /The kernel takes 50% of the GPU time/);
+    await reader.press("2");
+    assert.match(await reader.text(".figures"), /10\.0 ms ±44%/);
+  });
+});
+
+test("a kernel that is in one profile alone has no unknown side", async () => {
+  await visit(diffOf("transpose.wlp", "solver.wlp"), async (reader) => {
+    assert.doesNotMatch(await reader.text("#kernels"), /→/);
+  });
+});
+
+test("tour: a stream's wait is drawn in its lane, and times follow the zoom", async () => {
+  await visit(madeUp("streams"), async (reader) => {
+    await reader.press("4", "0", "n", "ArrowDown");
+    assert.match(await reader.text("#selection"), /stream 2 stood still.*from 0\.000 ms/);
+    assert.match(await reader.text("#gaps tbody tr"), /\(idle\)\s+Gather/);
+    await reader.press("+", "+", "+");
+    assert.match(await reader.text("#selection"), /from 0\.0000 ms/);
+    assert.equal(await reader.text("#extent"), "625 µs");
+  });
+});

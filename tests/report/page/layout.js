@@ -63,3 +63,21 @@ test("1,000 kernels and 20,000 lines need few elements at a time", async () => {
     await assertFew();
   });
 });
+
+test("tour: generated names hide neither their ends nor the numbers of lines", async () => {
+  const cut = (reader, selector) =>
+    reader.frame.$$eval(selector, (all) =>
+      all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.textContent),
+    );
+  const act = async (reader) => {
+    assert.deepEqual(await cut(reader, ".finding b, #kernels td"), []);
+    assert.ok((await reader.box("#kernels th")).width >= 150);
+    await reader.press("2");
+    assert.ok((await reader.box("#kernel-list")).width > 520);
+    assert.equal(await reader.text(".panel .entry a"), "clsb2qpd…py:11");
+    assert.deepEqual(await cut(reader, ".panel .entry a, .listing nav"), []);
+    await reader.search("zw6z.py:11");
+    assert.match(await reader.text("#lines"), /in\[index/);
+  };
+  await visit(madeUp("compiled"), act, { width: 960 });
+});

@@ -175,3 +175,13 @@ test("the focus stays with the kernel list, the panel, a tab and a column", asyn
     assert.equal(await activate(".panel a", "Enter"), "panel");
   });
 });
+
+test("tour: Esc to the first view takes the address there too", async () => {
+  await visit(madeUp("gather"), async (reader) => {
+    await reader.click("#kernels tbody tr");
+    await reader.press("Escape", "3");
+    await reader.back();
+    assert.equal((await reader.route()).view, "overview");
+    assert.match(reader.page.url(), /\.html$/);
+  });
+});

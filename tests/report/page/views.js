@@ -202,7 +202,10 @@ test("search finds functions with their time, and lines that only call", async (
     await reader.search("PartialDot");
     assert.match(await reader.text("#functions tbody tr"), /\d ms\s+\d+%\s+Dot\w+\s+PartialDot/);
     const calls = await reader.texts("#lines tbody tr");
-    assert.match(calls[0] + calls[1], /ms.*const float sum = PartialDot.*ms.*const float sum/);
+    assert.match(
+      calls[0] + calls[1],
+      /[mµ]s.*const float sum = PartialDot.*[mµ]s.*const float sum/,
+    );
     const [, place] = calls.find((row) => row.includes("DotByBlocks")).match(/(solver\.cu:\d+)/);
     await reader.search(place);
     await reader.press("Enter", "Enter");
@@ -251,5 +254,12 @@ test("a recording without a timeline says how to get one", async () => {
   await visit(reportOf("transpose.wlp"), async (reader) => {
     await reader.click("#tabs a", "Timeline");
     assert.match(await reader.text("#view"), /warpline run --collect timeline/);
+  });
+});
+
+test("search lists a library's kernel once, and not as a line too", async () => {
+  await visit(madeUp("library"), async (reader) => {
+    await reader.search("Gather");
+    assert.deepEqual(await reader.texts("#view h2"), ["Kernels"]);
   });
 });

@@ -45,6 +45,19 @@ Results LibraryResults() {
   return results;
 }
 
+// As torch.compile makes it: the file is named by a hash, and few of the launches were seen. The
+// second kernel has a finding of unknown worth, and too little time for that to matter.
+Results CompiledResults() {
+  Results results = WithCallers(LargeResults(2, 120), "attend");
+  results.files[0].path = "/cache/clsb2qpdgvfrjzr7367gqzdxhyqekrybsmvl36gnefy5cbdxzw6z.py";
+  results.kernels[0].short_name = "triton_poi_fused__scaled_dot...nspose_unsqueeze_view_where_6";
+  results.kernels[0].time_error = 0.44;
+  results.kernels[1].cost.time_ns = 1000;
+  results.kernels[1].findings = {{.message = "The grid is small."}};
+  results.host_lines[0].launches_estimated = true;
+  return results;
+}
+
 // The counts of the load on line 11 are unknown.
 Results IndirectResults() {
   Results results = EmulatedResults();
@@ -95,6 +108,18 @@ void WriteEvenLaunches() {
   WriteHtml(std::cout, results, {}, &timeline, nullptr);
 }
 
+// Stream 2 stands still for the 4 ms of a kernel on stream 1.
+void WriteTwoStreams() {
+  ProcessTimeline process{.wall_ns = 5 * kMs, .names = {"", "Gather"}};
+  GpuTimeline& gpu = process.gpus.emplace_back();
+  gpu.work = {{.name = 1, .stream = 1, .kernel = 0, .start_ns = 0, .end_ns = 4 * kMs},
+              {.name = 1, .stream = 2, .kernel = 0, .start_ns = 4 * kMs, .end_ns = 5 * kMs}};
+  gpu.gaps = {{0, 4 * kMs, GapCause::kDependency, 2, std::nullopt, 1, 1}};
+  gpu.groups = {{0, 1, 4 * kMs}};
+  const Timeline timeline{.processes = {process}};
+  WriteHtml(std::cout, GatherResults(), {}, &timeline, nullptr);
+}
+
 // One kernel is 24.9% slower, as is its first caller. The other has no time in the old profile.
 void WriteChanges(const std::string& function) {
   const Results results = WithCallers(LargeResults(2, 120), function);
@@ -143,6 +168,7 @@ int main(int argc, char** argv) {
       {"large", [] { WritePage(LargeResults(1000, 20'000)); }},
       {"callers", [] { WritePage(WithCallers(GatherResults(), "attend")); }},
       {"library", [] { WritePage(WithCallers(LibraryResults(), "attend")); }},
+      {"compiled", [] { WritePage(CompiledResults()); }},
       {"pipeline", [] { WritePage(PipelineResults()); }},
       {"markup", [] { WritePage(WithCallers(ResultsFullOf(kMarkup), kMarkup)); }},
       {"markdown", [&] { WriteMarkdown(std::cout, full_of_text(), {}); }},
@@ -152,6 +178,7 @@ int main(int argc, char** argv) {
       {"markdown-large", [] { WriteMarkdown(std::cout, LargeResults(1000, 60), {.top = 1000}); }},
       {"sarif", [&] { WriteSarif(std::cout, full_of_text(), {}); }},
       {"launches", WriteEvenLaunches},
+      {"streams", WriteTwoStreams},
       {"changes", [] { WriteChanges("attend"); }},
       {"markup-changes", [] { WriteChanges(kMarkup); }}};
   const auto writer = writers.find(argc > 1 ? argv[1] : "");

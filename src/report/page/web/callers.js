@@ -13,6 +13,8 @@ function rowTime(row, ns) {
   return row.total === 0 ? UNKNOWN : markedTime(ns, row);
 }
 
+const rowLaunches = (row) => (row.launchesEstimated ? "~" : "") + grouped(row.launches);
+
 function rowTimeColumn(title, name, tip, from) {
   return {
     title,
@@ -32,7 +34,7 @@ const ROW_LAUNCHES = {
   from: 900,
   tip: HELP.rowLaunches,
   key: (row) => row.launches,
-  cell: (row) => (row.launches > 0 ? grouped(row.launches) : ZERO),
+  cell: (row) => (row.launches > 0 ? rowLaunches(row) : ZERO),
 };
 
 export function hostSnippet({ path, text }) {
@@ -207,7 +209,7 @@ export function callerView(row) {
       figures([
         ["GPU time", rowTime(row, row.total), `${HELP.allLaunches}\n${HELP.apportioned}`],
         row.time !== row.total && ["Own time", rowTime(row, row.time), HELP.ownLaunches],
-        row.launches > 0 && ["Launches", grouped(row.launches), HELP.rowLaunches],
+        row.launches > 0 && ["Launches", rowLaunches(row), HELP.rowLaunches],
       ]),
     ),
     row.text && el("div.card.host-line", {}, snippet(row.path, row.text)),

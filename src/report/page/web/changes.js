@@ -4,9 +4,9 @@ import { hostSnippet } from "./callers.js";
 import { block, hostLinesOf, linesOf, profiles } from "./data.js";
 import { byId, el } from "./dom.js";
 import {
-  baseName,
   duration,
   factor,
+  fileLabel,
   fixed,
   fraction,
   grouped,
@@ -94,6 +94,12 @@ function kernelsOf(pair) {
   return [profiles[1].kernels[pair.oldKernel], profiles[0].kernels[pair.newKernel]];
 }
 
+// A kernel that is in only one profile has just that side, since a dash would call the other unknown.
+function sidesText(pair, before, after) {
+  if (pair.oldKernel === null) return after;
+  return pair.newKernel === null ? before : oldAndNew(before, after);
+}
+
 function kernelChanges(pairs, chosen) {
   const columns = [
     textColumn("Kernel", (pair) => pair.shortName, { wraps: true }),
@@ -104,12 +110,12 @@ function kernelChanges(pairs, chosen) {
       number: true,
       from: 1150,
       tip: HELP.launches,
-      cell: (pair) => oldAndNew(grouped(pair.oldLaunches), grouped(pair.newLaunches)),
+      cell: (pair) => sidesText(pair, grouped(pair.oldLaunches), grouped(pair.newLaunches)),
     },
     textColumn(
       "Verdict",
-      (pair) => oldAndNew(pair.oldVerdict || UNKNOWN, pair.newVerdict || UNKNOWN),
-      { width: "26%", from: 900, tip: HELP.verdict },
+      (pair) => sidesText(pair, pair.oldVerdict || UNKNOWN, pair.newVerdict || UNKNOWN),
+      { width: "26%", wraps: true, from: 900, tip: HELP.verdict },
     ),
   ];
   const legend = el(
@@ -153,7 +159,7 @@ function lineChanges(pair) {
         ),
     },
     ...differenceColumns(lines, () => [oldKernel, newKernel]),
-    textColumn("File", (line) => baseName(line.file), { width: "12%", from: 1150 }),
+    textColumn("File", (line) => fileLabel(line.file), { width: "12%", from: 1150 }),
     number("Old line", oldKernel, "oldLine", "oldNumber"),
     number("New line", newKernel, "newLine", "newNumber"),
   ];

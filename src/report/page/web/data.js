@@ -2,7 +2,7 @@
 // parsed only when it is first needed.
 
 import { byId } from "./dom.js";
-import { baseName } from "./format.js";
+import { fileLabel } from "./format.js";
 
 const blocks = new Map();
 
@@ -86,7 +86,7 @@ export function samePlace(a, b) {
 
 export function placeName(profile, place) {
   if (place.file === NO_FILE) return place.function || "no line";
-  return `${baseName(profile.files[place.file].path)}:${place.line}`;
+  return `${fileLabel(profile.files[place.file].path)}:${place.line}`;
 }
 
 export function placeText(profile, place) {

@@ -2,11 +2,11 @@
 
 import { linesOf, placeName } from "./data.js";
 import { el, prose } from "./dom.js";
-import { factor, UNKNOWN } from "./format.js";
+import { factor, percent, UNKNOWN } from "./format.js";
 import { placeSnippet } from "./highlight.js";
 import { HELP } from "./metrics.js";
 import { href, kernelRoute } from "./route.js";
-import { section } from "./table.js";
+import { breakable, section } from "./table.js";
 
 // False if the finding is known to gain less than a hundredth of all kernel time.
 const matters = (finding) => finding.totalSpeedup === null || finding.totalSpeedup >= 1.01;
@@ -31,6 +31,12 @@ function worthText(finding) {
   );
 }
 
+function shareSentence({ time, profile }) {
+  if (time === 0 || time === profile.unfilteredTime) return null;
+  const share = percent(time / profile.unfilteredTime);
+  return el("p.muted.small", {}, `The kernel takes ${share} of the GPU time.`);
+}
+
 // `brief` leaves out what the kernel's own view already shows.
 export function findingCard(kernel, finding, brief) {
   const { profile } = kernel;
@@ -43,19 +49,22 @@ export function findingCard(kernel, finding, brief) {
       "header",
       {},
       finding.speedup && el("strong", { tip: HELP.speedup }, factor(finding.speedup)),
-      el("b.clip", {}, brief ? place : kernel.shortName),
+      el("b", {}, brief ? place : breakable(kernel.shortName)),
     ),
     el("p", {}, !brief && line && el("span.muted", {}, `${place} `), prose(finding.message)),
     !brief && line && placeSnippet(profile, line),
     el("p.small", {}, prose(finding.fix)),
     worthText(finding),
+    !brief && shareSentence(kernel),
   );
 }
 
 export function topFindings(profile) {
-  const all = profile.kernels.flatMap((kernel) =>
-    kernel.findings.filter(matters).map((finding) => ({ kernel, finding })),
-  );
+  // Whatever a fix is worth, it cannot gain more than its kernel takes.
+  const isLarge = ({ time }) => time === 0 || time >= 0.01 * profile.unfilteredTime;
+  const all = profile.kernels
+    .filter(isLarge)
+    .flatMap((kernel) => kernel.findings.filter(matters).map((finding) => ({ kernel, finding })));
   // Findings without an estimate come last, in the order of their kernels' time.
   all.sort((a, b) => (b.finding.totalSpeedup ?? 0) - (a.finding.totalSpeedup ?? 0));
   if (all.length === 0) return null;

@@ -99,3 +99,8 @@ export function factor(value) {
 export function baseName(path) {
   return path.slice(path.lastIndexOf("/") + 1);
 }
+
+// CuPy and torch.compile name files by a hash, which would leave no room for a line's number.
+export function fileLabel(path) {
+  return baseName(path).replace(/^([a-z\d]{8})[a-z\d]{24,}\./, "$1…");
+}

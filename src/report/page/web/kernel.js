@@ -3,10 +3,10 @@
 import { launcherTable } from "./callers.js";
 import { hottestLines, NO_FILE, samePlace } from "./data.js";
 import { el, fill, prose } from "./dom.js";
-import { baseName, fraction, grouped, percent, UNKNOWN } from "./format.js";
+import { fileLabel, fraction, grouped, percent, UNKNOWN } from "./format.js";
 import { kernelPanel } from "./kernel_panel.js";
 import { linePanel } from "./line_panel.js";
-import { figures, HELP, stallLegend, timeText } from "./metrics.js";
+import { figures, HELP, stallLegend, timeErrorText, timeText } from "./metrics.js";
 import { mainWait } from "./places.js";
 import { BESIDE, backOut, go, IN_PLACE, INTO, kernelRoute, profileRoute } from "./route.js";
 import { sourceView } from "./source.js";
@@ -37,18 +37,14 @@ function kernelHeading(kernel) {
         el("span.muted.small", { tip: HELP.emulated }, "emulated counts"),
     ),
     figures([
-      ["Time", timeText(kernel, kernel.time), HELP.time],
+      ["Time", [timeText(kernel, kernel.time), timeErrorText(kernel, "span")], HELP.time],
       [
         "Share",
         kernel.time ? percent(fraction(kernel.time, profile.unfilteredTime)) : UNKNOWN,
         HELP.share,
       ],
       ["Launches", grouped(kernel.launches), HELP.launches],
-      kernel.launches > 1 && [
-        "Each",
-        timeText(kernel, kernel.time / kernel.launches),
-        "The mean time of a launch.",
-      ],
+      kernel.launches > 1 && ["Each", kernel.perLaunchText, "The mean time of a launch."],
       ["Samples", grouped(kernel.samples), HELP.samples],
     ]),
   );
@@ -62,7 +58,7 @@ function fileTabs(kernel, shown) {
   const tab = ([file, ns]) => {
     const path = kernel.profile.files[file]?.path;
     const title = [
-      path === undefined ? "Without a line" : baseName(path),
+      path === undefined ? "Without a line" : fileLabel(path),
       times.size > 1 && ns > 0 && el("span.muted", {}, ` ${percent(fraction(ns, kernel.time))}`),
     ];
     return { title, route: { ...kernelRoute(kernel), file }, isCurrent: file === shown, tip: path };

@@ -119,6 +119,7 @@ export function laneCanvas(profile, process, route, onSelect) {
     role: "application",
     "aria-label": "GPU streams and host threads over time. n and p select spans.",
   });
+  const extent = el("span", { id: "extent" });
   const scene = { height: laneTop(lanes.length) + 6 };
   canvas.style.height = `${scene.height}px`;
   const whole = Math.max(process.wall, process.lastWork, SHORTEST_VIEW_NS);
@@ -162,10 +163,20 @@ export function laneCanvas(profile, process, route, onSelect) {
       outlineSpan(scene, spanOf(choice), laneTop(choice.lane));
   }
 
+  // Its digits follow the zoom. It is said again only if it changes, as a screen reader speaks it.
+  let announced;
+  function announce() {
+    const description = spanOf(selected) ? describe(selected) : "";
+    if (description !== announced) onSelect(description, kernelOf(selected));
+    announced = description;
+  }
+
   function setStretch(start, ns) {
     scene.length = Math.min(whole, Math.max(SHORTEST_VIEW_NS, Math.round(ns)));
     scene.start = Math.min(whole - scene.length, Math.max(0, Math.round(start)));
     redraw();
+    extent.textContent = duration(scene.length);
+    announce();
   }
   function look(start, ns) {
     setStretch(start, ns);
@@ -177,7 +188,6 @@ export function laneCanvas(profile, process, route, onSelect) {
   }
   const pan = (share) => look(scene.start + share * scene.length, scene.length);
 
-  const announce = () => onSelect(spanOf(selected) && describe(selected), kernelOf(selected));
   function select(choice) {
     selected = choice;
     amend({ lane: choice?.lane, span: choice?.span });
@@ -278,7 +288,6 @@ export function laneCanvas(profile, process, route, onSelect) {
   function show() {
     const margin = 0.02 * (process.lastWork - process.firstWork);
     setStretch(route.start ?? process.firstWork - margin, route.length ?? (52 * margin || whole));
-    announce();
   }
   const keys = {
     "+": () => zoom(0.5),
@@ -291,5 +300,5 @@ export function laneCanvas(profile, process, route, onSelect) {
     p: () => move(-1, 0),
     z: zoomToSelected,
   };
-  return { canvas, show, redraw, keys };
+  return { canvas, extent, show, redraw, keys };
 }

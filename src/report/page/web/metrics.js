@@ -6,6 +6,7 @@ import { factor, fixed, fraction, kernelTime, percent, UNKNOWN, ZERO } from "./f
 
 export const HELP = {
   time: "Time on the GPU, summed over launches. ~ marks an estimate from samples.",
+  timeError: "The standard error of the time. It is shown if it is 10% or more.",
   share: "The share of all kernel time.",
   launches: "How often the kernel was launched. A dash is unknown.",
   verdict: "What limits the kernel. Work on anything else gains little.",
@@ -30,7 +31,8 @@ export const HELP = {
   range: "A range that the program has named, through NVTX or warpline.",
   ownLaunches: "The GPU time of the kernels that it launches itself.",
   allLaunches: "The GPU time of all kernels that are launched from it or below it.",
-  rowLaunches: "The launches that a line makes itself, or all those inside a range.",
+  rowLaunches:
+    "The launches that a line makes itself, or all those inside a range. ~ marks an estimate.",
   apportioned:
     "≈ marks a share of a kernel's time, where several callers launch it and were not timed apart.",
   roles: "Warps of a block that run code of their own, and how much each waits for the others.",
@@ -141,6 +143,11 @@ export function timeText(kernel, ns) {
     { tip: kernel.estimated && "Estimated from samples, not timed." },
     kernelTime(kernel, ns),
   );
+}
+
+// Nothing unless the error is large enough for the text report to show it.
+export function timeErrorText({ errorText }, tag) {
+  return errorText && el(`${tag}.muted.small`, { tip: HELP.timeError }, ` ${errorText}`);
 }
 
 const RATIOS = {

@@ -12,12 +12,13 @@ import {
   ratioText,
   shareColumn,
   stallLegend,
+  timeErrorText,
   timeText,
   waitingColumn,
   warningList,
 } from "./metrics.js";
 import { go, href, kernelRoute } from "./route.js";
-import { section, table } from "./table.js";
+import { breakable, section, table } from "./table.js";
 
 // What the page leaves out of `profile`. It stands above every view.
 export function filterNotices(profile) {
@@ -58,7 +59,7 @@ export function kernelTable(id, profile, kernels) {
         el(
           "a",
           { href: href(kernelRoute(kernel)), tip: kernel.name.slice(0, 600), tabindex: "-1" },
-          kernel.shortName,
+          breakable(kernel.shortName),
         ),
     },
     {
@@ -67,7 +68,7 @@ export function kernelTable(id, profile, kernels) {
       number: true,
       tip: HELP.time,
       key: (kernel) => kernel.time || null,
-      cell: (kernel) => timeText(kernel, kernel.time),
+      cell: (kernel) => [timeText(kernel, kernel.time), timeErrorText(kernel, "div")],
     },
     shareColumn((kernel) => (kernel.time ? kernel.time / profile.unfilteredTime : null)),
     {
@@ -81,7 +82,8 @@ export function kernelTable(id, profile, kernels) {
     },
     {
       title: "Verdict",
-      width: "236px",
+      width: "clamp(170px, 19cqw, 236px)",
+      wraps: true,
       from: 600,
       tip: HELP.verdict,
       key: (kernel) => kernel.verdict || null,

@@ -32,7 +32,7 @@ function visitInHistory() {
 
 function writeVisit(method) {
   isUnwritten = false;
-  if (!isEmbedded) history[method](visit, "", visit.hash || undefined);
+  if (!isEmbedded) history[method](visit, "", location.href.split("#")[0] + visit.hash);
 }
 
 function writeVisitSoon() {

@@ -14,7 +14,7 @@ import {
   sourceOf,
 } from "./data.js";
 import { el } from "./dom.js";
-import { fraction, grouped } from "./format.js";
+import { baseName, fraction, grouped } from "./format.js";
 import { HELP, shareColumn, timeText } from "./metrics.js";
 import { kernelTable } from "./overview.js";
 import { callingLinesOf, functionsOf, placeOfSite } from "./places.js";
@@ -48,13 +48,13 @@ function matchingFunctions(profile, pattern) {
   return profile.kernels.flatMap(hitsIn).sort(byFallingTime);
 }
 
-// Each line that a kernel runs, once for each such kernel.
+// Each source line that a kernel runs, once for each such kernel.
 function linesThatRun(profile) {
   profile.linesThatRun ??= profile.kernels.flatMap((kernel) => {
     const hits = new Map();
     const add = (place, caused) => {
       const key = `${place.file}:${place.line}`;
-      if (!hits.has(key)) hits.set(key, { kernel, place, caused });
+      if (place.file !== NO_FILE && !hits.has(key)) hits.set(key, { kernel, place, caused });
     };
     for (const { site, caused } of callingLinesOf(kernel).values()) add(site, caused);
     for (const line of linesOf(kernel)) add(line, line.caused);
@@ -87,7 +87,9 @@ function idleLines(profile, file, matches) {
 
 function matchingLines(profile, pattern) {
   const inText = (place) => pattern.test(placeText(profile, place));
-  const inName = (place) => pattern.test(placeName(profile, place));
+  const inName = (place) =>
+    pattern.test(placeName(profile, place)) ||
+    pattern.test(`${baseName(profile.files[place.file].path)}:${place.line}`);
   const running = linesThatRun(profile).filter(({ place }) => inText(place) || inName(place));
   // A file's name alone would match all its lines, so an idle line must be asked for by its number.
   const hasNumber = /:\d+$/.test(pattern.source);
@@ -138,8 +140,7 @@ function searchSections(profile, pattern) {
   const functionColumn = { title: "Function", cell: (hit) => marked(hit.name, pattern) };
   const sourceColumn = {
     title: "Source",
-    cell: ({ place }) =>
-      place.file !== NO_FILE && el("code", {}, marked(placeText(profile, place), pattern)),
+    cell: ({ place }) => el("code", {}, marked(placeText(profile, place), pattern)),
   };
   const kernels = profile.kernels.filter(({ name, shortName, verdict, findings }) =>
     matches(name, shortName, verdict, ...findings.map((finding) => finding.message)),

@@ -98,9 +98,17 @@ export function table(id, columns, rows, { open, chosen, limit = 50 } = {}) {
   );
 }
 
+// A name with the places marked at which it is best broken over lines.
+export function breakable(name) {
+  return name.split(/(?<=<|::)/).map((piece, index) => [index > 0 && el("wbr", {}), piece]);
+}
+
 // A column of text that may be cut, and so shows itself whole on hover.
 export function textColumn(title, textOf, fields) {
-  const cell = (row) => el("span", { tip: textOf(row)?.slice(0, 600) }, textOf(row));
+  const cell = (row) => {
+    const text = textOf(row) ?? "";
+    return el("span", { tip: text.slice(0, 600) }, fields?.wraps ? breakable(text) : text);
+  };
   return { title, key: (row) => textOf(row) || null, cell, ...fields };
 }
 

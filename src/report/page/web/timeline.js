@@ -64,16 +64,19 @@ function gapTable(id, gpu) {
     number("Longest", "length", duration, "Open the row to see this one in the timeline.", 600),
     text("Cause", "cause", {
       width: "110px",
+      from: 600,
       tip: "Why no kernel ran, for the largest part of the gap.",
     }),
-    text("Reason", "reason"),
+    text("Reason", "reason", { wraps: true }),
     text("From", "before", {
       width: "18%",
+      wraps: true,
       from: 900,
       tip: "The work that ended where the gap begins.",
     }),
     text("To", "after", {
       width: "18%",
+      wraps: true,
       from: 900,
       tip: "The work that began where the gap ends.",
     }),
@@ -123,7 +126,7 @@ function lanesSection(lanes, selection) {
       el(
         "div.buttons",
         {},
-        el("span.muted.small", {}, "Scroll to zoom, drag to move"),
+        el("span.muted.small", {}, lanes.extent, " on show. Scroll to zoom, drag to move"),
         button("−", "Zoom out", "-"),
         button("+", "Zoom in", "+"),
         button("All", "Show the whole run", "0"),
