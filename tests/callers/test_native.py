@@ -77,7 +77,9 @@ def test_callers_can_be_switched_off(runner):
 def test_a_stripped_program_is_named_and_told_once_how_to_get_lines(runner, tmp_path):
     program, *arguments = runner.program("lines", "plain")
     runner.run("strip", "-o", tmp_path / "bare", program)
-    profile = runner.profile([tmp_path / "bare", *arguments])
+    build = program.parents[2]
+    libraries = f"LD_LIBRARY_PATH={build}/lib:{build}/tests/fake_cuda"
+    profile = runner.profile(["env", libraries, tmp_path / "bare", *arguments])
     assert scale(profile)["callers"][0]["frames"][0]["function"].startswith("bare+0x")
     (note,) = (each for each in profile["warnings"] if each["code"] == "no_host_symbols")
     assert "no symbols in bare," in note["message"]
