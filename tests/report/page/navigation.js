@@ -182,6 +182,6 @@ test("tour: Esc to the first view takes the address there too", async () => {
     await reader.press("Escape", "3");
     await reader.back();
     assert.equal((await reader.route()).view, "overview");
-    assert.match(reader.page.url(), /\.html$/);
+    assert.equal(await reader.frame.evaluate(() => location.hash), "");
   });
 });
