@@ -93,6 +93,9 @@ def make_rows(programs: Path) -> dict[str, Row]:
         workload("six_kernels"),
         workload("busy", "1000"),
     )
+    # On different cores, twins differ by more than a dormant warpline costs.
+    one_core = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
+    few_launches = workload("launches_beside_twin", "60000")
     modules = workload("modules", "200")
     step = [sys.executable, str(Path(__file__).resolve().with_name("train_step.py"))]
     steady = [ratio(f"{name}_ns", "1.01x") for name in ("copy", "fma", "streams", "graph")]
@@ -113,15 +116,21 @@ def make_rows(programs: Path) -> dict[str, Row]:
                 Variant("floor_on", sampling_floor + launches, 3),
                 Variant("no_callers", warpline(launches, "--no-callers"), 3),
                 Variant("filtered", warpline(launches, "--kernel", "Spin"), 3),
-                Variant("dormant", dormant(launches), 3),
-                Variant("detached", after_attach(launches), 3),
                 # A tenth as many, since they are so slow; the figure is for one launch.
                 Variant("ncu", [*ncu, "::Spin:1", *workload("launches", "30000")], 1),
             ],
             [
-                ratio("against_twin", "1.35x, filtered 1.20x, dormant and detached 1.01x"),
+                ratio("against_twin", "1.35x, filtered 1.20x"),
                 ratio("launch_ns"),
             ],
+        ),
+        "dormant": Row(
+            [
+                Variant("native", one_core + few_launches, 7),
+                Variant("dormant", one_core + dormant(few_launches), 7),
+                Variant("detached", one_core + after_attach(few_launches), 7),
+            ],
+            [ratio("against_twin", "1.01x, here for dormant and detached")],
         ),
         "short": Row(
             [

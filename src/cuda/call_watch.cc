@@ -23,8 +23,6 @@ constinit std::atomic<bool> is_forked_child = false;
 
 struct WatchedThread {
   bool inside_call = false;
-  bool has_asked_for_flag = false;
-  std::atomic<bool>* flag = nullptr;
   // While CheckHooks runs, a call goes no further than to leave its hook's index here.
   size_t* checked_index = nullptr;
 };
@@ -39,7 +37,17 @@ absl::Status UnknownDriver(const std::string& why) {
 
 bool IsLaunch(CallType type) { return type.is_launch() || type.kind == CallKind::kGraphLaunch; }
 
+// These take eleven integers at most. A later version, with a suffix, might take more.
+bool HasLaunchStub(std::string_view name) {
+  if (name.ends_with("_ptsz")) name.remove_suffix(std::string_view("_ptsz").size());
+  return name == "cuLaunchKernel" || name == "cuLaunchKernelEx" || name == "cuGraphLaunch";
+}
+
 }  // namespace
+
+constinit std::atomic<bool> CallWatch::watches_all_ = false;
+constinit decltype(CallWatch::original_launches_) CallWatch::original_launches_{};
+constinit decltype(CallWatch::flags_) CallWatch::flags_{};
 
 void CallWatch::Hook::Point(AnyFunction target) const {
   std::atomic_ref(*entry.slot).store(reinterpret_cast<void*>(target));
@@ -59,35 +67,61 @@ ABSL_ATTRIBUTE_NO_SANITIZE_ADDRESS CUresult CallWatch::Stub(Word a, Word b, Word
   return OnCall(Index, {{a, b, c, d, e, f}, {x, y}, &stack});
 }
 
+CallWatch::ThreadFlag& CallWatch::FlagOfThisThread() {
+  constexpr Word kSpread = 0x9e3779b97f4a7c15;
+  return flags_[(reinterpret_cast<Word>(__builtin_thread_pointer()) * kSpread >> 32) %
+                flags_.size()];
+}
+
+// Returns false, without making the call, if it must pass its gate.
+template <typename Call>
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline bool CallWatch::CallUngated(const Call& call,
+                                                                CUresult& result) {
+  ThreadFlag& flag = FlagOfThisThread();
+  if (flag.owner.load(std::memory_order_relaxed) != __builtin_thread_pointer() ||
+      flag.inside_call.load(std::memory_order_relaxed)) {
+    return false;
+  }
+  flag.inside_call.store(true, std::memory_order_relaxed);
+  const absl::Cleanup lower = [&flag] { flag.inside_call.store(false, std::memory_order_release); };
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (watches_all_.load(std::memory_order_acquire)) return false;
+  result = call();
+  return true;
+}
+
+template <size_t Index>
+ABSL_ATTRIBUTE_NO_SANITIZE_ADDRESS CUresult CallWatch::LaunchStub(Word a, Word b, Word c, Word d,
+                                                                  Word e, Word f, Word g, Word h,
+                                                                  Word i, Word j, Word k) {
+  CUresult result = CUDA_SUCCESS;
+  if (CallUngated([=] { return original_launches_[Index](a, b, c, d, e, f, g, h, i, j, k); },
+                  result))
+    return result;
+  const StackWords stack{{g, h, i, j, k}};
+  return OnCall(Index, {{a, b, c, d, e, f}, {}, &stack});
+}
+
 ABSL_ATTRIBUTE_NOINLINE CUresult CallWatch::OnCall(size_t index, const Arguments& arguments) {
   WatchedThread& thread = watched_thread;
-  CallWatch& watch = *the_watch;
-  const Hook& hook = watch.hooks_[index];
+  const Hook& hook = the_watch->hooks_[index];
   if (thread.checked_index != nullptr) {
     *thread.checked_index = index;
     return CUDA_SUCCESS;
   }
-  if (thread.inside_call) return hook.CallOriginal(arguments);
+  const auto call = [&] { return hook.CallOriginal(arguments); };
+  if (thread.inside_call || IsOwnThread() || is_forked_child) return call();
+  ThreadFlag& flag = FlagOfThisThread();
+  const void* owner = flag.owner;
+  if (owner == nullptr) flag.owner.compare_exchange_strong(owner, __builtin_thread_pointer());
+  if (owner == __builtin_thread_pointer() && flag.inside_call) return call();
   thread.inside_call = true;
-  const absl::Cleanup leave = [&thread] {
-    thread.inside_call = false;
-    if (thread.flag != nullptr) thread.flag->store(false, std::memory_order_release);
-  };
-  if (hook.is_plain && thread.flag != nullptr) {
-    thread.flag->store(true, std::memory_order_relaxed);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (!watch.watches_all_.load(std::memory_order_acquire)) return hook.CallOriginal(arguments);
-    thread.flag->store(false, std::memory_order_relaxed);
-  }
-  if (IsOwnThread() || is_forked_child) return hook.CallOriginal(arguments);
-  if (!std::exchange(thread.has_asked_for_flag, true)) {
-    const size_t number = watch.taken_flags_++;
-    if (number < watch.flags_.size()) thread.flag = &watch.flags_[number].inside_call;
-  }
-  return watch.Pass(hook, arguments);
+  const absl::Cleanup leave = [&thread] { thread.inside_call = false; };
+  CUresult result = CUDA_SUCCESS;
+  return hook.is_plain && CallUngated(call, result) ? result : the_watch->Pass(hook, arguments);
 }
 
-bool CallWatch::AwaitUngatedCalls(Deadline deadline) const {
+bool CallWatch::AwaitUngatedCalls(Deadline deadline) {
   for (const ThreadFlag& flag : flags_) {
     while (flag.inside_call) {
       if (Clock::now() >= deadline) return false;
@@ -194,7 +228,15 @@ absl::Status CallWatch::ListHooks() {
     return std::array<AnyFunction, kMaxHooks>{&Stub<Index>...};
   }
   (std::make_index_sequence<kMaxHooks>());
-  for (const DriverEntry& entry : ListDriverEntries(reinterpret_cast<void*>(api_.cuInit.pointer))) {
+  static constexpr auto kLaunchStubs = []<size_t... Index>(std::index_sequence<Index...>) {
+    return std::array<LaunchFunction, kMaxLaunchHooks>{&LaunchStub<Index>...};
+  }
+  (std::make_index_sequence<kMaxLaunchHooks>());
+  std::vector<DriverEntry> entries =
+      ListDriverEntries(reinterpret_cast<void*>(api_.cuInit.pointer));
+  std::ranges::stable_partition(entries,
+                                [](const DriverEntry& entry) { return HasLaunchStub(entry.name); });
+  for (const DriverEntry& entry : entries) {
     const CallType type = ClassifyCall(entry.name);
     if (entry.slot == nullptr && type.kind == CallKind::kIgnored) continue;
     if (entry.slot == nullptr)
@@ -204,6 +246,11 @@ absl::Status CallWatch::ListHooks() {
     hook.is_plain = !hook.changes_capture() && !type.may_destroy_context() &&
                     type.kind != CallKind::kContextCreate &&
                     type.kind != CallKind::kGraphInstantiate;
+    if (HasLaunchStub(entry.name) && hooks_.size() < kMaxLaunchHooks) {
+      original_launches_[hooks_.size()] = reinterpret_cast<LaunchFunction>(*entry.slot);
+      hook.ours =
+          reinterpret_cast<AnyFunction>(reinterpret_cast<void*>(kLaunchStubs[hooks_.size()]));
+    }
     hooks_.push_back(hook);
   }
   const bool sees_captures = std::ranges::any_of(

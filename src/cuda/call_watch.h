@@ -49,7 +49,7 @@ class CallWatch {
   // their thread's. So switch it on some milliseconds before closing a gate, for those flags to be
   // seen, and then also wait for the calls that had begun before.
   void WatchAll(bool on);
-  bool AwaitUngatedCalls(Deadline deadline) const;
+  static bool AwaitUngatedCalls(Deadline deadline);
 
   // A thread that waits at a gate may hold a lock that the closer turns out to need, such as the
   // loader's. So once it has waited for 3 s past `deadline`, it goes on, which is a *breach*.
@@ -101,10 +101,17 @@ class CallWatch {
     CUdevice gpu = 0;
   };
 
+  // A thread finds its flag by a hash of its thread pointer, which is quicker than thread-local
+  // storage in a loaded library. One whose flag belongs to another thread always uses the gate.
   struct alignas(64) ThreadFlag {
+    std::atomic<const void*> owner = nullptr;
     std::atomic<bool> inside_call = false;
   };
 
+  // Launches have stubs of their own, which need one frame and copy only a launch's arguments.
+  using LaunchFunction = CUresult (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word,
+                                      Word);
+  static constexpr size_t kMaxLaunchHooks = 6;
   static constexpr size_t kMaxHooks = 1024;  // Driver 595 has 702 functions.
 
   explicit CallWatch(Api api) : api_(std::move(api)) {}
@@ -114,6 +121,12 @@ class CallWatch {
   template <size_t Index>
   static CUresult Stub(Word a, Word b, Word c, Word d, Word e, Word f, double x, double y,
                        StackWords stack);
+  template <size_t Index>
+  static CUresult LaunchStub(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i,
+                             Word j, Word k);
+  static ThreadFlag& FlagOfThisThread();
+  template <typename Call>
+  static bool CallUngated(const Call& call, CUresult& result);
   static CUresult OnCall(size_t index, const Arguments& arguments);
   CUresult Pass(const Hook& hook, const Arguments& arguments);
   void Enter(Gate& gate);
@@ -122,12 +135,12 @@ class CallWatch {
   void NoteTeardown(CallKind kind, const void* arguments);
 
   const Api api_;
-  std::vector<Hook> hooks_;
+  std::vector<Hook> hooks_;  // Those of launches come first.
   Gates gates_;
-  std::atomic<bool> watches_all_ = false;
-  // Each thread takes one for good. Threads that find none left always use the gate.
-  std::array<ThreadFlag, 1024> flags_;
-  std::atomic<size_t> taken_flags_ = 0;
+  // Static, so that a launch follows no pointer to them.
+  static constinit std::atomic<bool> watches_all_;
+  static constinit std::array<LaunchFunction, kMaxLaunchHooks> original_launches_;
+  static constinit std::array<ThreadFlag, 1024> flags_;
   std::atomic<Deadline> opening_at_{};
   std::atomic<uint64_t> breaches_ = 0;
   std::atomic<bool> notes_launches_ = false;

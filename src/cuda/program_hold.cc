@@ -100,7 +100,7 @@ absl::Status ProgramHold::WaitForQueuedWork(Deadline deadline) {
 absl::Status ProgramHold::Hold(Duration allowance) {
   if (absl::Status status = CloseCaptures(); !status.ok()) return status;
   const Deadline deadline = After(allowance);
-  if (!Close(watch_.gates().submissions, deadline) || !watch_.AwaitUngatedCalls(deadline))
+  if (!Close(watch_.gates().submissions, deadline) || !CallWatch::AwaitUngatedCalls(deadline))
     return ThreadStaysInside();
   contexts_ = watch_.Contexts();
   QueueMarks marks(watch_.api(), contexts_);

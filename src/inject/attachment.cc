@@ -16,6 +16,9 @@ namespace {
 // Long enough to see a launch in each context that a busy server uses, and for WatchAll.
 constexpr auto kNotingTime = std::chrono::milliseconds(20);
 
+// After CUPTI has left by itself, attaching it again has crashed or hung the process.
+constinit std::atomic<bool> cupti_has_left = false;
+
 absl::Status NotAttached(const absl::Status& why) {
   if (absl::IsCancelled(why)) return cuda::Error("attach_cut_short", "It was about to end.");
   const recording::Problem problem = cuda::ToProblem(why);
@@ -42,6 +45,12 @@ absl::Status Attachment::Begin(const sampling::LauncherRequest& request,
                                const std::function<bool()>& is_unwanted) {
   const ExitGuard guard;
   if (ExitGuard::ProcessExits()) return NotAttached(absl::CancelledError("it is ending"));
+  if (cupti_has_left) {
+    return cuda::Error(
+        recording::kCuptiDetached,
+        "CUPTI failed during an earlier recording, and attaching it again could crash "
+        "the program. Restart the program to profile it again.");
+  }
   if (!watch_.IsIntact()) {
     return NotAttached(
         cuda::Error("cannot_watch", "another tool has taken over the driver's calls"));
@@ -72,14 +81,18 @@ absl::Status Attachment::Begin(const sampling::LauncherRequest& request,
       .sink =
           [this, sink = std::move(sink)](recording::Recording facts) {
             const bool is_last = facts.processes.begin()->second.info.complete;
+            if (std::ranges::count(facts.problems, recording::kCuptiDetached,
+                                   &recording::Problem::code) > 0)
+              cupti_has_left = true;
             sink(std::move(facts));
             if (is_last) complete_ = true;
           },
   });
   Release(hold);
   begun_ = Clock::now();
-  if (collector.ok()) collector_ = *std::move(collector);
-  return collector.status();
+  if (!collector.ok()) return collector.status();
+  collector_ = *std::move(collector);
+  return absl::OkStatus();
 }
 
 bool Attachment::End() {

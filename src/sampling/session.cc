@@ -80,17 +80,15 @@ absl::Status Session::BeginInCurrentContext(ThreadLocks& locks) {
 
 void Session::BeginInBusyContext(ThreadLocks& locks, CUcontext handle) {
   if (!WantsFacts() || selector_.waits_for_launch()) return;
-  Prepare(locks, /*program_is_held=*/true);
+  const cuda::OwnCalls own(api_, handle);  // Prepare goes by the current context.
   if (Context* context = registry_.contexts.Get(handle)) CollectIn(locks, *context);
 }
 
-void Session::Prepare(ThreadLocks& locks, bool program_is_held) {
+void Session::Prepare(ThreadLocks& locks) {
   if (phase() != Phase::kListening) return;
-  // If CUPTI detaches while it traces, the program can hang. So let it do that now. In a program
-  // that is held, sampling starts before any work is traced, and is itself that try.
-  const bool tries_counters = traces() && !program_is_held;
+  // If CUPTI detaches while it traces, the program can hang. So let it do that now.
   if (Context* context =
-          tries_counters ? registry_.contexts.Get(cuda::LiveCurrentContext(api_)) : nullptr) {
+          traces() ? registry_.contexts.Get(cuda::LiveCurrentContext(api_)) : nullptr) {
     mode_.samples().TryCounters(locks, *context);
   }
   const auto control = locks.TryControl(After(kPauseWait));

@@ -42,7 +42,7 @@ class Session final : public Supervisor {
   // context cannot be sampled and nothing else can be collected there.
   absl::Status Begin(ThreadLocks& locks);
   // Switches on what must precede sampling. Until then the program pays for callbacks alone.
-  void Prepare(ThreadLocks& locks, bool program_is_held = false);
+  void Prepare(ThreadLocks& locks);
   // While collection is paused, the session listens but records nothing.
   void Resume(ThreadLocks& locks);
   void Pause(ThreadLocks& locks);

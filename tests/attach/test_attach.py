@@ -182,10 +182,11 @@ def test_the_program_may_end_meanwhile_and_leave_a_child(host):
     assert scale["samples"] == 10 * scale["launches"] > 0
 
 
-def test_busy_counters_leave_the_program_ready_for_another_try(host):
+def test_no_attaching_again_once_cupti_has_failed(host):
     server = host.server("launch", "busy-counters")
     assert "counters_busy" in codes(host.attach(server.pid))
-    assert kernel(host.attach(server.pid), "scale")["samples"] > 0
+    assert "Restart the program" in host.warpline("attach", server.pid, status=1)
+    assert server["subscriptions"] == 1
     server.finish()
 
 

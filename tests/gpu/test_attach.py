@@ -88,7 +88,9 @@ def test_counters_that_another_tool_has_do_no_harm(gpu):
     holder.wait_until(lambda: "ready" in holder.said)
     server = Server(gpu, "gpu_scenarios serve_everything")
     for flags in ([], ["--collect", "timeline"], []):
-        gpu.check("counters_busy" in warnings(server.profile(*flags)), "says so")
+        profile = server.profile(*flags)
+        gpu.check("counters_busy" in warnings(profile), "says so")
+        gpu.check(kernel(profile, "Work")["time_ns"] > 0, "has times")
     holder.end()
     gpu.check(kernel(server.profile(), "Work")["samples"] > 0, "samples later")
     server.finish()
@@ -113,16 +115,17 @@ def test_many_cycles_leave_results_and_memory_alone(gpu):
         attach = server.attach(seconds=0.02)
         pauses.append(pause_ms(attach))
         unsampled += "Work" not in attach.err or "not sampled" in attach.err
-        if cycle + 1 in (cycles // 4, cycles):
+        if cycle + 1 in (cycles // 2, cycles):
             memory.append(server.memory())
     gpu.equal("cycles without samples", unsampled, 0)
     gpu.check(pauses[0] <= FIRST_PAUSE_MS, f"first pause {pauses[0]} ms")
     later = sorted(pauses[1:])
     text = f"later pauses: median {later[len(later) // 2]} ms, worst {later[-3:]} ms"
     gpu.check(later[-1] <= LATER_PAUSE_MS, text)
-    heap, resident = ((b - a) / (cycles - cycles // 4) for a, b in zip(*memory, strict=True))
+    heap, resident = ((b - a) / (cycles - cycles // 2) for a, b in zip(*memory, strict=True))
     # CUPTI by itself keeps about 70 kB a cycle in such a program.
     gpu.check(heap < 200e3, f"a cycle keeps {heap:.0f} B of heap and {resident:.0f} B in all")
+    gpu.note(f"resident at the end {memory[-1][1] / 1e6:.0f} MB")
     gpu.equal("threads", server.threads_of_warpline(), 1)
     server.finish()
 

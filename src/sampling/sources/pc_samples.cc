@@ -54,18 +54,20 @@ absl::Status PcSamples::FailureOf(const Control& control, const Context& context
   return SamplerOf(control, context).failure;
 }
 
-bool PcSamples::ClaimGpu(const Control& /*control*/, const Context& context, Duration patience) {
-  MutexLock lock(mutex_);
+std::shared_ptr<cuda::GpuClaim> PcSamples::ClaimOnGpuOf(const Context& context) {
+  const MutexLock lock(mutex_);
   const auto on_same_gpu = std::find_if(claims_.begin(), claims_.end(), [&](const auto& entry) {
     return entry.first->gpu == context.gpu;
   });
-  std::shared_ptr<cuda::GpuClaim> claim =
-      on_same_gpu != claims_.end() ? on_same_gpu->second : nullptr;
-  lock.Unlock();
+  return on_same_gpu != claims_.end() ? on_same_gpu->second : nullptr;
+}
+
+bool PcSamples::ClaimGpu(const Control& /*control*/, const Context& context, Duration patience) {
+  std::shared_ptr<cuda::GpuClaim> claim = ClaimOnGpuOf(context);
   if (environment_.config.on_demand) patience = {};
   if (claim == nullptr) claim = cuda::GpuClaim::Take(api_, context.gpu, After(patience));
   if (claim == nullptr) return false;
-  lock.Lock();
+  const MutexLock lock(mutex_);
   claims_[&context] = std::move(claim);
   return true;
 }
@@ -103,6 +105,10 @@ void PcSamples::EnableNow(const Exclusive& exclusive, Context& context) {
 void PcSamples::Enable(ThreadLocks& locks, Context& context) {
   InContext& mine = slot_.Of(context);
   if (context.sampling() != Sampling::kDisabled || NowNs() < mine.next_wait_ns) return;
+  // If sampling itself found the counters busy, CUPTI would leave, and to attach it again can crash
+  // the process. A collection that lasts as long as its process need not pay for asking first.
+  if (const Config& config = environment_.config; !config.inside_driver_init && !config.counts_only)
+    TryCountersWithin(locks, context, 20 * kGlance);
   const Recorder::SetupStart setup = Recorder::BeginSetup();
   if (const auto exclusive = locks.TryExclusive(After(kStartWait))) {
     if (environment_.supervisor.IsLive()) EnableNow(*exclusive, context);
@@ -218,9 +224,13 @@ absl::Status PcSamples::Disable(const Control& control, const Context& context) 
 }
 
 void PcSamples::TryCounters(ThreadLocks& locks, Context& context) {
-  if (counters_forbidden_) return;
+  TryCountersWithin(locks, context, kStartWait);
+}
+
+void PcSamples::TryCountersWithin(ThreadLocks& locks, Context& context, Duration patience) {
+  if (counters_forbidden_ || ClaimOnGpuOf(context) != nullptr) return;
   const Recorder::SetupStart setup = Recorder::BeginSetup();
-  const Deadline deadline = After(kStartWait);
+  const Deadline deadline = After(patience);
   if (const auto exclusive = locks.TryExclusive(deadline);
       exclusive && environment_.supervisor.IsLive() && context.sampling() == Sampling::kDisabled &&
       !std::exchange(SamplerOf(*exclusive, context).tried_counters, true) &&

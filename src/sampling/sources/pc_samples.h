@@ -101,6 +101,8 @@ class PcSamples final : public Source {
   bool GiveUp(const Exclusive& exclusive, Context& context, Deadline deadline);
   // Returns false if sampling stays with another context of the same GPU.
   bool MakeRoomFor(const Exclusive& exclusive, const Context& context);
+  std::shared_ptr<cuda::GpuClaim> ClaimOnGpuOf(const Context& context);  // May be null.
+  void TryCountersWithin(ThreadLocks& locks, Context& context, Duration patience);
   void DropClaim(const Context& context);
   void EnableNow(const Exclusive& exclusive, Context& context);
   void StartWhenIdle(const Exclusive& exclusive, Context& context, Deadline deadline);

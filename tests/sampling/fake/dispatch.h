@@ -15,9 +15,10 @@ extern "C" decltype(cuLaunchKernel) cuLaunchKernel_ptsz;
 #define FAKE_QUOTE(name) FAKE_QUOTE_AS_IS(name)
 
 #ifdef __x86_64__
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared here.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here.
 #define FAKE_DRIVER_FUNCTION(name) \
   extern "C" decltype(::name) name __asm__("body_of_" FAKE_QUOTE(name));
+// NOLINTEND(bugprone-macro-parentheses)
 namespace fake_cuda {
 #include "driver_functions.inc"
 }  // namespace fake_cuda
