@@ -234,8 +234,8 @@ absl::Status CallWatch::ListHooks() {
   (std::make_index_sequence<kMaxLaunchHooks>());
   std::vector<DriverEntry> entries =
       ListDriverEntries(reinterpret_cast<void*>(api_.cuInit.pointer));
-  std::ranges::stable_partition(entries,
-                                [](const DriverEntry& entry) { return HasLaunchStub(entry.name); });
+  std::stable_partition(entries.begin(), entries.end(),
+                        [](const DriverEntry& entry) { return HasLaunchStub(entry.name); });
   for (const DriverEntry& entry : entries) {
     const CallType type = ClassifyCall(entry.name);
     if (entry.slot == nullptr && type.kind == CallKind::kIgnored) continue;
