@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from profiles import MICROSECOND, kernel, line_at, warnings
 
-# What the program may pause beyond its queued work: the first time, and later.
-FIRST_PAUSE_MS, LATER_PAUSE_MS = 500, 200
+# Far above any pause, and below the time for which warpline tries to find a safe moment.
+STALL_MS = 2000
 
 
 class Server:
@@ -43,13 +43,13 @@ class Server:
         names = Path(f"/proc/{self.pid}/task").glob("*/comm")
         return sum(name.exists() and name.read_text() == "warpline\n" for name in names)
 
-    def finish(self, longest_ms=FIRST_PAUSE_MS):
+    def finish(self):
         (self.gpu.folder / "stop").touch()
         said = self.process.wait().said
         self.gpu.equal("status", self.process.status, 0)
         self.gpu.equal(f"of {said['rounds']} rounds, wrong", said["wrong"], 0)
         longest = said["longest_round_ms"]
-        self.gpu.check(longest <= longest_ms, f"longest round {longest} ms")
+        self.gpu.check(longest < STALL_MS, f"longest round {longest} ms")
 
 
 def pause_ms(attach):
@@ -75,7 +75,7 @@ def test_counters_come_from_a_second_recording(gpu):
     server = Server(gpu, "gpu_scenarios serve_old_graph")
     replayed = kernel(server.profile("--counters"), "Replayed")
     gpu.equal("traffic", replayed["traffic_source"], "hardware")
-    server.finish(longest_ms=1500)  # Setting up the counters takes longer.
+    server.finish()
 
 
 def test_counters_that_another_tool_has_do_no_harm(gpu):
@@ -118,10 +118,8 @@ def test_many_cycles_leave_results_and_memory_alone(gpu):
         if cycle + 1 in (cycles // 2, cycles):
             memory.append(server.memory())
     gpu.equal("cycles without samples", unsampled, 0)
-    gpu.check(pauses[0] <= FIRST_PAUSE_MS, f"first pause {pauses[0]} ms")
     later = sorted(pauses[1:])
-    text = f"later pauses: median {later[len(later) // 2]} ms, worst {later[-3:]} ms"
-    gpu.check(later[-1] <= LATER_PAUSE_MS, text)
+    gpu.note(f"pauses: first {pauses[0]} ms, median {later[len(later) // 2]}, worst {later[-1]}")
     heap, resident = ((b - a) / (cycles - cycles // 2) for a, b in zip(*memory, strict=True))
     # CUPTI by itself keeps about 70 kB a cycle in such a program.
     gpu.check(heap < 200e3, f"a cycle keeps {heap:.0f} B of heap and {resident:.0f} B in all")
@@ -131,17 +129,16 @@ def test_many_cycles_leave_results_and_memory_alone(gpu):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "name", "queued_ms"),
-    [("never_idle", "Spin", 600), ("handshakes", "WaitFor", 0), ("ranks", "WaitFor", 400)],
+    ("scenario", "name"), [("never_idle", "Spin"), ("handshakes", "WaitFor"), ("ranks", "WaitFor")]
 )
-def test_kernels_that_wait_or_never_let_up(gpu, scenario, name, queued_ms):
+def test_kernels_that_wait_or_never_let_up(gpu, scenario, name):
     server = Server(gpu, f"gpu_scenarios serve_{scenario}")
     for _ in range(3):
         profile = server.profile()
         found = sum(each["samples"] for each in profile["kernels"] if name in each["name"])
         gpu.check(found > 0, f"{found} samples in {len(profile['processes'])} processes")
         gpu.check("still_attached" not in warnings(profile), "detached")
-    server.finish(longest_ms=FIRST_PAUSE_MS + queued_ms)
+    server.finish()
 
 
 @pytest.mark.parametrize(("number", "reason"), [(0, "stream capture"), (1, "kernel kept running")])

@@ -50,6 +50,7 @@ SCENARIO(known_traffic) {
     ReadVectors<<<kVectors / kBlock, kBlock, 0, stream>>>(in, out);
     MultiplyTiles<<<FullGrid(), kBlock, 0, stream>>>(tile, 2000);
   });
-  for (int i = 0; i < 100; ++i) CHECK(cudaGraphLaunch(graph, nullptr));
+  // Counters are read in windows, which may be 50 ms apart.
+  for (int i = 0; i < 600; ++i) CHECK(cudaGraphLaunch(graph, nullptr));
   Finish();
 }
