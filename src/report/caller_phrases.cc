@@ -52,7 +52,7 @@ std::vector<std::pair<std::string, CallerPart>> CallerParts(const Results& resul
 
 std::string FramePlace(const HostFrame& frame) {
   if (frame.line == 0) return frame.function;
-  return absl::StrCat(std::string(BaseName(frame.file)), ":", frame.line);
+  return absl::StrCat(FileLabel(frame.file), ":", frame.line);
 }
 
 std::string FrameName(const HostFrame& frame) {

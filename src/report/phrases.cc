@@ -115,9 +115,8 @@ std::string ShapesRemark(const Kernel& kernel) {
 // empty.
 std::string LineNumbers(const Results& results, uint32_t file, std::optional<uint32_t> usual_file,
                         const std::set<uint32_t>& numbers) {
-  return absl::StrCat(
-      numbers.size() == 1 ? "line " : "lines ", NumbersText(numbers),
-      file == usual_file ? "" : " of " + std::string(BaseName(results.files[file].path)));
+  return absl::StrCat(numbers.size() == 1 ? "line " : "lines ", NumbersText(numbers),
+                      file == usual_file ? "" : " of " + FileLabel(results.files[file].path));
 }
 
 }  // namespace
@@ -349,8 +348,7 @@ std::string ShapeText(const LaunchShape& shape) {
 
 std::string LineName(const Results& results, const Line& line) {
   if (!line.location) return line.function.empty() ? "code without a line" : line.function;
-  return absl::StrCat(std::string(BaseName(results.files[line.location->file].path)), ":",
-                      line.location->line);
+  return absl::StrCat(FileLabel(results.files[line.location->file].path), ":", line.location->line);
 }
 
 std::vector<std::string> DependenceRemarks(const Results& results, const Kernel& kernel) {

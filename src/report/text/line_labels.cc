@@ -17,7 +17,7 @@ LineLabels::LineLabels(TextView& view, std::span<const Line* const> lines) : vie
 }
 
 std::string LineLabels::FileName() const {
-  return file_ ? Printable(BaseName(view_.results().files[*file_].path)) : "";
+  return file_ ? Printable(FileLabel(view_.results().files[*file_].path)) : "";
 }
 
 std::string LineLabels::Of(const Line& line) const {
