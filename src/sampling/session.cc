@@ -274,7 +274,8 @@ bool Session::ReleaseContext(const Exclusive& exclusive, Context& context, Deadl
 
 bool Session::Release(ThreadLocks& locks, Duration patience) {
   if (phase() != Phase::kEnded) return phase() != Phase::kEnding;
-  if (registry_.contexts.All().empty() && !traces()) return true;
+  // Once callbacks are muted, a call that was under way never leaves the gate.
+  if (released_ || (registry_.contexts.All().empty() && !traces())) return true;
   const Deadline deadline = After(patience);
   const auto exclusive = locks.TryExclusive(deadline);
   if (!exclusive) return false;
@@ -285,7 +286,7 @@ bool Session::Release(ThreadLocks& locks, Duration patience) {
     released &= ReleaseContext(*exclusive, *context, deadline);
   }
   if (released) ForEachSource([&](Source& source) { source.Release(*exclusive); });
-  return released;
+  return released_ = released;
 }
 
 void Session::Drain(ThreadLocks& locks, Deadline deadline) {

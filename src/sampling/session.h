@@ -1,6 +1,7 @@
 #ifndef WARPLINE_SAMPLING_SESSION_H_
 #define WARPLINE_SAMPLING_SESSION_H_
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 
@@ -134,6 +135,7 @@ class Session final : public Supervisor {
   void (*const keep_exit_handler_first_)();
   Locks locks_;
   TimedMutex ending_;  // Held for all of End.
+  std::atomic<bool> released_ = false;
   Recorder recorder_;
   Selector selector_;
   Registry registry_;

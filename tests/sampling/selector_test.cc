@@ -3,6 +3,8 @@
 #include <cudaProfiler.h>
 
 #include <algorithm>
+#include <atomic>
+#include <thread>
 
 #include "tests/sampling/fixture.h"
 
@@ -67,6 +69,28 @@ TEST_F(SelectorTest, LetsGoOfTheGpuAfterTheLastLaunch) {
     return !collected.processes.empty() && collected.process().info.complete;
   });
   EXPECT_EQ(SoFar().SamplesOf("scale"), 2 * kSamplesPerLaunch);
+}
+
+TEST_F(SelectorTest, ACallThatIsUnderWayWhenCallbacksEndKeepsNothingAttached) {
+  Start({.collect = Collect::kTimeline, .launches = 1});
+  const App app;
+  std::atomic<bool> inside = false;
+  std::atomic<bool> muted = false;
+  std::thread other;
+  fake_cuda::Intercept("cuptiEnableAllDomains", [&] {
+    fake_cuda::Intercept("cuLaunchKernel", [&] {
+      inside = true;
+      WaitUntil([&] { return muted.load(); });
+    });
+    other = std::thread([&] { app.Launch("shift"); });
+    WaitUntil([&] { return inside.load(); });
+  });
+  app.Launch("scale");
+  muted = true;
+  other.join();
+  app.Synchronize();
+  Stop();
+  EXPECT_FALSE(fake_cuda::CurrentFootprint().subscribed);
 }
 
 TEST_F(SelectorTest, AGraphMatchesByItsKernelsAndIsTakenWhole) {

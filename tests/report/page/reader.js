@@ -162,7 +162,10 @@ export async function visit(html, act, { hash = "", width = 1280, height = 768 }
   faults = [];
   await page.setViewport({ width, height });
   await page.goto(`${pathToFileURL(path).href}${hash && "#"}${hash}`);
-  await act(new Reader(page.frames().at(-1)));
+  // A sandboxed frame has a process of its own, and can be ready later than the page around it.
+  const frame = (await (await page.$("iframe"))?.contentFrame()) ?? page.mainFrame();
+  if (frame !== page.mainFrame()) await frame.waitForSelector("#view *");
+  await act(new Reader(frame));
   assert.deepEqual(faults, []);
 }
 
