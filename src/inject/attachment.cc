@@ -81,9 +81,6 @@ absl::Status Attachment::Begin(const sampling::LauncherRequest& request,
       .sink =
           [this, sink = std::move(sink)](recording::Recording facts) {
             const bool is_last = facts.processes.begin()->second.info.complete;
-            if (std::ranges::count(facts.problems, recording::kCuptiDetached,
-                                   &recording::Problem::code) > 0)
-              cupti_has_left = true;
             sink(std::move(facts));
             if (is_last) complete_ = true;
           },
@@ -105,6 +102,7 @@ bool Attachment::End() {
   if (held) collector_->Pause();
   Release(hold);
   if (!ExitGuard::ProcessExits()) collector_->Finish();
+  if (collector_->abandoned()) cupti_has_left = true;
   return held || was_complete;
 }
 

@@ -289,6 +289,8 @@ bool Collector::DetachFromHeldProgram(absl::FunctionRef<bool()> is_still_held) {
   return running_->DetachFromHeldProgram(is_still_held);
 }
 
+bool Collector::abandoned() const { return running_->session().phase() == Phase::kAbandoned; }
+
 bool Collector::inherited() const { return running_->inherited(); }
 
 void Collector::Flush() {

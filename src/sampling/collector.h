@@ -54,6 +54,9 @@ class Collector {
   void Resume();
   void Pause();
 
+  // Whether CUPTI has left the process by itself during this collection.
+  bool abandoned() const;
+
   // Whether this is a forked child's copy, with which nothing can be done.
   bool inherited() const;
 

@@ -48,6 +48,7 @@ class Server {
         {"reset", [this] { ResetGpu(); }},
         {"fork", [] { ForkSleeper(); }},
         {"busy-counters", [] { Fail("cuptiPCSamplingEnable", kHardwareBusy, 1); }},
+        {"busy-in-counters-run", [] { Fail("cuptiPmSamplingEnable", kHardwareBusy, 1); }},
         {"exit", [] { std::exit(0); }},
     };
     commands.at(command)();

@@ -190,6 +190,13 @@ def test_no_attaching_again_once_cupti_has_failed(host):
     server.finish()
 
 
+def test_nor_if_cupti_failed_while_counters_were_read(host):
+    server = host.server("launch", "busy-in-counters-run")
+    assert "counters_incomplete" in codes(host.attach(server.pid, "--counters"))
+    assert "Restart the program" in host.warpline("attach", server.pid, status=1)
+    server.finish()
+
+
 def test_any_process_of_a_job_stands_for_all(host):
     stranger = host.server("launch")
     script = (
