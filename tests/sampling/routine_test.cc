@@ -38,6 +38,16 @@ TEST_F(RoutineTest, AnotherShapeIsTotalledApart) {
   EXPECT_EQ(Stop().LaunchesOf("scale").blocks, 102 * kOften);
 }
 
+TEST_F(RoutineTest, ShapesThatTakeTurnsAreTotalledApart) {
+  Start();
+  const App app;
+  // There are more of them than a kernel remembers, and then fewer.
+  for (const unsigned shapes : {12, 3}) {
+    for (unsigned i = 0; i < shapes * kOften; ++i) app.Launch("scale", {.blocks = 1 + i % shapes});
+  }
+  EXPECT_EQ(Stop().LaunchesOf("scale").blocks, (78 + 6) * kOften);
+}
+
 TEST_F(RoutineTest, ACapturedLaunchIsNotTotalled) {
   Start();
   const App app;

@@ -13,7 +13,7 @@ bool LaunchHandler::EnterIfRoutine(CallState& call) {
   if (!session_.IsSteady()) return false;
   launch.kernel = registry_.kernels.FindRecent(call.data->context, launch.details.function);
   if (launch.kernel == nullptr || !launch.kernel->familiar()) return false;
-  Tally* const tally = launch.kernel->LatestTally(launch.details.shape);
+  Tally* const tally = launch.kernel->RecentTally(launch.details.shape);
   Context* const context = launch.context = registry_.contexts.Get(call.data->context);
   if (tally == nullptr || context == nullptr || context->sampling() != Sampling::kRunning ||
       !context->may_have_work.load(std::memory_order_relaxed)) {

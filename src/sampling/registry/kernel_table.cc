@@ -46,7 +46,7 @@ struct RecentHandle {
 };
 
 RecentHandle& RecentSlot(const void* handle) {
-  static constinit thread_local std::array<RecentHandle, 61> slots;
+  static constinit thread_local std::array<RecentHandle, 509> slots;
   return slots[reinterpret_cast<uintptr_t>(handle) % slots.size()];
 }
 
@@ -66,7 +66,8 @@ Kernel::ShapeTotals& Kernel::TotalsOf(const recording::Shape& shape) {
   if (entry == shapes_.end()) {
     entry = shapes_.try_emplace(shapes_.size() < kMaxShapes ? shape : recording::Shape{}).first;
   }
-  latest_.store(&*entry, std::memory_order_release);
+  if (RecentTally(entry->first) == nullptr)
+    recent_[next_recent_++ % recent_.size()].store(&*entry, std::memory_order_release);
   return entry->second;
 }
 
@@ -159,15 +160,15 @@ bool KernelTable::IsUnwanted(const std::string& mangled) {
 }
 
 const Tally* KernelTable::FindTally(Kernel& kernel, const recording::Shape& shape) {
-  if (const Tally* tally = kernel.LatestTally(shape)) return tally;
+  if (const Tally* tally = kernel.RecentTally(shape)) return tally;
   const MutexLock lock(mutex_);
   kernel.TotalsOf(shape);
-  return kernel.LatestTally(shape);
+  return kernel.RecentTally(shape);
 }
 
 double KernelTable::ChooseToTime(Kernel& kernel, const recording::Shape& shape) {
   if (!kernel.familiar()) return 1;
-  const Tally* tally = kernel.LatestTally(shape);
+  const Tally* tally = kernel.RecentTally(shape);
   if (tally == nullptr) {
     const MutexLock lock(mutex_);
     tally = &kernel.TotalsOf(shape).tally;
@@ -185,7 +186,7 @@ void KernelTable::AddLaunches(Kernel& kernel, const recording::Shape& shape, con
 
 KernelTable::Tallied KernelTable::AddLaunch(Kernel& kernel, const recording::Shape& shape,
                                             bool sampled, bool traced) {
-  if (Tally* tally = sampled && !traced ? kernel.LatestTally(shape) : nullptr) {
+  if (Tally* tally = sampled && !traced ? kernel.RecentTally(shape) : nullptr) {
     return {tally, tally->AddSampledLaunch()};
   }
   const MutexLock lock(mutex_);
@@ -196,7 +197,7 @@ KernelTable::Tallied KernelTable::AddLaunch(Kernel& kernel, const recording::Sha
     kernel.AddToPending(shape, totals, 1, false);
     totals.pending.unsampled += sampled ? 0 : 1;
   }
-  return {kernel.LatestTally(shape), totals.tally.AddSampledLaunch()};
+  return {kernel.RecentTally(shape), totals.tally.AddSampledLaunch()};
 }
 
 uint64_t KernelTable::TracedLaunches() {

@@ -1,6 +1,7 @@
 #ifndef WARPLINE_SAMPLING_REGISTRY_KERNEL_TABLE_H_
 #define WARPLINE_SAMPLING_REGISTRY_KERNEL_TABLE_H_
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <cstring>
@@ -72,21 +73,23 @@ class Kernel {
     return direct_launches.load(std::memory_order_relaxed) >= kFirstLaunches;
   }
 
-  // Returns null unless `shape` is the one that the table last looked up. It takes no lock.
-  Tally* LatestTally(const recording::Shape& shape) const {
-    Shapes::value_type* const latest = latest_.load(std::memory_order_acquire);
-    // Unlike ==, this compiles to a few instructions and no call.
+  // Returns null unless `shape` is among the last few that the table looked up. It takes no lock.
+  Tally* RecentTally(const recording::Shape& shape) const {
+    // Unlike ==, memcmp compiles to a few instructions and no call.
     static_assert(std::has_unique_object_representations_v<recording::Shape>);
-    return latest != nullptr && std::memcmp(&latest->first, &shape, sizeof(shape)) == 0
-               ? &latest->second.tally
-               : nullptr;
+    for (const auto& slot : recent_) {
+      Shapes::value_type* const entry = slot.load(std::memory_order_acquire);
+      if (entry == nullptr) break;
+      if (std::memcmp(&entry->first, &shape, sizeof(shape)) == 0) return &entry->second.tally;
+    }
+    return nullptr;
   }
 
   // Routine launches (see LaunchHandler) are left out of this count.
   std::atomic<uint64_t> direct_launches = 0;
 
   // The rest belongs to the source of counts, of which a mode has at most one.
-  // Whether that source needs to see no more launches with the latest shape.
+  // Whether the hardware needs to count no more launches.
   std::atomic<bool> counting_done = false;
   // Emulation does not copy the input of a launch with fewer threads than this.
   std::atomic<uint64_t> least_threads_to_copy = 0;
@@ -114,13 +117,15 @@ class Kernel {
                     bool in_graph);
 
   Shapes shapes_;
-  std::atomic<Shapes::value_type*> latest_ = nullptr;
+  // A framework launches one kernel with several shapes in each step. These are filled in turn.
+  std::array<std::atomic<Shapes::value_type*>, 8> recent_{};
+  size_t next_recent_ = 0;
   bool changed_ = false;
 };
 
 // The kernels that the program launches, and totals of their launches. Safe for any thread. Once a
 // kernel and a shape have been seen, a launch allocates nothing and hashes no string, and one with
-// the same shape as the kernel's last seldom takes the lock.
+// one of the kernel's recent shapes seldom takes the lock.
 class KernelTable {
  public:
   // What all kernels of one name have in common. Lives as long as the table.

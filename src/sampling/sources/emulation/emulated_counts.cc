@@ -85,7 +85,7 @@ void EmulatedCounts::Submit(Emulator::Subject& subject, InputCopier::Input input
 }
 
 bool EmulatedCounts::WantsLaunch(const DirectLaunch& launch, const Tally& tally) {
-  return !launch.kernel->counting_done.load(std::memory_order_relaxed) ||
+  return Threads(launch.details.shape) >= launch.kernel->least_threads_to_copy ||
          tally.Wants(tally.launches());
 }
 
@@ -144,8 +144,6 @@ void EmulatedCounts::AfterLaunch(ProgramCall& call) {
   if ((pending && only_launch_ == 0) || !IsPassedOver(launch, launch.ordinal)) {
     SubmitInput(call, std::move(pending));
   }
-  launch.kernel->counting_done =
-      Threads(launch.details.shape) < launch.kernel->least_threads_to_copy;
   KeepArguments(launch);
 }
 
