@@ -2,6 +2,7 @@
 
 torch_decode.py eager|graph|compiled   takes the steps between cudaProfilerStart and Stop
 torch_decode.py eager|graph serve      takes steps until a file named "stop" appears
+torch_decode.py eager|graph turns      takes as many steps as each line of its input says
 torch_decode.py reference              prints what torch.profiler measures for each line
 """
 
@@ -11,6 +12,7 @@ import json
 import os
 import sys
 import time
+import timeit
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -63,22 +65,27 @@ def print_reference():
     print(json.dumps(times))
 
 
+def served(step):
+    cache.reset()
+    return step().tolist()
+
+
 def serve(step):
-    """Says what the programs of servers.cu say, and saves when each step ended."""
-
-    def take_step():
-        cache.reset()
-        return step().tolist()
-
-    expected, wrong, ends = take_step(), 0, [time.monotonic()]
+    """Says what the programs of servers.cu say."""
+    expected, wrong, ends = served(step), 0, [time.monotonic()]
     print(f"ready={os.getpid()}", flush=True)
     while not os.path.exists("stop"):
-        wrong += take_step() != expected
+        wrong += served(step) != expected
         ends.append(time.monotonic())
     longest = max(end - begin for begin, end in itertools.pairwise(ends))
     print(f"rounds={len(ends)}\nwrong={wrong}\nlongest_round_ms={longest * 1000:.0f}")
-    with open("steps.json", "w") as file:
-        json.dump(ends, file)
+
+
+def take_turns(step):
+    """Answers each line with how many seconds each of its steps took."""
+    for count in sys.stdin:
+        print(*timeit.repeat(lambda: served(step), "gc.enable()", number=1, repeat=int(count)))
+        sys.stdout.flush()
 
 
 side = torch.cuda.Stream()
@@ -106,8 +113,8 @@ if mode == "compiled":
 for _ in range(4):
     step()
 torch.cuda.synchronize()
-if "serve" in sys.argv:
-    serve(step)
+if sys.argv[2:]:
+    {"serve": serve, "turns": take_turns}[sys.argv[2]](step)
     sys.exit()
 torch.cuda.profiler.start()
 for _ in range(STEPS):
