@@ -16,6 +16,9 @@ namespace {
 // Long enough to see a launch in each context that a busy server uses, and for WatchAll.
 constexpr auto kNotingTime = std::chrono::milliseconds(20);
 
+// How long the program runs between the two holds with which a recording begins.
+constexpr auto kRestTime = std::chrono::milliseconds(100);
+
 // After CUPTI has left by itself, attaching it again has crashed or hung the process.
 constinit std::atomic<bool> cupti_has_left = false;
 
@@ -40,9 +43,15 @@ void Attachment::Release(cuda::ProgramHold& hold) {
   summary_.longest_pause = std::max(summary_.longest_pause, hold.longest_pause());
 }
 
-absl::Status Attachment::Begin(const sampling::LauncherRequest& request,
-                               std::function<void(recording::Recording)> sink,
-                               const std::function<bool()>& is_unwanted) {
+std::vector<CUcontext> Attachment::BusyContexts(const cuda::ProgramHold& hold) const {
+  std::vector<CUcontext> busy = hold.contexts();
+  std::erase_if(busy, [&](CUcontext context) { return !launched_in_.contains(context); });
+  return busy;
+}
+
+absl::Status Attachment::Attach(const sampling::LauncherRequest& request,
+                                std::function<void(recording::Recording)> sink,
+                                const std::function<bool()>& is_unwanted) {
   const ExitGuard guard;
   if (ExitGuard::ProcessExits()) return NotAttached(absl::CancelledError("it is ending"));
   if (cupti_has_left) {
@@ -64,10 +73,8 @@ absl::Status Attachment::Begin(const sampling::LauncherRequest& request,
   std::this_thread::sleep_for(kNotingTime);
   cuda::ProgramHold hold(watch_, [&] { return ExitGuard::ProcessExits() || is_unwanted(); });
   const absl::Status held = hold.Acquire(sampling::kHoldPatience);
-  const std::set<CUcontext> launched_in = watch_.EndNotingLaunches();
+  launched_in_ = watch_.EndNotingLaunches();
   if (!held.ok()) return NotAttached(held);
-  std::vector<CUcontext> busy = hold.contexts();
-  std::erase_if(busy, [&](CUcontext context) { return !launched_in.contains(context); });
 
   auto collector = sampling::Collector::Start({
       .options = request.options,
@@ -77,7 +84,6 @@ absl::Status Attachment::Begin(const sampling::LauncherRequest& request,
       .on_demand = true,
       .traces_kernels =
           request.options.collect == Collect::kLines && watch_.has_instantiated_graphs(),
-      .busy_contexts = std::move(busy),
       .sink =
           [this, sink = std::move(sink)](recording::Recording facts) {
             const bool is_last = facts.processes.begin()->second.info.complete;
@@ -85,10 +91,22 @@ absl::Status Attachment::Begin(const sampling::LauncherRequest& request,
             if (is_last) complete_ = true;
           },
   });
-  Release(hold);
-  begun_ = Clock::now();
   if (!collector.ok()) return collector.status();
   collector_ = *std::move(collector);
+  collector_->EnableIn(BusyContexts(hold));
+  Release(hold);
+  return absl::OkStatus();
+}
+
+absl::Status Attachment::Start(const std::function<bool()>& is_unwanted) {
+  std::this_thread::sleep_for(kRestTime);
+  const ExitGuard guard;
+  cuda::ProgramHold hold(watch_, [&] { return ExitGuard::ProcessExits() || is_unwanted(); });
+  const absl::Status held = hold.Acquire(sampling::kHoldPatience);
+  if (held.ok()) collector_->StartIn(BusyContexts(hold));
+  Release(hold);
+  if (!held.ok()) return NotAttached(held);
+  started_ = Clock::now();
   return absl::OkStatus();
 }
 
@@ -97,8 +115,8 @@ bool Attachment::End() {
   cuda::ProgramHold hold(watch_, &ExitGuard::ProcessExits);
   // Without the hold, Finish does not wait for the GPU, and says that the last samples are lost.
   const bool was_complete = complete_;
-  const bool held = !was_complete && hold.Acquire(sampling::kHoldPatience).ok();
-  summary_.recorded = Clock::now() - begun_;
+  const bool held = started_ && !was_complete && hold.Acquire(sampling::kHoldPatience).ok();
+  if (started_) summary_.recorded = Clock::now() - *started_;
   if (held) collector_->Pause();
   Release(hold);
   if (!ExitGuard::ProcessExits()) collector_->Finish();

@@ -4,6 +4,9 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <set>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "base/clock.h"
@@ -14,20 +17,23 @@
 
 namespace warpline::inject {
 
-// One recording of a dormant process: CUPTI comes, samples and goes. Each of the three steps holds
+// One recording of a dormant process: CUPTI comes, samples and goes. Each of the four steps holds
 // the program briefly. They are for one of warpline's own threads.
 class Attachment {
  public:
   explicit Attachment(cuda::CallWatch& watch);
   Attachment(const Attachment&) = delete;
   Attachment& operator=(const Attachment&) = delete;
-  // Only after Begin has failed or Detach has succeeded.
+  // Only after Attach has failed or Detach has succeeded.
   ~Attachment();
 
   // If this fails, nothing is attached. It gives up early once `is_unwanted` is true.
-  absl::Status Begin(const sampling::LauncherRequest& request,
-                     std::function<void(recording::Recording)> sink,
-                     const std::function<bool()>& is_unwanted);
+  absl::Status Attach(const sampling::LauncherRequest& request,
+                      std::function<void(recording::Recording)> sink,
+                      const std::function<bool()>& is_unwanted);
+  // Begins to record, once the program has run for a moment. End and Detach must follow even if
+  // this fails.
+  absl::Status Start(const std::function<bool()>& is_unwanted);
   // Whether collection has ended by itself, as after the last launch that was asked for.
   bool is_complete() const { return complete_; }
   // Ends collection. The sink has then had its last facts. Returns false if the program could not
@@ -39,12 +45,14 @@ class Attachment {
   const sampling::AttachSummary& summary() const { return summary_; }
 
  private:
+  std::vector<CUcontext> BusyContexts(const cuda::ProgramHold& hold) const;
   void Release(cuda::ProgramHold& hold);
 
   cuda::CallWatch& watch_;
   std::unique_ptr<sampling::Collector> collector_;
   std::atomic<bool> complete_ = false;
-  Deadline begun_{};
+  std::set<CUcontext> launched_in_;
+  std::optional<Deadline> started_;
   sampling::AttachSummary summary_;
 };
 

@@ -160,19 +160,24 @@ void DormantProcess::Serve(const std::shared_ptr<Client>& client) {
   if (const auto problem = WhyNot(request)) return client->Refuse(*problem);
 
   attachment_ = std::make_unique<Attachment>(**watch_);
-  const absl::Status begun = attachment_->Begin(
+  const auto is_unwanted = [&] { return client->WantsEnd(); };
+  const absl::Status attached = attachment_->Attach(
       request->collection,
       [weak = std::weak_ptr(client)](const recording::Recording& facts) {
         if (const std::shared_ptr<Client> receiver = weak.lock()) receiver->SendFacts(facts);
       },
-      [&] { return client->WantsEnd(); });
-  if (!begun.ok()) {
+      is_unwanted);
+  if (!attached.ok()) {
     attachment_.reset();
-    return client->Refuse(cuda::ToProblem(begun));
+    return client->Refuse(cuda::ToProblem(attached));
   }
   ++attachments_;
-  client->Send(sampling::kBegunMessage, "");
-  Record(*client, request->duration);
+  if (const absl::Status started = attachment_->Start(is_unwanted); started.ok()) {
+    client->Send(sampling::kBegunMessage, "");
+    Record(*client, request->duration);
+  } else {
+    client->Refuse(cuda::ToProblem(started));
+  }
   const Duration patience = attachment_->End() ? sampling::kHoldPatience : kBriefPatience;
   why_attached_ = std::string(attachment_->Detach(patience).message());
   sampling::AttachSummary summary = attachment_->summary();

@@ -2,8 +2,9 @@
 // library but collects nothing yet.
 //
 // Each dormant process that has initialised CUDA listens on a Channel. The command connects and
-// sends a request. The process answers with a refusal, or with kBegun, any number of kFacts, and
-// kEnded. It ends early once the command stops sending or is gone.
+// sends a request. The process answers with a refusal or with kBegun. If CUPTI was attached, it
+// also sends any number of kFacts, and at last kEnded. It ends early once the command stops sending
+// or is gone.
 
 #ifndef WARPLINE_SAMPLING_ATTACH_PROTOCOL_H_
 #define WARPLINE_SAMPLING_ATTACH_PROTOCOL_H_

@@ -34,6 +34,9 @@ class Collector::Running {
                  {TheProcess().phase, &RegisterForExit}),
         handler_(session_) {}
 
+  void BeginDraining() {
+    drain_thread_.Start(kDrainInterval, [this] { Drain(); });
+  }
   void Publish(Publication::Occasion occasion);
   void Finish(Duration patience);
   bool StopAllThreads();
@@ -155,7 +158,7 @@ absl::Status Collector::Running::Begin() {
     publishing_thread_.Add([this] { Publish(Publication::Occasion::kPeriodic); });
     publishing_thread_.WaitUntilIdle(After(2 * kDrainInterval));
   }
-  drain_thread_.Start(kDrainInterval, [this] { Drain(); });
+  if (!session_.config().on_demand) BeginDraining();
   return absl::OkStatus();
 }
 
@@ -281,6 +284,17 @@ Collector::~Collector() {
 
 bool Collector::Detach(std::unique_ptr<Collector> collector) {
   return Running::Retire(std::move(collector->running_));
+}
+
+void Collector::EnableIn(std::span<const CUcontext> contexts) {
+  ThreadLocks locks = running_->session().NewThreadLocks();
+  running_->session().EnableIn(locks, contexts);
+}
+
+void Collector::StartIn(std::span<const CUcontext> contexts) {
+  ThreadLocks locks = running_->session().NewThreadLocks();
+  running_->session().StartIn(locks, contexts);
+  running_->BeginDraining();
 }
 
 bool Collector::StopThreads() { return running_->StopAllThreads(); }

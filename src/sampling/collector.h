@@ -12,11 +12,14 @@
 #define WARPLINE_SAMPLING_COLLECTOR_H_
 
 #include <memory>
+#include <span>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "recording/recording.h"
 #include "sampling/config.h"
+
+struct CUctx_st;
 
 namespace warpline::sampling {
 
@@ -34,6 +37,12 @@ class Collector {
   ~Collector();
   // The same. Returns false if it was not safe to take CUPTI's hooks out of the process.
   static bool Detach(std::unique_ptr<Collector> collector);
+
+  // With Config::on_demand, a collection begins paused, and takes two more steps. Both need the
+  // program held, and the first needs the same hold as Start. Contexts that are not named here take
+  // the steps inside their next launch.
+  void EnableIn(std::span<CUctx_st* const> contexts);
+  void StartIn(std::span<CUctx_st* const> contexts);
 
   // With Config::on_demand, a collection ends in these steps, of which only the first and the last
   // need the program held: Pause, Finish, StopThreads, DetachFromHeldProgram. The last two return

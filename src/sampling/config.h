@@ -10,8 +10,6 @@
 #include "sampling/shape_times.h"
 #include "warpline/options.h"
 
-struct CUctx_st;
-
 namespace warpline::sampling {
 
 // What one collection is to do.
@@ -41,8 +39,6 @@ struct Config {
   // Whether `lines` mode takes kernel times from a trace of kernels, in place of events. Nothing
   // else can time the kernels of a graph that was instantiated before collection began.
   bool traces_kernels = false;
-  // With `on_demand`, the contexts in which sampling begins at once, and not at their next launch.
-  std::vector<CUctx_st*> busy_contexts;
   // Receives the facts that are new, four times a second, from one thread at a time.
   std::function<void(recording::Recording)> sink;
   // If set, launches are also counted here. It must outlive the collector.

@@ -50,10 +50,10 @@ void Session::ForEachSource(absl::FunctionRef<void(Source&)> step) {
 
 absl::Status Session::Begin(ThreadLocks& locks) {
   phase_.Move<Phase::kDetached, Phase::kListening>();
+  if (config_.on_demand) selector_.SetPaused(true);
   if (WantsFacts() && !selector_.waits_for_launch()) recorder_.MarkStart();
   // The hardware can count a first launch only if the loading of its module was seen.
   if (mode_.Has(kHardwareCounts)) Prepare(locks);
-  for (CUcontext handle : config_.busy_contexts) BeginInBusyContext(locks, handle);
   BeginUnlessWaiting(locks);
   if (phase() == Phase::kListening) return absl::OkStatus();
   if (!config_.inside_driver_init) return BeginInCurrentContext(locks);
@@ -78,10 +78,24 @@ absl::Status Session::BeginInCurrentContext(ThreadLocks& locks) {
   return goes_on ? absl::OkStatus() : failure;
 }
 
-void Session::BeginInBusyContext(ThreadLocks& locks, CUcontext handle) {
+void Session::InEach(std::span<const CUcontext> handles, absl::FunctionRef<void(Context&)> step) {
+  for (CUcontext handle : handles) {
+    const cuda::OwnCalls own(api_, handle);  // Prepare goes by the current context.
+    if (Context* context = IsLive() ? registry_.contexts.Get(handle) : nullptr) step(*context);
+  }
+}
+
+void Session::EnableIn(ThreadLocks& locks, std::span<const CUcontext> contexts) {
+  InEach(contexts, [&](Context& context) {
+    Prepare(locks);
+    if (IsPrepared()) mode_.samples().Enable(locks, context);
+  });
+}
+
+void Session::StartIn(ThreadLocks& locks, std::span<const CUcontext> contexts) {
+  if (!config_.options.manual_start) Resume(locks);
   if (!WantsFacts() || selector_.waits_for_launch()) return;
-  const cuda::OwnCalls own(api_, handle);  // Prepare goes by the current context.
-  if (Context* context = registry_.contexts.Get(handle)) CollectIn(locks, *context);
+  InEach(contexts, [&](Context& context) { CollectIn(locks, context); });
 }
 
 void Session::Prepare(ThreadLocks& locks) {

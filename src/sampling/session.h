@@ -44,6 +44,9 @@ class Session final : public Supervisor {
   absl::Status Begin(ThreadLocks& locks);
   // Switches on what must precede sampling. Until then the program pays for callbacks alone.
   void Prepare(ThreadLocks& locks);
+  // As in Collector.
+  void EnableIn(ThreadLocks& locks, std::span<const CUcontext> contexts);
+  void StartIn(ThreadLocks& locks, std::span<const CUcontext> contexts);
   // While collection is paused, the session listens but records nothing.
   void Resume(ThreadLocks& locks);
   void Pause(ThreadLocks& locks);
@@ -119,7 +122,7 @@ class Session final : public Supervisor {
   void ForEachSource(absl::FunctionRef<void(Source&)> step);
   void BeginUnlessWaiting(ThreadLocks& locks);
   absl::Status BeginInCurrentContext(ThreadLocks& locks);
-  void BeginInBusyContext(ThreadLocks& locks, CUcontext handle);
+  void InEach(std::span<const CUcontext> handles, absl::FunctionRef<void(Context&)> step);
   void BeginCollecting(ThreadLocks& locks);
   void CollectIn(ThreadLocks& locks, Context& context);
   void MarkEnd();

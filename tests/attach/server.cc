@@ -44,6 +44,7 @@ class Server {
         {"end-capture", [this] { EndCapture(); }},
         {"abandon-capture", [this] { Must(cuStreamDestroy(capturing_)); }},
         {"persist", [this] { LaunchWaiter(app().NewStream()); }},
+        {"persist-once-attached", [this] { PersistOnceAttached(); }},
         {"release", [] { ReleaseAll(); }},
         {"reset", [this] { ResetGpu(); }},
         {"fork", [] { ForkSleeper(); }},
@@ -131,6 +132,14 @@ class Server {
   void LaunchWaiter(CUstream stream) {
     Hold("waiter");
     app().Launch("waiter", {.stream = stream});
+  }
+
+  // The launch waits at a gate, and goes ahead when the hold that brought CUPTI in is over.
+  void PersistOnceAttached() {
+    loops_.emplace_back([this, stream = app().NewStream()] {
+      while (Calls("cuptiSubscribe") == 0 && !stopping_) std::this_thread::yield();
+      if (!stopping_) LaunchWaiter(stream);
+    });
   }
 
   // Nearly all the time, a kernel is waiting for a launch that has yet to be made.

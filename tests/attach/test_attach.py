@@ -112,6 +112,18 @@ def test_no_attaching_amid_a_capture_or_beside_a_persistent_kernel(host):
         server.finish()
 
 
+def test_an_obstacle_may_come_between_attaching_and_sampling(host):
+    server = host.server("launch", "persist-once-attached")
+    said = host.warpline("attach", server.pid, status=1)
+    assert "not safe to attach, because a kernel kept running" in said
+    assert "not safe to detach" in said
+    assert list(host.folder.iterdir()) == []
+    server.tell("release")
+    eventually(lambda: server["untouched"])
+    assert kernel(host.attach(server.pid), "scale")["samples"] > 0
+    server.finish()
+
+
 @pytest.mark.parametrize("ending", ["abandon-capture", "reset"])
 def test_a_capture_can_end_with_its_stream_or_its_context(host, ending):
     server = host.server("begin-capture", ending, "launch")
