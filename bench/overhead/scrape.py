@@ -23,6 +23,7 @@ from pathlib import Path
 DECODE = Path(__file__).resolve().parents[2] / "tests/gpu/frameworks/torch_decode.py"
 STEPS, TWIN_STEPS = 20, 4  # In one turn of each.
 DEFAULT_FRACTION = 0.1
+DETACHING_S = 0.6  # A process has detached this long after the collector's threads have gone.
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Turn:
     steps: list[float]  # The seconds that each of the server's steps took.
     twin_step: float
     recorded: bool
+    end: float
 
     @property
     def pace(self) -> float:
@@ -66,7 +68,7 @@ class Twins:
         steps = self.take_steps(self.server, STEPS)
         # The first step finds the caches cold.
         twin_step = statistics.mean(self.take_steps(self.twin, TWIN_STEPS)[1:])
-        return Turn(steps, twin_step, self.count_own_threads() > self.own_threads)
+        return Turn(steps, twin_step, self.count_own_threads() > self.own_threads, time.monotonic())
 
     def turns_during(self, work: Callable[[], object]) -> list[Turn]:
         turns = []
@@ -95,15 +97,15 @@ def scrape(url: str) -> None:
     urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).read()
 
 
-def around_recording(turns: list[Turn]) -> list[Turn]:
-    """The turns in which the collector's threads were there, and those just before and after."""
-    recorded = [index for index, turn in enumerate(turns) if turn.recorded]
-    return turns[max(0, recorded[0] - 2) : recorded[-1] + 3]
+def split_after_recording(turns: list[Turn]) -> tuple[list[Turn], list[Turn]]:
+    """The turns until the process has detached, and the rest."""
+    last_recorded = max(turn.end for turn in turns if turn.recorded)
+    count = sum(turn.end < last_recorded + DETACHING_S for turn in turns)
+    return turns[:count], turns[count:]
 
 
 def print_loss(turns: list[Turn], usual_pace: float, interval: float) -> float:
     """Prints what one scrape cost, and returns the share of the interval that was lost."""
-    turns = around_recording(turns)
     took = sum(sum(turn.steps) for turn in turns)
     lost = took - sum(usual_pace * turn.twin_step * STEPS for turn in turns)
     pace = statistics.median(turn.pace for turn in turns) / usual_pace
@@ -140,10 +142,10 @@ def main() -> None:
             quiet = twins.turns_during(lambda: time.sleep(4))
             scrapes, memory = [], [twins.resident_mb()]
             for _ in range(arguments.scrapes):
-                before = [twins.take_turn(), twins.take_turn()]
-                scrapes.append(before + twins.turns_during(lambda: scrape(url)))
+                during, after = split_after_recording(twins.turns_during(lambda: scrape(url)))
+                scrapes.append(during)
+                quiet += after
                 memory.append(twins.resident_mb())
-    quiet += [turn for turns in scrapes for turn in turns if turn not in around_recording(turns)]
     usual_pace = sum(sum(turn.steps) for turn in quiet) / sum(t.twin_step * STEPS for t in quiet)
     step_ms = statistics.median(turn.twin_step for turn in quiet) * 1000
     print(
