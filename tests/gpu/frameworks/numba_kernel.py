@@ -1,13 +1,7 @@
 """A Numba kernel with line tables."""
 
 import numpy
-
-# Some releases of numba-cuda ask for names that NumPy has dropped.
-for old, new in (("row_stack", "vstack"), ("trapz", "trapezoid"), ("in1d", "isin")):
-    if not hasattr(numpy, old):
-        setattr(numpy, old, lambda *arguments, _new=new: getattr(numpy, _new)(*arguments))
-
-from numba import cuda  # noqa: E402
+from numba_cuda_shim import cuda
 
 
 @cuda.jit(lineinfo=True)
