@@ -139,7 +139,7 @@ def main() -> None:
         with started([warpline, "serve", str(server.pid), *flags], WARPLINE_TOKEN="benchmark") as s:
             assert s.stderr is not None
             url = re.findall(r"http\S+", s.stderr.readline())[0] + f"?seconds={seconds}"
-            quiet = twins.turns_during(lambda: time.sleep(4))
+            quiet = twins.turns_during(lambda: time.sleep(10))
             scrapes, memory = [], [twins.resident_mb()]
             for _ in range(arguments.scrapes):
                 during, after = split_after_recording(twins.turns_during(lambda: scrape(url)))

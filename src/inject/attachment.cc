@@ -79,7 +79,7 @@ absl::Status Attachment::Attach(const sampling::LauncherRequest& request,
   auto collector = sampling::Collector::Start({
       .options = request.options,
       .reads_counters = request.reads_counters,
-      .few_stacks = request.few_stacks,
+      .for_scraper = request.for_scraper,
       .captures_sources = request.captures_sources,
       .on_demand = true,
       .traces_kernels =

@@ -27,8 +27,9 @@ struct Config {
   // Whether this is the further run of --counters, in which the GPU's performance counters are read
   // and nothing else is recorded.
   bool reads_counters = false;
-  // Whether fewer call stacks are read, for recordings that are repeated and added up.
-  bool few_stacks = false;
+  // Whether the recording is one of many that are added up as pprof profiles. Fewer call stacks are
+  // then read, and code without line tables is left out, since it would change nothing there.
+  bool for_scraper = false;
   // Whether the text of cells, strings and temporary files that kernels come from is recorded.
   bool captures_sources = true;
   // Whether Collector::Start is called from inside cuInit, where the driver must not be called.

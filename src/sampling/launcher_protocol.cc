@@ -33,7 +33,7 @@ void VisitNumbers(Request& request, const Visitor& visit) {
   visit("WARPLINE_RUN_COUNTS_ONLY", request.counts_only);
   visit("WARPLINE_RUN_READS_COUNTERS", request.reads_counters);
   visit("WARPLINE_RUN_CAPTURES_SOURCES", request.captures_sources);
-  visit("WARPLINE_RUN_FEW_STACKS", request.few_stacks);
+  visit("WARPLINE_RUN_FOR_SCRAPER", request.for_scraper);
 }
 
 template <typename T>

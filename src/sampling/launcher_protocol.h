@@ -34,7 +34,7 @@ struct LauncherRequest {
   // The further run of --counters: the GPU's performance counters are read, and nothing else.
   bool reads_counters = false;
   bool captures_sources = true;  // False with --no-sources.
-  bool few_stacks = false;       // As in Config.
+  bool for_scraper = false;      // As in Config.
 };
 
 inline constexpr char kCountingSuffix[] = ".counting";

@@ -40,7 +40,9 @@ Session::Session(cuda::Api api, Config config, bool counters_forbidden, Process 
       selector_(config_.options),
       registry_(api_, selector_, recorder_),
       subscription_(api_),
-      mode_({api_, config_, selector_, locks_, registry_, recorder_, *this}, counters_forbidden) {}
+      mode_({api_, config_, selector_, locks_, registry_, recorder_, *this}, counters_forbidden) {
+  if (config_.for_scraper) registry_.cubins.KeepOnlyWithLines();
+}
 
 void Session::ForEachSource(absl::FunctionRef<void(Source&)> step) {
   for (Source* source : sources()) {

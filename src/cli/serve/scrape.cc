@@ -102,7 +102,7 @@ absl::StatusOr<std::string> Scrape(const Job& job, Duration interval, const Scra
   std::map<pid_t, recording::Recording> facts;
   const std::vector<MemberResult> results = RecordJob(
       *std::move(members),
-      {.collection = {.options = options.collect, .captures_sources = false, .few_stacks = true},
+      {.collection = {.options = options.collect, .captures_sources = false, .for_scraper = true},
        .duration = window,
        .most_attachments = options.most_recordings},
       [&](pid_t pid, recording::Recording more) { recording::Merge(facts[pid], std::move(more)); },

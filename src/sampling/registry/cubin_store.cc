@@ -41,7 +41,7 @@ recording::CubinId CubinStore::Keep(cuda::Module module) {
     return recording::kUnknownCubin;
   }
   const recording::CubinId id = *crc;
-  NoteLines(module.cubin);
+  const bool is_wanted = NoteLines(module.cubin) || keeps_all_;
   const Place place = PlaceOf(module.cubin);
   lock.Lock();
   const auto indexed = indexed_modules_.find(module.id);
@@ -51,7 +51,7 @@ recording::CubinId CubinStore::Keep(cuda::Module module) {
   places_[id] = is_indexed ? indexed->second.place : place;
   kept_modules_[module.id] = id;
   loaded_modules_.erase(module.id);
-  if (kept_.insert(id).second) recorder_.AddCubin(id, std::string(module.cubin));
+  if (kept_.insert(id).second && is_wanted) recorder_.AddCubin(id, std::string(module.cubin));
   return id;
 }
 
@@ -153,10 +153,11 @@ recording::CubinId CubinStore::NoteUnloading(cuda::Module module, bool keep) {
   return kept.empty() ? recording::kUnknownCubin : kept.mapped();
 }
 
-void CubinStore::NoteLines(std::string_view cubin) {
+bool CubinStore::NoteLines(std::string_view cubin) {
   const std::vector<std::string_view> functions = symbolize::FunctionsWithLines(cubin);
   const MutexLock lock(mutex_);
   for (const std::string_view function : functions) functions_with_lines_.emplace(function);
+  return !functions.empty();
 }
 
 bool CubinStore::HasLines(const std::string& function) {
@@ -184,7 +185,8 @@ void CubinStore::AddMissingCubins(recording::Recording& recording) {
     const recording::CubinId id = Crc(cubin).value_or(recording::kUnknownCubin);
     if (missing.erase(id) == 0) return true;
     const Place place{address, cubin.size(), HashOf(cubin)};
-    recording.cubins.emplace(id, std::move(cubin));
+    if (keeps_all_ || !symbolize::FunctionsWithLines(cubin).empty())
+      recording.cubins.emplace(id, std::move(cubin));
     const MutexLock lock(mutex_);
     places_[id] = place;
     return !missing.empty();

@@ -34,6 +34,8 @@ class CubinStore {
   // makes FindKernel work, and the second makes HasLines know kernels that have not been launched.
   void IndexKernelsAtLoad() { indexes_kernels_ = true; }
   void NoteLinesAtLoad() { notes_lines_ = true; }
+  // From now on, cubins without line tables stay out of the recording.
+  void KeepOnlyWithLines() { keeps_all_ = false; }
 
   // Puts the module's cubin into the recording, unless it is there.
   recording::CubinId Keep(cuda::Module module);
@@ -60,8 +62,8 @@ class CubinStore {
   // Reads a cubin of the recording again, from the driver's copy. Null if that is gone.
   std::shared_ptr<const std::string> Read(recording::CubinId id);
 
-  // Learns which functions have line tables, without keeping the cubin.
-  void NoteLines(std::string_view cubin);
+  // Learns which functions have line tables, without keeping the cubin. Returns whether any has.
+  bool NoteLines(std::string_view cubin);
   // Goes by the function's name, since a launch's cubin is not known until it is under way.
   bool HasLines(const std::string& function);
 
@@ -93,6 +95,7 @@ class CubinStore {
   Recorder& recorder_;
   bool indexes_kernels_ = false;
   bool notes_lines_ = false;
+  bool keeps_all_ = true;
   Mutex mutex_;
   bool knows_all_modules_ ABSL_GUARDED_BY(mutex_) = false;
   std::optional<size_t> little_code_bytes_

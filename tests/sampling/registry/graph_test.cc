@@ -83,6 +83,20 @@ TEST_F(GraphTest, KeepsTheCubinOfAGraphWhoseModuleIsUnloaded) {
   EXPECT_TRUE(Stop().cubins.contains(KeyOf("scale").cubin));
 }
 
+TEST_F(GraphTest, AScraperGetsOnlyCubinsWithLines) {
+  for (const bool in_graph : {false, true}) {
+    for (const std::string& cubin : {fake_cuda::CubinWithLines(), fake_cuda::CubinWithoutLines()}) {
+      BeginAnew();
+      ASSERT_FALSE(TryToStart({.options = {.count = Count::kNone}, .for_scraper = true}));
+      const App app(0, cubin);
+      in_graph ? app.Launch(app.Instantiate(app.Capture({"scale", "shift"}))) : app.Launch("scale");
+      const Collected collected = Stop();
+      EXPECT_EQ(collected.SamplesOf("scale"), kSamplesPerLaunch);
+      EXPECT_EQ(collected.cubins.size(), cubin == fake_cuda::CubinWithLines() ? 1 : 0);
+    }
+  }
+}
+
 TEST_F(GraphTest, ListsTheKernelsOfChildGraphs) {
   Start();
   const App app;

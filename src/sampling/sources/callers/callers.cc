@@ -39,7 +39,7 @@ Callers::Callers(const SourceEnvironment& environment)
       registry_(environment.registry),
       recorder_(environment.recorder),
       enabled_(environment.config.options.callers),
-      few_stacks_(environment.config.few_stacks),
+      few_stacks_(environment.config.for_scraper),
       native_(python_.interpreter()) {
   if (!enabled_ || python_.unknown_version().empty()) return;
   recorder_.AddProblem(cuda::Error(
