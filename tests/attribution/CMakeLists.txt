@@ -8,6 +8,7 @@ warpline_test(attribution
     breakdown/emulated_counts_test.cc
     breakdown/patterns_test.cc
     breakdown/sample_check_test.cc
+    callers/share_time_test.cc
     gather/dependent_grids_test.cc
     gather/kernel_time_test.cc
     gather/sample_weights_test.cc

@@ -45,7 +45,7 @@ class TimeSharer {
     for (const ShapeLaunches& each : run.shapes) {
       recording::Launches& sum = shapes[each.shape].launches;
       sum.count += model::Round(each.share * static_cast<double>(each.Count()));
-      sum.in_graphs += each.launches.in_graphs;
+      shapes[each.shape].by_name |= each.by_name || each.launches.in_graphs > 0;
       sum.traced.count += each.launches.traced.count;
     }
     std::map<recording::Shape, std::vector<SitePart>> parts;
@@ -91,7 +91,8 @@ class TimeSharer {
     return {caller.frames, caller.operator_name, caller.autograd_node, caller.ranges};
   }
 
-  // Launches that name no cubin are those of graphs, and may be another kernel's of the same name.
+  // Sites that name no cubin are those of graphs, or of launches that came before the cubin was
+  // read. They may be another kernel's of the same name.
   void AddSites(const recording::Gpu& gpu, const recording::FunctionKey& key,
                 const std::map<recording::Shape, ShapeLaunches>& shapes,
                 std::map<recording::Shape, std::vector<SitePart>>& parts) {
@@ -105,8 +106,7 @@ class TimeSharer {
       if (shape == shapes.end()) shape = shapes.find({});  // Those past the limit share this one.
       if (shape == shapes.end() || site->second.count == 0) continue;
       const uint64_t before = covered[shape->first];
-      if (before >= shape->second.launches.count ||
-          (before > 0 && shape->second.launches.in_graphs == 0))
+      if (before >= shape->second.launches.count || (before > 0 && !shape->second.by_name))
         continue;
       parts[shape->first].push_back(
           {stacks_.Describe(site->first.caller, key_.name), site->second});

@@ -152,7 +152,7 @@ class Gatherer {
         run.gpu = &gpu;
         run.several_streams = several_streams;
         for (const auto& [shape, launches] : shapes) {
-          run.shapes.push_back({shape, launches, weight / sum});
+          run.shapes.push_back({shape, launches, weight / sum, key.cubin == kUnknownCubin});
         }
       }
     }
@@ -209,7 +209,7 @@ class Gatherer {
     for (auto& [key, kernel] : kernels_) {
       for (auto& [place, run] : kernel.runs) {
         Traced one{&run};
-        for (const auto& [shape, launches, share] : run.shapes) {
+        for (const auto& [shape, launches, share, by_name] : run.shapes) {
           one.ns += share * static_cast<double>(launches.traced.total_ns);
           one.blocks += share * static_cast<double>(launches.blocks);
         }

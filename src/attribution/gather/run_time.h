@@ -19,8 +19,8 @@ inline constexpr double kEventBiasNs = 3'500;
 struct ShapeLaunches {
   recording::Shape shape;
   recording::Launches launches;
-  // Below 1 if the launches are known only by a name that several kernels have.
-  double share = 1;
+  double share = 1;      // Below 1 if they are known only by a name that several kernels have.
+  bool by_name = false;  // Whether they were recorded without their cubin.
 
   uint64_t Count() const { return std::max(launches.count, launches.traced.count); }
 };
