@@ -39,7 +39,8 @@ inline constexpr UncountedRow kUncountedReasons[] = {
      "again, or use --rerun."},
     {UncountedReason::kArgumentsUnseen, recording::Uncounted::kArgumentsUnseen,
      "Its arguments were not seen: it ran in a graph that was built before profiling began, or was "
-     "launched from the GPU. Start profiling before the graph is built."},
+     "launched from the GPU or by the deprecated cuLaunchGrid. Start profiling before a graph is "
+     "built."},
     {UncountedReason::kNoCubin, recording::Uncounted::kNoCubin,
      "Its code was not recorded, so it could not be emulated. Use --rerun."},
     {UncountedReason::kUnknownArchitecture, recording::Uncounted::kUnknownArchitecture,
