@@ -22,8 +22,8 @@ from pathlib import Path
 
 DECODE = Path(__file__).resolve().parents[2] / "tests/gpu/frameworks/torch_decode.py"
 STEPS, TWIN_STEPS = 20, 4  # In one turn of each.
-DEFAULT_FRACTION = 0.1
-DETACHING_S = 0.6  # A process has detached this long after the collector's threads have gone.
+FIRST_SCRAPE_S = 12
+MARGIN_S = 1  # Attaching and detaching lie within this of the collector's threads.
 
 
 @dataclass
@@ -92,27 +92,28 @@ def started(command: list[str], **variables: str) -> Iterator[subprocess.Popen[s
             process.kill()
 
 
-def scrape(url: str) -> None:
-    request = urllib.request.Request(url, headers={"Authorization": "Bearer benchmark"})
+def scrape(url: str, seconds: int) -> None:
+    request = urllib.request.Request(f"{url}?seconds={seconds}")
+    request.add_header("Authorization", "Bearer benchmark")
     urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).read()
 
 
-def split_after_recording(turns: list[Turn]) -> tuple[list[Turn], list[Turn]]:
-    """The turns until the process has detached, and the rest."""
-    last_recorded = max(turn.end for turn in turns if turn.recorded)
-    count = sum(turn.end < last_recorded + DETACHING_S for turn in turns)
-    return turns[:count], turns[count:]
+def split_at_recording(turns: list[Turn]) -> tuple[list[Turn], list[Turn]]:
+    """The turns from attaching until the process has detached, and the rest."""
+    ends = [turn.end for turn in turns if turn.recorded]
+    begin, end = ends[0] - MARGIN_S, ends[-1] + MARGIN_S
+    return [t for t in turns if begin < t.end < end], [t for t in turns if not begin < t.end < end]
 
 
-def print_loss(turns: list[Turn], usual_pace: float, interval: float) -> float:
+def print_loss(turns: list[Turn], usual_pace: float, interval: int) -> float:
     """Prints what one scrape cost, and returns the share of the interval that was lost."""
-    took = sum(sum(turn.steps) for turn in turns)
-    lost = took - sum(usual_pace * turn.twin_step * STEPS for turn in turns)
-    pace = statistics.median(turn.pace for turn in turns) / usual_pace
+    lost = sum(sum(turn.steps) - usual_pace * turn.twin_step * STEPS for turn in turns)
+    recorded = [turn for turn in turns if turn.recorded]
+    pace = statistics.median(turn.pace for turn in recorded) / usual_pace
     pause = max(max(turn.steps) - turn.twin_step for turn in turns)
     print(
-        f"lost {lost:.2f} s in {took:.1f} s, or {lost / interval:.2%} of {interval:.0f} s; "
-        f"steps took {pace:.3f}x while recorded; the worst pause was {pause:.3f} s"
+        f"lost {lost:.2f} s, or {lost / interval:.2%} of {interval} s; steps took {pace:.3f}x for "
+        f"{sum(sum(turn.steps) for turn in recorded):.1f} s; the worst pause was {pause:.3f} s"
     )
     return lost / interval
 
@@ -121,30 +122,35 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="holds bin/warpline")
     parser.add_argument("mode", choices=["eager", "graph"])
-    parser.add_argument("--interval", type=float, default=60, help="the scraper's, in seconds")
-    parser.add_argument("--scrapes", type=int, default=5)
+    parser.add_argument("--interval", type=int, default=60, help="the scraper's, in seconds")
+    parser.add_argument("--scrapes", type=int, default=3)
+    parser.add_argument("--fraction", type=float, help="as for `warpline serve`")
     arguments = parser.parse_args()
     warpline = str(arguments.build.resolve() / "bin/warpline")
     decode = [sys.executable, str(DECODE), arguments.mode, "turns"]
-    # A recording is made longer by the twin's share of it, so that the server runs for as long as
-    # it would alone. The rest of the interval costs nothing, and most of it is left out.
-    window = arguments.interval * DEFAULT_FRACTION * (STEPS + TWIN_STEPS) / STEPS
-    seconds = round(window + 2)
+    flags = ["--listen", "127.0.0.1:0"]
+    # The twin takes its share of each recording. `serve` makes up for that by itself, since it sees
+    # fewer launches a second, but a given fraction must be raised.
+    if arguments.fraction:
+        flags += ["--fraction", str(arguments.fraction * (STEPS + TWIN_STEPS) / STEPS)]
     with (
         started([warpline, "run", "--start", "attach", "--", *decode]) as server,
         started(decode) as twin,
     ):
         twins = Twins(server, twin)
-        flags = ["--listen", "127.0.0.1:0", "--fraction", str(window / seconds)]
-        with started([warpline, "serve", str(server.pid), *flags], WARPLINE_TOKEN="benchmark") as s:
-            assert s.stderr is not None
-            url = re.findall(r"http\S+", s.stderr.readline())[0] + f"?seconds={seconds}"
-            quiet = twins.turns_during(lambda: time.sleep(10))
+        serve = [warpline, "serve", str(server.pid), *flags]
+        with started(serve, WARPLINE_TOKEN="benchmark") as endpoint:
+            assert endpoint.stderr is not None
+            url = re.findall(r"http\S+", endpoint.stderr.readline())[0]
+            # From the first scrape, `serve` learns how often the program launches.
+            twins.turns_during(lambda: scrape(url, FIRST_SCRAPE_S))
+            quiet: list[Turn] = []
             scrapes, memory = [], [twins.resident_mb()]
             for _ in range(arguments.scrapes):
-                during, after = split_after_recording(twins.turns_during(lambda: scrape(url)))
+                turns = twins.turns_during(lambda: scrape(url, arguments.interval))
+                during, others = split_at_recording(turns)
                 scrapes.append(during)
-                quiet += after
+                quiet += others
                 memory.append(twins.resident_mb())
     usual_pace = sum(sum(turn.steps) for turn in quiet) / sum(t.twin_step * STEPS for t in quiet)
     step_ms = statistics.median(turn.twin_step for turn in quiet) * 1000

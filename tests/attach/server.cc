@@ -36,6 +36,7 @@ class Server {
         {"launch", [this] { LaunchInLoop(app(), 2); }},
         {"launch-on-second-gpu", [this] { LaunchInLoop(second_gpu_.emplace(1), 2); }},
         {"launch-far-ahead", [this] { KeepQueueFull(); }},
+        {"launch-tiny", [this] { LaunchTinyKernels(); }},
         {"replay", [this] { ReplayInLoop(); }},
         {"capture", [this] { CaptureInLoop(); }},
         {"handshake", [this] { HandshakeInLoop(); }},
@@ -93,6 +94,15 @@ class Server {
     Loop([&app, times, stream = app.NewStream()] {
       app.Launch("scale", {.times = times, .blocks = 264, .stream = stream});
       Must(cuStreamSynchronize(stream));
+    });
+  }
+
+  void LaunchTinyKernels() {
+    Define("scale", {.duration = std::chrono::microseconds(1)});
+    const App& app = this->app();
+    Loop([&app] {
+      app.Launch("scale", {.times = 1000});
+      app.Synchronize();
     });
   }
 

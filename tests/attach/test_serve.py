@@ -64,6 +64,20 @@ def test_go_tool_pprof_reads_a_scaled_and_labelled_profile(host):
     assert server["untouched"]
 
 
+@pytest.mark.parametrize(
+    ("work", "flags", "is_cut"),
+    [
+        ("launch-tiny", [], True),
+        ("launch-tiny", ["--fraction", "0.1"], False),
+        ("launch", [], False),
+    ],
+)
+def test_less_is_recorded_once_launches_are_seen_to_be_many(host, work, flags, is_cut):
+    endpoint = Endpoint(host, host.server(work), *flags)
+    profiles = [gzip.decompress(endpoint.get()[1]) for _ in range(2)]
+    assert [b"Less than a tenth" in each for each in profiles] == [False, is_cut]
+
+
 def test_profiles_hold_no_source_text(host):
     server = host.server("launch")
     hot = host.attach(server.pid)["kernels"][0]["lines"][0]

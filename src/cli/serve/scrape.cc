@@ -24,6 +24,31 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
+constexpr double kUsualFraction = 0.1;
+
+// A launch costs up to 15 µs while it is recorded, and attaching and detaching cost 0.5 s. With one
+// scrape a minute, this keeps their sum under 2%. The rate must be that of an earlier recording: to
+// end one after a number of launches would make bursts of them look longer than they are.
+double FractionFor(double launches_per_second) {
+  constexpr double kMostLaunchesPerSecond = 5'000;
+  constexpr double kLeastFraction = 0.02;
+  if (launches_per_second <= kMostLaunchesPerSecond) return kUsualFraction;
+  return std::max(kLeastFraction, kUsualFraction * kMostLaunchesPerSecond / launches_per_second);
+}
+
+double LaunchesIn(const recording::Recording& facts) {
+  uint64_t count = 0;
+  for (const auto& [id, process] : facts.processes) {
+    for (const auto& [ordinal, gpu] : process.gpus) {
+      for (const auto& [kernel, shapes] : gpu.launches) {
+        for (const auto& [shape, launches] : shapes)
+          count += std::max(launches.count, launches.traced.count);
+      }
+    }
+  }
+  return static_cast<double>(count);
+}
+
 // Returns false if it was cancelled first.
 bool SleepUntil(Deadline end, const std::atomic<bool>& cancelled) {
   while (!cancelled && Clock::now() < end)
@@ -72,9 +97,7 @@ class LabelledProfile {
     }
   }
 
-  void AddWarning(const std::string& message) {
-    profile_.comments.push_back("warning: " + message);
-  }
+  void AddComment(std::string text) { profile_.comments.push_back(std::move(text)); }
 
   std::string Bytes() const {
     std::ostringstream out;
@@ -90,26 +113,28 @@ class LabelledProfile {
 
 }  // namespace
 
-absl::StatusOr<std::string> Scrape(const Job& job, Duration interval, const ScrapeOptions& options,
-                                   const std::atomic<bool>& cancelled) {
+absl::StatusOr<std::string> Scraper::Scrape(Duration interval, const std::atomic<bool>& cancelled) {
   absl::Status was_cancelled = absl::CancelledError("The profile was cancelled.");
   LabelledProfile profile(interval);
   const Deadline end = After(interval);
-  const auto window = std::chrono::round<Duration>(interval * options.fraction);
+  const double fraction = options_.fraction.value_or(FractionFor(launches_per_second_));
+  if (!options_.fraction && fraction < kUsualFraction)
+    profile.AddComment("Less than a tenth was recorded, because the program launches so often.");
+  const auto window = std::chrono::round<Duration>(interval * fraction);
   if (!SleepUntil(After(RandomDelay(interval, window)), cancelled)) return was_cancelled;
-  absl::StatusOr<std::vector<JobMember>> members = job.Connect();
+  absl::StatusOr<std::vector<JobMember>> members = job_.Connect();
   if (!members.ok()) return members.status();
   std::map<pid_t, recording::Recording> facts;
   const std::vector<MemberResult> results = RecordJob(
       *std::move(members),
-      {.collection = {.options = options.collect, .captures_sources = false, .for_scraper = true},
+      {.collection = {.options = options_.collect, .captures_sources = false, .for_scraper = true},
        .duration = window,
-       .most_attachments = options.most_recordings},
+       .most_attachments = options_.most_recordings},
       [&](pid_t pid, recording::Recording more) { recording::Merge(facts[pid], std::move(more)); },
       [&](std::optional<Duration> /*recorded*/) { return !cancelled; });
 
   std::vector<std::string> problems;
-  bool has_any = false;
+  std::optional<double> busiest_rate;
   for (const MemberResult& result : results) {
     for (const recording::Problem& problem : result.problems) {
       if (problem.code == sampling::kAttachedTooOften)
@@ -125,14 +150,17 @@ absl::StatusOr<std::string> Scrape(const Job& job, Duration interval, const Scra
     }
     // Without a summary, it is not known how long its facts cover.
     if (!result.summary || result.summary->recorded <= Duration{} || cancelled) continue;
-    profile.AddProcess(std::move(facts[result.pid]), result.summary->recorded);
-    has_any = true;
+    const Duration recorded = result.summary->recorded;
+    busiest_rate =
+        std::max(busiest_rate, {LaunchesIn(facts[result.pid]) / Seconds(recorded).count()});
+    profile.AddProcess(std::move(facts[result.pid]), recorded);
   }
   if (cancelled) return was_cancelled;
-  if (!has_any) return absl::UnavailableError(absl::StrJoin(problems, "\n"));
+  if (!busiest_rate) return absl::UnavailableError(absl::StrJoin(problems, "\n"));
+  launches_per_second_ = *busiest_rate;
   for (const std::string& problem : problems) {
     Warn(problem);
-    profile.AddWarning(problem);
+    profile.AddComment("warning: " + problem);
   }
   std::string bytes = profile.Bytes();
   // A client that asks again at once must not get more than its fraction of the program's time.

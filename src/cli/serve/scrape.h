@@ -3,7 +3,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "base/clock.h"
@@ -13,16 +15,27 @@
 namespace warpline::cli {
 
 struct ScrapeOptions {
-  double fraction = 0.1;  // Of each interval, how much is recorded.
+  // Of each interval, how much is recorded. By default it follows from how often the job launches.
+  std::optional<double> fraction;
   uint64_t most_recordings = 0;
   CollectOptions collect{.count = Count::kNone};
 };
 
-// Returns a gzipped pprof profile of the job for the coming `interval`, once that has passed. It
-// records a part at a random place in it, and scales the figures up to the whole. The error is
-// kResourceExhausted if a process has been recorded `most_recordings` times.
-absl::StatusOr<std::string> Scrape(const Job& job, Duration interval, const ScrapeOptions& options,
-                                   const std::atomic<bool>& cancelled);
+// Takes one profile after another of a job, which must outlive it.
+class Scraper {
+ public:
+  Scraper(const Job& job, ScrapeOptions options) : job_(job), options_(std::move(options)) {}
+
+  // Returns a gzipped pprof profile of the coming `interval`, once that has passed. It records a
+  // part at a random place in it, and scales the figures up to the whole. The error is
+  // kResourceExhausted if a process has been recorded `most_recordings` times.
+  absl::StatusOr<std::string> Scrape(Duration interval, const std::atomic<bool>& cancelled);
+
+ private:
+  const Job& job_;
+  const ScrapeOptions options_;
+  double launches_per_second_ = 0;  // Of the busiest process in the last profile.
+};
 
 }  // namespace warpline::cli
 

@@ -25,7 +25,7 @@ struct ServeArgs {
   uint64_t pid = 0;
   std::string listen = "127.0.0.1:6060";
   std::string token_file;
-  std::optional<double> fraction = ScrapeOptions().fraction;
+  std::optional<double> fraction;
   uint64_t most_recordings = 2000;
   bool no_callers = false;
 };
@@ -33,7 +33,7 @@ struct ServeArgs {
 class ProfileEndpoint {
  public:
   ProfileEndpoint(const Job& job, const Token& token, ScrapeOptions options)
-      : job_(job), token_(token), options_(std::move(options)) {}
+      : token_(token), scraper_(job, std::move(options)) {}
 
   std::variant<HttpResponse, HttpServer::SlowWork> Answer(const HttpRequest& request) {
     if (!token_.IsIn(request.authorization)) {
@@ -58,7 +58,7 @@ class ProfileEndpoint {
 
  private:
   HttpResponse TakeProfile(Duration interval, const std::atomic<bool>& cancelled) {
-    absl::StatusOr<std::string> profile = Scrape(job_, interval, options_, cancelled);
+    absl::StatusOr<std::string> profile = scraper_.Scrape(interval, cancelled);
     if (profile.ok()) return {200, *std::move(profile)};
     std::string message(profile.status().message());
     if (absl::IsResourceExhausted(profile.status())) {
@@ -69,9 +69,8 @@ class ProfileEndpoint {
     return {503, message};
   }
 
-  const Job& job_;
   const Token& token_;
-  const ScrapeOptions options_;
+  Scraper scraper_;
   std::atomic<bool> reached_cap_ = false;
 };
 
@@ -88,10 +87,9 @@ void Announce(const HttpServer& server, const Job& job, const Token& token) {
 }
 
 int ServeWith(const ServeArgs& args) {
-  ScrapeOptions options{.fraction = args.fraction.value_or(0),
-                        .most_recordings = args.most_recordings};
+  ScrapeOptions options{.fraction = args.fraction, .most_recordings = args.most_recordings};
   options.collect.callers = !args.no_callers;
-  if (options.fraction <= 0 || options.fraction > 1)
+  if (args.fraction && !(*args.fraction > 0 && *args.fraction <= 1))
     return FailUsage("--fraction takes more than 0, and at most 1");
   const absl::StatusOr<Token> token = Token::Find(args.token_file);
   if (!token.ok()) return ExitStatus(token.status());
@@ -132,7 +130,7 @@ Command ServeCommand() {
                  {.value = "FILE"}},
                 {"--fraction",
                  &args->fraction,
-                 "How much of each interval is recorded (0.1)",
+                 "How much of each interval is recorded (0.1 or less)",
                  {.value = "F"}},
                 {"--max-recordings",
                  &args->most_recordings,
