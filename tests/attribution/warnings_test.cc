@@ -91,7 +91,7 @@ TEST_F(Warnings, SayWhatToTypeToCountAKernel) {
                                      {Uncounted::kBudgetSpent, "--count-budget"},
                                      {Uncounted::kDeviceBusy, "--count-launch"},
                                      {Uncounted::kOnlyInGraphs, "emulates"},
-                                     {Uncounted::kArgumentsUnseen, "before the graph is built"},
+                                     {Uncounted::kArgumentsUnseen, "before a graph is built"},
                                      {Uncounted::kNoCubin, "--rerun"},
                                      {Uncounted::kUnknownArchitecture, "--rerun"},
                                      {Uncounted::kNotEmulated, "--rerun"}}) {
