@@ -54,6 +54,10 @@ SCENARIO(planted_gaps) {
     Stamped<<<1, 1, 0, stream>>>(spans, kLength);
     Spin<<<1, 1, 0, other>>>(kLength);
   }
+  // A kernel's first launch can take longer than the shortest sleep. These leave no gaps.
+  Spin<<<1, 1, 0, stream>>>(20 * kMillisecond);
+  for (const auto first : {AfterShortSleep, AfterMediumSleep, AfterLongSleep, AfterCopy, AfterWait})
+    first<<<1, 1, 0, stream>>>(spans, kLength);
   Finish();
 
   const auto plant = [&](const char* name, auto after, const std::function<void()>& between) {
