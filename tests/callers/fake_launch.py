@@ -15,6 +15,6 @@ assert driver.cuModuleLoadData(ctypes.byref(module), cubin) == 0
 assert driver.cuModuleGetFunction(ctypes.byref(kernel), module, b"scale") == 0
 
 
-def launch():
+def launch(blocks=1):
     driver.cuCtxSetCurrent(context)
-    driver.cuLaunchKernel(kernel, 1, 1, 1, 128, 1, 1, 0, None, None, None)
+    driver.cuLaunchKernel(kernel, blocks, 1, 1, 128, 1, 1, 0, None, None, None)

@@ -143,6 +143,23 @@ def test_a_count_from_sampled_stacks_is_marked(runner):
     assert re.search(r"~\d\d,\d\d\d ", runner.warpline("report", "run.wlp", "--by", "caller"))
 
 
+def test_a_busy_program_has_fewer_stacks_read_where_a_shape_has_one_caller(runner):
+    script = """import cuda
+for step in range(1000):
+    for blocks in range(1, 21): cuda.launch(blocks)
+    cuda.launch(30)
+    cuda.launch(30)
+    if step >= 600: cuda.launch(1)
+"""
+    profile = runner.profile([sys.executable, runner.write("main.py", script)])
+    callers = sorted(profile["kernels"][0]["callers"], key=lambda each: each["frames"][-1]["line"])
+    alone, first, second, late = ((each["launches"], each["launches_seen"]) for each in callers)
+    assert first == second == (1000, 1000)
+    assert alone[0] == pytest.approx(20_000, rel=0.01)
+    assert alone[1] < 8000
+    assert late[0] == pytest.approx(400, rel=0.1)
+
+
 def test_the_timeline_has_the_reading_of_each_new_stack_as_the_profilers_time(runner):
     script = runner.write(
         "main.py", "import cuda\nfor _ in range(99): cuda.launch()\ncuda.launch()\n"

@@ -159,8 +159,8 @@ bool KernelTable::IsUnwanted(const std::string& mangled) {
   return known != names_.end() && !known->second.matches;
 }
 
-const Tally* KernelTable::FindTally(Kernel& kernel, const recording::Shape& shape) {
-  if (const Tally* tally = kernel.RecentTally(shape)) return tally;
+Tally* KernelTable::FindTally(Kernel& kernel, const recording::Shape& shape) {
+  if (Tally* tally = kernel.RecentTally(shape)) return tally;
   const MutexLock lock(mutex_);
   kernel.TotalsOf(shape);
   return kernel.RecentTally(shape);

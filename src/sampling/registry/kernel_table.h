@@ -44,6 +44,9 @@ class Tally {
   // Whether the trace totals these launches, so that the tally must not.
   bool traced() const { return traced_.load(std::memory_order_relaxed); }
 
+  bool has_several_callers() const { return several_callers_.load(std::memory_order_relaxed); }
+  void NoteSeveralCallers() { several_callers_.store(true, std::memory_order_relaxed); }
+
   // Whether emulation wants the arguments of the launch with this number.
   bool Wants(uint64_t number) const {
     return number >= wanted_from_.load(std::memory_order_relaxed);
@@ -56,6 +59,7 @@ class Tally {
   std::atomic<std::atomic<uint64_t>*> lasting_ = nullptr;
   std::atomic<uint64_t> wanted_from_ = 0;
   std::atomic<bool> traced_ = false;
+  std::atomic<bool> several_callers_ = false;
   uint64_t totalled_ = 0;  // How many of `launches_` are in the table's totals, under its mutex.
   std::atomic<double> timing_probability_ = 0;  // 0 until there is a reading.
 };
@@ -174,7 +178,7 @@ class KernelTable {
   bool saw_collective() const { return saw_collective_; }
 
   // Null for a shape past the limit, which has no tally of its own.
-  const Tally* FindTally(Kernel& kernel, const recording::Shape& shape);
+  Tally* FindTally(Kernel& kernel, const recording::Shape& shape);
   // As Tally::ChooseToTime.
   double ChooseToTime(Kernel& kernel, const recording::Shape& shape);
 

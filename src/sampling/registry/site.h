@@ -30,9 +30,9 @@ class Site {
   // Callers that launch a kernel with the same shape may still give it different work. To tell,
   // each has a few of its launches timed, at growing distances.
   bool WantsTime() const {
-    return std::has_single_bit(seen_.load(std::memory_order_relaxed)) &&
-           sites_of_shape_.load(std::memory_order_relaxed) > 1;
+    return std::has_single_bit(seen_.load(std::memory_order_relaxed)) && shares_its_shape();
   }
+  bool shares_its_shape() const { return sites_of_shape_.load(std::memory_order_relaxed) > 1; }
 
   // What has been added since the last call. For one thread at a time.
   recording::SiteLaunches Take() {

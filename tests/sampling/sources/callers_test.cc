@@ -13,18 +13,19 @@
 namespace warpline::sampling {
 namespace {
 
-TEST(CallerWeightTest, WeightsAddUpAndFavourNoPlaceInAPattern) {
-  constexpr uint64_t kLaunches = 1 << 22;  // Each place gets 1,000 draws, for an error of 3%.
-  for (const uint64_t period : {2, 3, 4, 16, 32}) {
+TEST(CallerWeightTest, WeightsAddUpAndFavourNoPlaceInALoop) {
+  constexpr StackSchedule kSchedule{.exact_bits = 11, .most_bits = 7};
+  constexpr uint64_t kLaunches = 20'000;
+  for (uint64_t period = 1; period <= 16; ++period) {
     std::vector<double> by_place(period);
     for (uint64_t i = 0; i < kLaunches; ++i)
-      by_place[i % period] += CallerWeight(i, /*few_stacks=*/period % 2 == 0);
+      by_place[i % period] += CallerWeight(i, kSchedule.OneIn(i));
     double sum = 0;
     for (const double weight : by_place) {
       EXPECT_NEAR(weight * static_cast<double>(period) / kLaunches, 1, 0.15) << period;
       sum += weight;
     }
-    EXPECT_EQ(sum, kLaunches);
+    EXPECT_NEAR(sum, kLaunches, 32);
   }
 }
 

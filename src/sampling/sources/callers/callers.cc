@@ -18,20 +18,31 @@ namespace {
 
 constexpr size_t kMaxFingerprints = 200'000;
 
+constexpr StackSchedule kUsualSchedule{.exact_bits = 11, .most_bits = 7};
+constexpr StackSchedule kScheduleForScraper{.exact_bits = 6, .most_bits = 7};
+// Most kernels and shapes have a single caller, and their stacks only tell when a second appears.
+// A program that has launched little is spared even that small error.
+constexpr StackSchedule kScheduleForOneCaller{.exact_bits = 6, .most_bits = 4};
+constexpr uint64_t kManyStacks = 4096;
+
 // That of the launch which this thread is making.
 constinit thread_local uint32_t caller_weight = 0;
 
 }  // namespace
 
-uint32_t CallerWeight(uint64_t launch_number, bool few_stacks) {
-  constexpr int kLongestRunBits = 7;
-  const int all_seen_bits = few_stacks ? 6 : 11;
-  const int run_bits =
-      std::min<int>(kLongestRunBits, std::bit_width(launch_number >> all_seen_bits));
-  const uint64_t run = launch_number >> run_bits;
-  const uint64_t chosen = recording::StableHash(recording::StableHash(0, run), run);
-  const uint32_t length = 1U << run_bits;
-  return ((launch_number ^ chosen) & (length - 1)) == 0 ? length : 0;
+// Multiples of the golden ratio spread evenly, so each place in a loop of any length gets its
+// share.
+uint32_t CallerWeight(uint64_t launch_number, uint32_t one_in) {
+  constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+  return launch_number * kGoldenRatio <= UINT64_MAX >> std::countr_zero(one_in) ? one_in : 0;
+}
+
+uint32_t Callers::WeightOfNext(const Tally& tally) const {
+  const uint64_t number = tally.launches();
+  uint32_t one_in = schedule_.OneIn(number);
+  if (!tally.has_several_callers() && stacks_read_.load(std::memory_order_relaxed) >= kManyStacks)
+    one_in = std::max(one_in, kScheduleForOneCaller.OneIn(number));
+  return CallerWeight(number, one_in);
 }
 
 Callers::Callers(const SourceEnvironment& environment)
@@ -39,7 +50,7 @@ Callers::Callers(const SourceEnvironment& environment)
       registry_(environment.registry),
       recorder_(environment.recorder),
       enabled_(environment.config.options.callers),
-      few_stacks_(environment.config.for_scraper),
+      schedule_(environment.config.for_scraper ? kScheduleForScraper : kUsualSchedule),
       native_(python_.interpreter()) {
   if (!enabled_ || python_.unknown_version().empty()) return;
   recorder_.AddProblem(cuda::Error(
@@ -89,15 +100,18 @@ void Callers::BeforeLaunch(ProgramCall& call) {
   caller_weight = 0;
   if (!enabled_ || !launch.wanted) return;
   const recording::Shape& shape = launch.details.shape;
-  const Tally* const tally =
+  Tally* const tally =
       launch.kernel != nullptr ? registry_.kernels.FindTally(*launch.kernel, shape) : nullptr;
-  caller_weight = tally != nullptr ? CallerWeight(tally->launches(), few_stacks_) : 1;
+  caller_weight = tally != nullptr ? WeightOfNext(*tally) : 1;
   if (caller_weight == 0) return;
   call.caller = CallerOfThisThread();
+  stacks_read_.fetch_add(1, std::memory_order_relaxed);
   if (launch.kernel != nullptr) {
     launch.site = registry_.sites.Get(*launch.kernel, tally != nullptr ? shape : recording::Shape{},
                                       call.caller);
   }
+  if (tally != nullptr && launch.site != nullptr && launch.site->shares_its_shape())
+    tally->NoteSeveralCallers();
 }
 
 void Callers::AfterLaunch(ProgramCall& call) {

@@ -1,6 +1,9 @@
 #ifndef WARPLINE_SAMPLING_SOURCES_CALLERS_CALLERS_H_
 #define WARPLINE_SAMPLING_SOURCES_CALLERS_CALLERS_H_
 
+#include <algorithm>
+#include <atomic>
+#include <bit>
 #include <cstdint>
 
 #include "absl/container/flat_hash_map.h"
@@ -11,11 +14,20 @@
 
 namespace warpline::sampling {
 
-// For how many launches the one with this number stands, among those of a kernel and shape. It is 0
-// if that launch is passed over. The first 2,048, or 64 with `few_stacks`, each stand for
-// themselves. After those, one is chosen from each run of 2, then of 4 and so on up to 128, at a
-// place that follows no pattern.
-uint32_t CallerWeight(uint64_t launch_number, bool few_stacks);
+// Of the launches of a kernel and shape, the first 2^exact_bits all have their stacks read. Then it
+// is one in 2, one in 4 and so on, each time that their number doubles, up to one in 2^most_bits.
+struct StackSchedule {
+  int exact_bits = 0;
+  int most_bits = 0;
+
+  uint32_t OneIn(uint64_t launch_number) const {
+    return 1U << std::min<int>(most_bits, std::bit_width(launch_number >> exact_bits));
+  }
+};
+
+// For how many launches the one with this number stands, if one in `one_in` is read. It is 0 if
+// that launch is passed over.
+uint32_t CallerWeight(uint64_t launch_number, uint32_t one_in);
 
 // Notes which host code launches each kernel, and inside which named ranges. It must come before
 // the source of times, which then times launches for their site too.
@@ -27,7 +39,7 @@ class Callers final : public Source {
   explicit Callers(const SourceEnvironment& environment);
 
   bool WantsLaunch(const DirectLaunch& /*launch*/, const Tally& tally) override {
-    return enabled_ && CallerWeight(tally.launches(), few_stacks_) != 0;
+    return enabled_ && WeightOfNext(tally) != 0;
   }
   void BeforeLaunch(ProgramCall& call) override;
   void AfterLaunch(ProgramCall& call) override;
@@ -35,6 +47,7 @@ class Callers final : public Source {
   void AfterCall(ProgramCall& call) override;
 
  private:
+  uint32_t WeightOfNext(const Tally& tally) const;
   // Gives the stack with this fingerprint. If it is new, `add` is to add it to the table.
   recording::StackId Recall(uint64_t fingerprint, absl::FunctionRef<recording::StackId()> add);
   recording::StackId RangesOfThisThread();
@@ -44,7 +57,8 @@ class Callers final : public Source {
   Registry& registry_;
   Recorder& recorder_;
   const bool enabled_;
-  const bool few_stacks_;
+  const StackSchedule schedule_;
+  std::atomic<uint64_t> stacks_read_ = 0;
   const PythonStack python_;
   NativeStacks native_;
   Mutex mutex_;
