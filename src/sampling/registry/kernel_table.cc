@@ -61,6 +61,12 @@ double Tally::ChooseToTime() const {
   return static_cast<double>(random()) <= probability * std::minstd_rand::max() ? probability : 0;
 }
 
+bool Tally::IsKnownToBeShort() const {
+  constexpr double kShortNs = 50e3;
+  const double probability = timing_probability_;
+  return probability != 0 && probability < TimingProbability(kShortNs);
+}
+
 Kernel::ShapeTotals& Kernel::TotalsOf(const recording::Shape& shape) {
   auto entry = shapes_.find(shape);
   if (entry == shapes_.end()) {

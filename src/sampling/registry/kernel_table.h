@@ -28,6 +28,8 @@ class Tally {
   // Chooses the launches to time: the first few, and then at random, so that events cost long
   // kernels and short ones the same small share. Gives the probability of the choice, or 0.
   double ChooseToTime() const;
+  // Whether events have read less than 50 µs for a launch, on average.
+  bool IsKnownToBeShort() const;
   // Gives the launch's number, counted from 0.
   uint64_t AddSampledLaunch() {
     const uint64_t number = launches_.fetch_add(1, std::memory_order_relaxed);

@@ -29,6 +29,42 @@ TEST(CallerWeightTest, WeightsAddUpAndFavourNoPlaceInALoop) {
   }
 }
 
+class StackScheduleTest : public SamplingTest {
+ protected:
+  static constexpr uint64_t kRounds = 600, kShapes = 16, kLaunches = 2 * kRounds * kShapes;
+
+  // The totals over all sites, for a kernel that two calls launch in turn with each shape.
+  recording::SiteLaunches LaunchFromTwoCallers(std::chrono::microseconds duration) {
+    fake_cuda::Define("scale", {.duration = duration});
+    Start({.count = Count::kNone});
+    const App app;
+    for (uint64_t round = 0; round < kRounds; ++round) {
+      for (unsigned blocks = 1; blocks <= kShapes; ++blocks) {
+        app.Launch("scale", {.blocks = blocks});
+        app.Launch("scale", {.blocks = blocks});
+      }
+      if (round == 10) collector().Flush();  // This takes the readings of events.
+    }
+    const Collected collected = Stop();
+    recording::SiteLaunches all;
+    for (const auto& [site, launches] : collected.process().gpus.at(0).sites) {
+      all.count += launches.count;
+      all.seen += launches.seen;
+    }
+    return all;
+  }
+};
+
+TEST_F(StackScheduleTest, ReadsFewerStacksOfAShortKernel) {
+  const recording::SiteLaunches all = LaunchFromTwoCallers(std::chrono::microseconds(5));
+  EXPECT_NEAR(all.count, kLaunches, 0.01 * kLaunches);
+  EXPECT_NEAR(all.seen, (256 + 128 + 128 + 22) * kShapes, 0.01 * kLaunches);
+}
+
+TEST_F(StackScheduleTest, ReadsAllOfALongerOne) {
+  EXPECT_EQ(LaunchFromTwoCallers(std::chrono::microseconds(60)).seen, kLaunches);
+}
+
 TEST(PythonLayoutTest, OnlyKnownBuildsAreRead) {
   EXPECT_NE(FindPythonLayout("3.12.3 (main) [GCC]", 192), nullptr);
   EXPECT_NE(FindPythonLayout("3.13.0rc2 | packaged", 200), nullptr);

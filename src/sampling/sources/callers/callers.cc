@@ -21,8 +21,10 @@ constexpr size_t kMaxFingerprints = 200'000;
 constexpr StackSchedule kUsualSchedule{.exact_bits = 11, .most_bits = 7};
 constexpr StackSchedule kScheduleForScraper{.exact_bits = 6, .most_bits = 7};
 // Most kernels and shapes have a single caller, and their stacks only tell when a second appears.
-// A program that has launched little is spared even that small error.
 constexpr StackSchedule kScheduleForOneCaller{.exact_bits = 6, .most_bits = 4};
+// A stack takes about 4 µs to read, which counts most beside a short kernel.
+constexpr StackSchedule kScheduleForShortKernels{.exact_bits = 8, .most_bits = 4};
+// Until this many have been read, the last two schedules do not apply.
 constexpr uint64_t kManyStacks = 4096;
 
 // That of the launch which this thread is making.
@@ -40,8 +42,13 @@ uint32_t CallerWeight(uint64_t launch_number, uint32_t one_in) {
 uint32_t Callers::WeightOfNext(const Tally& tally) const {
   const uint64_t number = tally.launches();
   uint32_t one_in = schedule_.OneIn(number);
-  if (!tally.has_several_callers() && stacks_read_.load(std::memory_order_relaxed) >= kManyStacks)
-    one_in = std::max(one_in, kScheduleForOneCaller.OneIn(number));
+  if (stacks_read_.load(std::memory_order_relaxed) >= kManyStacks) {
+    if (!tally.has_several_callers()) {
+      one_in = std::max(one_in, kScheduleForOneCaller.OneIn(number));
+    } else if (tally.IsKnownToBeShort()) {
+      one_in = std::max(one_in, kScheduleForShortKernels.OneIn(number));
+    }
+  }
   return CallerWeight(number, one_in);
 }
 
