@@ -1,6 +1,7 @@
 // A long-lived CUDA program for the fake driver. It obeys one command from each line of its input,
 // and answers each with a line of JSON that says what a tool has done to it so far.
 
+#include <cudaProfiler.h>
 #include <malloc.h>
 #include <unistd.h>
 
@@ -47,6 +48,7 @@ class Server {
         {"persist", [this] { LaunchWaiter(app().NewStream()); }},
         {"persist-once-attached", [this] { PersistOnceAttached(); }},
         {"release", [] { ReleaseAll(); }},
+        {"profiler-start", [] { Must(cuProfilerStart()); }},
         {"reset", [this] { ResetGpu(); }},
         {"fork", [] { ForkSleeper(); }},
         {"busy-counters", [] { Fail("cuptiPCSamplingEnable", kHardwareBusy, 1); }},

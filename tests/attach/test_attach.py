@@ -26,8 +26,8 @@ def codes(profile):
     return {warning["code"] for warning in profile["warnings"]}
 
 
-def attach_in_background(host, server, seconds=600):
-    command = host.start([WARPLINE, "attach", server.pid, "--seconds", seconds, "-o", "a.wlp"])
+def attach_in_background(host, server, *flags):
+    command = host.start([WARPLINE, "attach", server.pid, "--seconds", 600, "-o", "a.wlp", *flags])
     eventually(lambda: server["subscribed"] and list(host.folder.glob("a.wlp.parts-*/*.wlp")))
     rounds = server["rounds"]
     eventually(lambda: server["rounds"] > rounds + 5)
@@ -79,6 +79,19 @@ def test_flags_of_run_apply(host):
     assert "scale" in host.warpline("timeline", "a.wlp")
     assert server["untouched"]
     server.finish()
+
+
+def test_a_manual_start_waits_for_the_program(host):
+    server = host.server("replay")
+    command = attach_in_background(host, server, "--start", "manual")
+    server.tell("stop", "profiler-start", "launch")
+    rounds = server["rounds"]
+    eventually(lambda: server["rounds"] > rounds + 5)
+    command.send_signal(signal.SIGINT)
+    assert command.wait(60) == 0
+    (only,) = host.report()["kernels"]
+    assert only["name"].startswith("scale")
+    assert only["samples"] > 0
 
 
 def test_counters_come_from_a_second_recording(host):
