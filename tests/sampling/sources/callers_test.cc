@@ -29,40 +29,23 @@ TEST(CallerWeightTest, WeightsAddUpAndFavourNoPlaceInALoop) {
   }
 }
 
-class StackScheduleTest : public SamplingTest {
- protected:
-  static constexpr uint64_t kRounds = 600, kShapes = 16, kLaunches = 2 * kRounds * kShapes;
-
-  // The totals over all sites, for a kernel that two calls launch in turn with each shape.
-  recording::SiteLaunches LaunchFromTwoCallers(std::chrono::microseconds duration) {
-    fake_cuda::Define("scale", {.duration = duration});
-    Start({.count = Count::kNone});
-    const App app;
-    for (uint64_t round = 0; round < kRounds; ++round) {
-      for (unsigned blocks = 1; blocks <= kShapes; ++blocks) {
-        app.Launch("scale", {.blocks = blocks});
-        app.Launch("scale", {.blocks = blocks});
-      }
-      if (round == 10) collector().Flush();  // This takes the readings of events.
-    }
-    const Collected collected = Stop();
-    recording::SiteLaunches all;
-    for (const auto& [site, launches] : collected.process().gpus.at(0).sites) {
-      all.count += launches.count;
-      all.seen += launches.seen;
-    }
-    return all;
-  }
-};
-
-TEST_F(StackScheduleTest, ReadsFewerStacksOfAShortKernel) {
-  const recording::SiteLaunches all = LaunchFromTwoCallers(std::chrono::microseconds(5));
-  EXPECT_NEAR(all.count, kLaunches, 0.01 * kLaunches);
-  EXPECT_NEAR(all.seen, (256 + 128 + 128 + 22) * kShapes, 0.01 * kLaunches);
-}
-
-TEST_F(StackScheduleTest, ReadsAllOfALongerOne) {
-  EXPECT_EQ(LaunchFromTwoCallers(std::chrono::microseconds(60)).seen, kLaunches);
+TEST(CallerWeightTest, ABusyProcessReadsFewerStacksOfShortKernelsAndSingleCallers) {
+  constexpr StackSchedule kUsual{.exact_bits = 11, .most_bits = 7};
+  constexpr uint64_t kMany = 5000;
+  const Selector selector({});
+  KernelTable table(selector);
+  Kernel& kernel = table.Get(0, 1, table.NameOf("scale"));
+  const recording::Shape shape{{1, 1, 1}, {128, 1, 1}};
+  for (int i = 0; i < 1000; ++i) table.AddLaunch(kernel, shape, true, false);
+  Tally& tally = *table.FindTally(kernel, shape);
+  EXPECT_EQ(OneInFor(tally, kUsual, 1000), 1);
+  EXPECT_EQ(OneInFor(tally, kUsual, kMany), 16);
+  tally.NoteSeveralCallers();
+  EXPECT_EQ(OneInFor(tally, kUsual, kMany), 1);
+  table.AddReading({.kernel = &kernel, .shape = shape, .ns = 30'000});
+  EXPECT_EQ(OneInFor(tally, kUsual, kMany), 4);
+  table.AddReading({.kernel = &kernel, .shape = shape, .ns = 90'000});
+  EXPECT_EQ(OneInFor(tally, kUsual, kMany), 1);
 }
 
 TEST(PythonLayoutTest, OnlyKnownBuildsAreRead) {

@@ -39,17 +39,18 @@ uint32_t CallerWeight(uint64_t launch_number, uint32_t one_in) {
   return launch_number * kGoldenRatio <= UINT64_MAX >> std::countr_zero(one_in) ? one_in : 0;
 }
 
-uint32_t Callers::WeightOfNext(const Tally& tally) const {
+uint32_t OneInFor(const Tally& tally, StackSchedule usual, uint64_t stacks_read) {
   const uint64_t number = tally.launches();
-  uint32_t one_in = schedule_.OneIn(number);
-  if (stacks_read_.load(std::memory_order_relaxed) >= kManyStacks) {
-    if (!tally.has_several_callers()) {
-      one_in = std::max(one_in, kScheduleForOneCaller.OneIn(number));
-    } else if (tally.IsKnownToBeShort()) {
-      one_in = std::max(one_in, kScheduleForShortKernels.OneIn(number));
-    }
-  }
-  return CallerWeight(number, one_in);
+  const uint32_t one_in = usual.OneIn(number);
+  if (stacks_read < kManyStacks) return one_in;
+  if (!tally.has_several_callers()) return std::max(one_in, kScheduleForOneCaller.OneIn(number));
+  if (tally.IsKnownToBeShort()) return std::max(one_in, kScheduleForShortKernels.OneIn(number));
+  return one_in;
+}
+
+uint32_t Callers::WeightOfNext(const Tally& tally) const {
+  return CallerWeight(tally.launches(),
+                      OneInFor(tally, schedule_, stacks_read_.load(std::memory_order_relaxed)));
 }
 
 Callers::Callers(const SourceEnvironment& environment)

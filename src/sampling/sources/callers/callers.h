@@ -25,6 +25,10 @@ struct StackSchedule {
   }
 };
 
+// One in how many of the tally's launches is read now. Once the process has read many stacks, that
+// can be fewer than `usual` says.
+uint32_t OneInFor(const Tally& tally, StackSchedule usual, uint64_t stacks_read);
+
 // For how many launches the one with this number stands, if one in `one_in` is read. It is 0 if
 // that launch is passed over.
 uint32_t CallerWeight(uint64_t launch_number, uint32_t one_in);
