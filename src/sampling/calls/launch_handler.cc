@@ -77,12 +77,15 @@ void LaunchHandler::Enter(CallState& call) {
 void LaunchHandler::OnModuleLaunched(CallState& call, cuda::Module module) {
   // With dynamic parallelism a launch names several modules, of which the first is the kernel's.
   if (call.has_cubin) return;
+  const Recorder::SetupStart setup = Recorder::BeginSetup();
   const recording::CubinId cubin = registry_.cubins.Keep(module);
   DirectLaunch& launch = call.launch;
   launch.kernel = &registry_.kernels.Get(launch.context->gpu, cubin, *launch.name);
   call.has_cubin = cubin != recording::kUnknownCubin;
-  if (!call.has_cubin) return;
-  for (Source* source : session_.sources()) source->OnCubin(call, module.cubin);
+  if (call.has_cubin) {
+    for (Source* source : session_.sources()) source->OnCubin(call, module.cubin);
+  }
+  session_.recorder().AddSetupTime(setup, "reading a kernel's code");
 }
 
 void LaunchHandler::NoteEarlyLaunch(const DirectLaunch& launch) {

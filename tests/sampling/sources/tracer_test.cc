@@ -179,6 +179,20 @@ TEST_F(TracerTest, ShowsTheTimeThatWarplineItselfTook) {
   EXPECT_LE(Only(Kind::kProfiler, "starting sampling").end_ns, Only(Kind::kKernel).start_ns);
 }
 
+TEST_F(TracerTest, ShowsWhatWarplineDoesInAKernelsFirstLaunchAndNotInLaterOnes) {
+  const App app;  // Its code is unknown until it is launched, so the launch may need its input.
+  StartTracing();
+  app.Launch("scale");
+  const uint64_t launched_ns = NowNs();
+  app.Launch("scale", {.times = 3});
+  StopTracing();
+  for (const char* work : {"reading a kernel's code", "waiting to copy a kernel's input"}) {
+    const std::vector<Activity> found = All(Kind::kProfiler, work);
+    ASSERT_FALSE(found.empty()) << work;
+    EXPECT_LE(found.back().end_ns, launched_ns) << work;
+  }
+}
+
 TEST_F(TracerTest, ReportsDroppedRecords) {
   StartTracing();
   App().Launch("scale");

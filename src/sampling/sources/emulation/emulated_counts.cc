@@ -22,6 +22,7 @@ constinit thread_local bool is_freeing = false;
 EmulatedCounts::EmulatedCounts(const SourceEnvironment& environment)
     : api_(environment.api),
       registry_(environment.registry),
+      recorder_(environment.recorder),
       only_launch_(environment.config.options.count_launch),
       memory_(environment),
       packer_(api_),
@@ -73,8 +74,12 @@ const KernelCode* EmulatedCounts::FindLoadedCode(CUfunction handle, const std::s
   const std::optional<CubinStore::Found> found = registry_.cubins.FindKernel(module, name);
   if (!found || (must_be_sure && !found->sure)) return nullptr;
   if (const KernelCode* known = codes_.Find({found->cubin, name})) return known;
+  const Recorder::SetupStart setup = Recorder::BeginSetup();
   const std::shared_ptr<const std::string> cubin = registry_.cubins.Read(found->cubin);
-  return cubin != nullptr ? &codes_.Read({found->cubin, name}, *cubin) : nullptr;
+  if (cubin == nullptr) return nullptr;
+  const KernelCode& code = codes_.Read({found->cubin, name}, *cubin);
+  recorder_.AddSetupTime(setup, "reading a kernel's code");
+  return &code;
 }
 
 void EmulatedCounts::Submit(Emulator::Subject& subject, InputCopier::Input input) {

@@ -73,6 +73,7 @@ class EmulatedCounts final : public Source, private GraphListener {
 
   const cuda::Api& api_;
   Registry& registry_;
+  Recorder& recorder_;
   // The one launch of each kernel that the user wants counted, from 1, or else 0.
   const uint64_t only_launch_;
   DeviceMemory memory_;

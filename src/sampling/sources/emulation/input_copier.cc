@@ -82,8 +82,11 @@ bool InputCopier::AwaitStream(ProgramCall& call, Context& context, CUstream stre
     if (!access || access.reader().failed_to_open()) return false;
     DeviceReader& reader = access.reader();
     // Unlike a query of the stream, an event is sure to follow the legacy stream's implicit order.
-    if (!reader.Reaches(reader.MarkStream(stream), patient ? kPatientWait : kBriefWait))
-      return false;
+    const Recorder::SetupStart setup = Recorder::BeginSetup();
+    const bool idle =
+        reader.Reaches(reader.MarkStream(stream), patient ? kPatientWait : kBriefWait);
+    recorder_.AddSetupTime(setup, "waiting to copy a kernel's input");
+    if (!idle) return false;
     if (reader.is_open()) return true;
   }
   return OpenReader(call.locks, context);
