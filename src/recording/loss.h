@@ -49,8 +49,8 @@ inline constexpr LossInfo kUnknownGraph{
     "began. `--collect timeline` counts them."};
 inline constexpr LossInfo kEarlierGraph{
     "graphs_from_before", Severity::kLoss, false,
-    "launches were of graphs that were built before profiling began. Their kernels have lines and "
-    "times, but no counts and no callers, since nobody saw their arguments or who added them",
+    "launches were of graphs that were built before profiling began. Their kernels are sampled, "
+    "but have no counts and no callers, since nobody saw their arguments or who added them",
     "For those, profile the program from before it builds its graphs."};
 inline constexpr LossInfo kDroppedActivities{"activities_dropped", Severity::kLoss, false,
                                              "timeline records were dropped by CUPTI",
