@@ -8,6 +8,7 @@
 #ifndef WARPLINE_RECORDING_RECORDING_H_
 #define WARPLINE_RECORDING_RECORDING_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -228,6 +229,9 @@ struct Launches {
   // The SMs that they were allowed, which a green context limits. It is 0 if unknown, which means
   // all. Merging keeps the larger.
   uint32_t sms = 0;
+
+  // The trace also sees launches that no callback does.
+  uint64_t Total() const { return std::max(count, traced.count); }
 
   bool operator==(const Launches&) const = default;
 };

@@ -44,7 +44,7 @@ class TimeSharer {
     std::map<recording::Shape, ShapeLaunches> shapes;
     for (const ShapeLaunches& each : run.shapes) {
       recording::Launches& sum = shapes[each.shape].launches;
-      sum.count += model::Round(each.share * static_cast<double>(each.Count()));
+      sum.count += model::Round(each.share * static_cast<double>(each.launches.Total()));
       shapes[each.shape].by_name |= each.by_name || each.launches.in_graphs > 0;
       sum.traced.count += each.launches.traced.count;
     }

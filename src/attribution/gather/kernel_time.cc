@@ -49,7 +49,7 @@ std::optional<uint64_t> CountLaunches(const KernelFacts& facts) {
   for (const auto& [place, run] : facts.runs) {
     for (const ShapeLaunches& shape : run.shapes) {
       if (shape.share < 1) return std::nullopt;
-      launches += shape.Count();
+      launches += shape.launches.Total();
     }
   }
   return launches > 0 ? std::optional(launches) : std::nullopt;
@@ -60,7 +60,7 @@ double ShareInGraphs(const KernelFacts& facts) {
   double in_graphs = 0;
   for (const auto& [place, run] : facts.runs) {
     for (const ShapeLaunches& shape : run.shapes) {
-      all += static_cast<double>(shape.Count());
+      all += static_cast<double>(shape.launches.Total());
       in_graphs += static_cast<double>(shape.launches.in_graphs);
     }
   }
@@ -78,7 +78,7 @@ std::vector<ShapeTime> ListShapes(const KernelFacts& facts, const RunTime& time)
   std::map<recording::Shape, double> launches;
   for (const auto& [place, run] : facts.runs) {
     for (const ShapeLaunches& each : run.shapes) {
-      launches[each.shape] += each.share * static_cast<double>(each.Count());
+      launches[each.shape] += each.share * static_cast<double>(each.launches.Total());
     }
   }
   std::vector<ShapeTime> shapes;

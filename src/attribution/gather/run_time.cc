@@ -109,7 +109,7 @@ class TimeModel {
         cycles_per_ns_(ClockHz(*run.gpu) > 0 ? ClockHz(*run.gpu) / 1e9 : kTypicalCyclesPerNs),
         cycles_per_sample_(run.CyclesPerSample()) {
     for (const ShapeLaunches& facts : run.shapes) {
-      if (facts.Count() > 0) {
+      if (facts.launches.Total() > 0) {
         shapes_.push_back(Describe(facts));
       }
     }
@@ -198,7 +198,7 @@ class TimeModel {
 
   TimedShape Describe(const ShapeLaunches& facts) const {
     const recording::Launches& launches = facts.launches;
-    const uint64_t count = facts.Count();
+    const uint64_t count = launches.Total();
     double blocks = Blocks(facts.shape);
     if (blocks == 0 && launches.count > 0) {
       blocks = static_cast<double>(launches.blocks) / static_cast<double>(launches.count);

@@ -3,7 +3,6 @@
 #ifndef WARPLINE_ATTRIBUTION_GATHER_RUN_TIME_H_
 #define WARPLINE_ATTRIBUTION_GATHER_RUN_TIME_H_
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -21,8 +20,6 @@ struct ShapeLaunches {
   recording::Launches launches;
   double share = 1;      // Below 1 if they are known only by a name that several kernels have.
   bool by_name = false;  // Whether they were recorded without their cubin.
-
-  uint64_t Count() const { return std::max(launches.count, launches.traced.count); }
 };
 
 // What one kernel did on one GPU of one process, with the functions that it called.

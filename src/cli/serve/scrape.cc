@@ -41,8 +41,7 @@ double LaunchesIn(const recording::Recording& facts) {
   for (const auto& [id, process] : facts.processes) {
     for (const auto& [ordinal, gpu] : process.gpus) {
       for (const auto& [kernel, shapes] : gpu.launches) {
-        for (const auto& [shape, launches] : shapes)
-          count += std::max(launches.count, launches.traced.count);
+        for (const auto& [shape, launches] : shapes) count += launches.Total();
       }
     }
   }
