@@ -162,9 +162,11 @@ export async function visit(html, act, { hash = "", width = 1280, height = 768 }
   faults = [];
   await page.setViewport({ width, height });
   await page.goto(`${pathToFileURL(path).href}${hash && "#"}${hash}`);
+  // Puppeteer's own queries keep a handle to the document, which in Firefox can be the last page's.
+  const iframe = await page.evaluateHandle(() => document.querySelector("iframe"));
+  const frame = (await iframe.asElement()?.contentFrame()) ?? page.mainFrame();
   // A sandboxed frame has a process of its own, and can be ready later than the page around it.
-  const frame = (await (await page.$("iframe"))?.contentFrame()) ?? page.mainFrame();
-  if (frame !== page.mainFrame()) await frame.waitForSelector("#view *");
+  if (iframe.asElement()) await frame.waitForFunction(() => !!document.querySelector("#view *"));
   await act(new Reader(frame));
   assert.deepEqual(faults, []);
 }
