@@ -23,6 +23,7 @@ warpline_part(attribution
     gather/dependent_grids.cc
     gather/kernel_facts.cc
     gather/kernel_time.cc
+    gather/readings.cc
     gather/run_time.cc
     gather/sample_weights.cc
     gather/sampling_outcome.cc

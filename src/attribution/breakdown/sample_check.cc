@@ -48,7 +48,7 @@ SampledLaunches DescribeLaunches(const KernelFacts& facts) {
     samples += run.samples;
     cycles += run.sm_cycles;
     sampled.complete &= run.samples_complete && !run.shapes.empty();
-    for (const auto& [shape, launches, share, by_name] : run.shapes) {
+    for (const auto& [shape, launches, share, by_name, callers] : run.shapes) {
       const uint64_t count = launches.count - std::min(launches.count, launches.unsampled);
       (shape == facts.counted->shape ? sampled.of_counted_shape : sampled.of_other_shapes) +=
           static_cast<double>(count);

@@ -6,16 +6,16 @@
 #include <optional>
 #include <tuple>
 
+#include "attribution/gather/readings.h"
 #include "attribution/gather/run_time.h"
 #include "attribution/model/apportion.h"
 
 namespace warpline::attribution {
 namespace {
 
-// One reading of a pair of events is off by about this much besides its bias, and tells nothing of
-// a kernel that is shorter than the second.
-constexpr double kSiteEventErrorNs = 1'500;
-constexpr double kShortestSiteReadingNs = 8'000;
+// Callers that give a kernel the same work still read this far apart: a time, and a share of it.
+constexpr double kCallerErrorNs = 300;
+constexpr double kCallerError = 0.03;
 
 struct SitePart {
   Caller caller;
@@ -27,6 +27,8 @@ struct MeanReading {
     count += static_cast<double>(launches.timed);
     total_ns += static_cast<double>(launches.timed_ns);
   }
+
+  double ns() const { return total_ns / count; }
 
   double count = 0;
   double total_ns = 0;
@@ -47,6 +49,7 @@ class TimeSharer {
       sum.count += model::Round(each.share * static_cast<double>(each.launches.Total()));
       shapes[each.shape].by_name |= each.by_name || each.launches.in_graphs > 0;
       sum.traced.count += each.launches.traced.count;
+      if (each.launches.timed.count > sum.timed.count) sum.timed = each.launches.timed;
     }
     std::map<recording::Shape, std::vector<SitePart>> parts;
     AddSites(*run.gpu, key_, shapes, parts);
@@ -120,22 +123,52 @@ class TimeSharer {
             caller.operator_name + caller.autograd_node};
   }
 
-  // The time of one launch of each part. One that was never timed, as a graph's node, is taken to
-  // be like the others from its line, or else like all.
-  std::vector<double> TimesOfALaunch(double mean_ns, bool traced,
-                                     const std::vector<SitePart>& parts) const {
+  // The readings of each part. One that was never timed, as a graph's node, is taken to be like the
+  // others from its line.
+  std::vector<MeanReading> ReadingsOf(const std::vector<SitePart>& parts) const {
     std::map<std::pair<std::optional<uint32_t>, std::string>, MeanReading> by_line;
     for (const SitePart& part : parts) by_line[LineOf(part.caller)].Add(part.launches);
-    std::vector<double> times;
+    std::vector<MeanReading> readings(parts.size());
+    for (size_t i = 0; i < parts.size(); ++i) {
+      readings[i].Add(parts[i].launches);
+      if (readings[i].count == 0) readings[i] = by_line[LineOf(parts[i].caller)];
+    }
+    return readings;
+  }
+
+  // The time of one launch of each part. It is `mean_ns` unless readings say otherwise.
+  std::vector<double> TimesOfALaunch(double mean_ns, const recording::Launches& launches,
+                                     const std::vector<SitePart>& parts) const {
+    const std::vector<MeanReading> readings = ReadingsOf(parts);
+    std::vector<double> times(parts.size(), mean_ns);
+    if (launches.traced.count > 0) {
+      for (size_t i = 0; i < parts.size(); ++i) {
+        if (readings[i].count > 0) times[i] = readings[i].ns();
+      }
+      return times;
+    }
+    MeanReading all;
+    std::vector<recording::SiteLaunches> callers;
     for (const SitePart& part : parts) {
-      MeanReading reading;
-      reading.Add(part.launches);
-      if (reading.count == 0) reading = by_line[LineOf(part.caller)];
-      const double read_ns = reading.count > 0 ? reading.total_ns / reading.count : 0;
-      const double ns = traced ? read_ns : std::max(read_ns - kEventBiasNs, kSiteEventErrorNs);
-      const bool differs = traced || (mean_ns >= kShortestSiteReadingNs &&
-                                      std::abs(ns - mean_ns) > 0.1 * mean_ns + kSiteEventErrorNs);
-      times.push_back(reading.count > 0 && differs ? ns : mean_ns);
+      all.Add(part.launches);
+      callers.push_back(part.launches);
+    }
+    if (all.count == 0) return times;
+    const double usual_ns = std::max(mean_ns, all.ns() - kEventBiasNs);
+    const double noise = ReadingsByCaller(launches.timed, callers).within_a_caller;
+    const auto variance_of = [&](const MeanReading& reading) {
+      return noise / reading.count + Squared(kCallerErrorNs) + Squared(kCallerError * usual_ns);
+    };
+    // In standard errors. The more callers there are, the further one strays by chance.
+    const double by_chance = 1.5 + std::sqrt(2 * std::log(static_cast<double>(parts.size())));
+    const auto stands_out = [&](const MeanReading& reading) {
+      return reading.count > 0 &&
+             Squared(reading.ns() - all.ns()) > Squared(by_chance) * variance_of(reading);
+    };
+    if (std::ranges::none_of(readings, stands_out)) return times;
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const double more_ns = readings[i].count > 0 ? readings[i].ns() - all.ns() : 0;
+      times[i] = std::max(kShortestKernelNs, usual_ns + more_ns);
     }
     return times;
   }
@@ -143,8 +176,7 @@ class TimeSharer {
   void ShareShape(double shape_ns, const recording::Launches& launches,
                   std::vector<SitePart>& parts) {
     const auto all = static_cast<double>(launches.count);
-    const std::vector<double> each_ns =
-        TimesOfALaunch(shape_ns / all, launches.traced.count > 0, parts);
+    const std::vector<double> each_ns = TimesOfALaunch(shape_ns / all, launches, parts);
     double count = 0;
     double weight = 0;
     bool sampled = false;

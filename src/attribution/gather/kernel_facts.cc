@@ -20,6 +20,16 @@ using recording::kUnknownCubin;
 
 using CubinsByName = std::map<std::string_view, std::set<CubinId>>;
 
+std::vector<recording::SiteLaunches> CallersOf(const recording::Gpu& gpu, const FunctionKey& key,
+                                               const recording::Shape& shape) {
+  std::vector<recording::SiteLaunches> callers;
+  for (auto site = gpu.sites.lower_bound({key, shape});
+       site != gpu.sites.end() && site->first.kernel == key && site->first.shape == shape; ++site) {
+    callers.push_back(site->second);
+  }
+  return callers;
+}
+
 class Gatherer {
  public:
   Gatherer(const recording::Recording& recording,
@@ -152,7 +162,8 @@ class Gatherer {
         run.gpu = &gpu;
         run.several_streams = several_streams;
         for (const auto& [shape, launches] : shapes) {
-          run.shapes.push_back({shape, launches, weight / sum, key.cubin == kUnknownCubin});
+          run.shapes.push_back({shape, launches, weight / sum, key.cubin == kUnknownCubin,
+                                CallersOf(gpu, key, shape)});
         }
       }
     }
@@ -209,7 +220,7 @@ class Gatherer {
     for (auto& [key, kernel] : kernels_) {
       for (auto& [place, run] : kernel.runs) {
         Traced one{&run};
-        for (const auto& [shape, launches, share, by_name] : run.shapes) {
+        for (const auto& [shape, launches, share, by_name, callers] : run.shapes) {
           one.ns += share * static_cast<double>(launches.traced.total_ns);
           one.blocks += share * static_cast<double>(launches.blocks);
         }

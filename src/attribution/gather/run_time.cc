@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <span>
 
+#include "attribution/gather/readings.h"
 #include "attribution/gather/sample_weights.h"
 #include "warpline/results.h"
 
@@ -24,8 +26,12 @@ constexpr double kShortestSureNs = 400'000;
 constexpr double kRoughErrorNs = 30'000;
 constexpr double kWorstRoughErrorNs = 1'000'000;
 constexpr double kShortestRoughNs = 100'000;
-// A kernel that does nothing takes this long.
-constexpr double kShortestKernelNs = 700;
+// Readings of kernels from this length on help their samples, and have a bias that varies this
+// much.
+constexpr double kShortestReadNs = 5'000;
+constexpr double kBiasSpreadNs = 1'000;
+// A launch that is timed long after the last one can read this much more, since the code is cold.
+constexpr double kColdReadingNs = 6'000;
 // SMs yield samples only while they hold a warp. The rest of a launch, as the trace times it, is
 // its start and its end, the handing out of its first blocks, and the time by which its last SM
 // ends after the average one. bench/times/ measures how well these fit.
@@ -34,6 +40,10 @@ constexpr double kHandOutNsPerBlock = 0.2;
 constexpr double kFirstBlocksPerSm = 8;
 constexpr double kTailShare = 0.05;
 constexpr double kLongestTailNs = 1'500;
+// A single wave of blocks with much shared memory, as in a matrix product, takes longer still.
+constexpr uint32_t kTiledSharedBytes = 64 << 10;
+constexpr double kTiledShare = 0.11;
+constexpr double kLongestTiledNs = 5'000;
 // An SM runs this many threads in about the time of one, since each mostly waits.
 constexpr double kThreadsAtOnce = 1024;
 // What is left of the error after that: a share of the time, and an amount for each launch. Most of
@@ -52,20 +62,19 @@ constexpr double kAgreement = 0.8;
 // For a recording that does not describe its GPU.
 constexpr double kTypicalCyclesPerNs = 1.5;
 
-double Squared(double x) { return x * x; }
-
-struct Readings {
-  explicit Readings(const recording::Durations& durations)
-      : count(static_cast<double>(durations.count)) {
-    if (count == 0) return;
-    mean = static_cast<double>(durations.total_ns) / count;
-    if (count < 2) return;
-    variance = std::max(0.0, (durations.total_squared_ns - count * mean * mean) / (count - 1));
-  }
-  double count = 0;
-  double mean = 0;
-  std::optional<double> variance;
+// A time, and the variance of its error.
+struct Figure {
+  double ns = 0;
+  double variance = 0;
 };
+
+// Weighs two figures for one time by their errors. If they contradict each other, the first stands.
+Figure Combine(const Figure& first, const Figure& second) {
+  const double variance = first.variance + second.variance;
+  if (Squared(first.ns - second.ns) > Squared(3) * variance) return first;
+  const double weight = first.variance / variance;
+  return {first.ns + weight * (second.ns - first.ns), weight * second.variance};
+}
 
 // The launches of one shape.
 struct TimedShape {
@@ -79,6 +88,7 @@ struct TimedShape {
   // Readings that are too short or too rough to use still bound the time of one launch.
   std::optional<double> at_most_ns;
   double at_least_ns = kShortestKernelNs;
+  std::optional<Figure> read;  // What they say of it, if there are several or they are not rough.
   // The shape runs mostly in graphs. Its readings are of a warm-up, which often finds the GPU idle.
   bool warm_up_read = false;
 
@@ -92,11 +102,19 @@ double FixedNs(const TimedShape& shape) {
          kHandOutNsPerBlock * std::min(shape.blocks, kFirstBlocksPerSm * shape.sms);
 }
 
+bool IsTiled(const TimedShape& shape) {
+  return shape.blocks > 1 && shape.blocks <= shape.available_sms &&
+         shape.facts->shape.dynamic_shared_bytes >= kTiledSharedBytes;
+}
+
 // The time of a launch in which the average SM holds a warp for `busy_ns`, and the reverse.
 double LaunchNs(const TimedShape& shape, double busy_ns) {
-  return FixedNs(shape) + busy_ns + std::min(kTailShare * busy_ns, kLongestTailNs);
+  const double ns = FixedNs(shape) + busy_ns + std::min(kTailShare * busy_ns, kLongestTailNs);
+  return IsTiled(shape) ? ns + std::min(kTiledShare * ns, kLongestTiledNs) : ns;
 }
 double BusyNs(const TimedShape& shape, double launch_ns) {
+  if (IsTiled(shape))
+    launch_ns = std::max(launch_ns / (1 + kTiledShare), launch_ns - kLongestTiledNs);
   const double ns = std::max(0.0, launch_ns - FixedNs(shape));
   return std::max(ns / (1 + kTailShare), ns - kLongestTailNs);
 }
@@ -231,9 +249,8 @@ class TimeModel {
       if (timed.count > 0)
         shape.at_most_ns = std::max(kShortestKernelNs, timed.mean - kLeastEventBiasNs);
     } else if (timed.count > 0) {
-      const double typical = launches.stand_in_weight > 0 && launches.stand_in_ns > 0
-                                 ? launches.stand_in_ns / launches.stand_in_weight
-                                 : timed.mean;
+      const ReadingsByCaller by_caller(launches.timed, CallersThatWereTimedAlike(shape));
+      const double typical = TypicalReading(launches, by_caller);
       double untimed = count - timed.count;
       double total = timed.count * timed.mean;
       // No delay explains so large a difference: those launches really did other work.
@@ -245,9 +262,14 @@ class TimeModel {
       const double mean = (total + untimed * typical) / count;
       shape.warm_up_read = 2 * launches.in_graphs > launches.count && HasEnoughSamples();
       TakeReading(shape, mean, shape.warm_up_read ? kShortestSureNs : kShortestTimedNs);
+      // Noise mostly adds to a reading, so more readings do not take all of it away.
+      const double noise = by_caller.within_a_caller * (0.5 + 1 / timed.count);
+      if (!shape.warm_up_read)
+        shape.read = {mean - kLeastEventBiasNs, Squared(kBiasSpreadNs) + noise};
       const double most_bias_ns = shape.warm_up_read ? kIdleBiasNs : kEventFloorNs;
       if (mean > 2 * most_bias_ns) shape.at_least_ns = mean - most_bias_ns;
-      const double variance = timed.variance.value_or(Squared(kSameShapeError * mean));
+      const double variance = timed.variance ? *timed.variance - by_caller.between_callers
+                                             : Squared(kSameShapeError * mean);
       shape.variance = Squared(shape.count) * (variance / timed.count + Squared(kEventBiasErrorNs));
     } else if (rough.count > 0) {
       // One cold launch says less of many later ones than their samples do.
@@ -256,9 +278,28 @@ class TimeModel {
       TakeReading(
           shape, rough.mean,
           SamplesAllow(rough, shape) ? kShortestRoughNs : std::numeric_limits<double>::infinity());
+      if (rough.count > 2)
+        shape.read = {rough.mean - kLeastEventBiasNs, Squared(2 * kBiasSpreadNs) + *rough.variance};
       shape.variance = Squared(shape.count) *
                        (rough.variance.value_or(0) / rough.count + Squared(kRoughErrorNs));
     }
+  }
+
+  // Beside other streams, a caller's readings leave out the waiting that the shape's include.
+  std::span<const recording::SiteLaunches> CallersThatWereTimedAlike(
+      const TimedShape& shape) const {
+    if (run_.several_streams) return {};
+    return shape.facts->callers;
+  }
+
+  // What an untimed launch would have read. Most readings are of early launches. Those that were
+  // chosen at random are fewer and noisier, so they prevail only if they show that the work
+  // changed.
+  static double TypicalReading(const recording::Launches& launches, const ReadingsByCaller& all) {
+    if (launches.stand_in_weight <= 0 || launches.stand_in_ns <= 0) return all.mean;
+    const double random = launches.stand_in_ns / launches.stand_in_weight;
+    const double by_chance_ns = kColdReadingNs + 2 * std::sqrt(all.between_callers);
+    return std::abs(random - all.mean) > by_chance_ns ? random : all.mean;
   }
 
   bool HasEnoughSamples() const { return run_.samples >= kEnoughSamples && run_.samples_complete; }
@@ -349,8 +390,12 @@ class TimeModel {
       const double busy_ns = std::max(0.0, cycles) / sampled_work * work_of(shape) / cycles_per_ns_;
       double each_ns = std::max(LaunchNs(shape, busy_ns),
                                 trusted && !shape.warm_up_read ? 0 : shape.at_least_ns);
-      each_ns = std::min(each_ns, shape.at_most_ns.value_or(each_ns));
-      SetEstimate(shape, each_ns, EstimateError(shape, busy_ns, each_ns));
+      const bool both_tell = shape.read && each_ns >= kShortestReadNs && HasEnoughSamples();
+      const double leeway_ns = both_tell ? 2 * std::sqrt(shape.read->variance) : 0;
+      each_ns = std::min(each_ns, shape.at_most_ns.value_or(each_ns) + leeway_ns);
+      Figure each{each_ns, Squared(each_ns * EstimateError(shape, busy_ns, each_ns))};
+      if (both_tell) each = Combine(each, *shape.read);
+      SetEstimate(shape, each.ns, std::sqrt(each.variance) / each.ns);
     }
   }
 

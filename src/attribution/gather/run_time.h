@@ -12,14 +12,12 @@
 
 namespace warpline::attribution {
 
-// A pair of events reads about this much more than the kernel between them took.
-inline constexpr double kEventBiasNs = 3'500;
-
 struct ShapeLaunches {
   recording::Shape shape;
   recording::Launches launches;
   double share = 1;      // Below 1 if they are known only by a name that several kernels have.
   bool by_name = false;  // Whether they were recorded without their cubin.
+  std::vector<recording::SiteLaunches> callers;
 };
 
 // What one kernel did on one GPU of one process, with the functions that it called.
