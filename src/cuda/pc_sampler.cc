@@ -2,6 +2,8 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
+#include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
@@ -13,6 +15,8 @@ namespace {
 constexpr size_t kPcsPerRead = 4096;
 // This is host memory, and the default of 512 MB also takes 0.3 s longer to start.
 constexpr size_t kHardwareBufferBytes = size_t{64} << 20;
+// CUPTI's thread sleeps this long between rounds of decoding. The default is 100 ms.
+constexpr std::chrono::milliseconds kDecodeInterval{20};
 
 bool CanSetHardwareBufferSize(const Api& api) {
   // On sm_120 and sm_121, reads are reported to fail once the size has been set.
@@ -123,6 +127,8 @@ absl::Status PcSampler::Configure(uint32_t period) {
       .enableStartStopControlData = {1};
   set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER).samplingDataBufferData = {
       &configured_->data};
+  set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_WORKER_THREAD_PERIODIC_SLEEP_SPAN)
+      .workerThreadPeriodicSleepSpanData = {kDecodeInterval.count()};
   if (CanSetHardwareBufferSize(api_)) {
     set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE).hardwareBufferSizeData = {
         kHardwareBufferBytes};
@@ -145,6 +151,10 @@ absl::Status PcSampler::Start() {
   CUpti_PCSamplingStartParams start{.size = CUpti_PCSamplingStartParamsSize, .ctx = context_};
   return WARPLINE_CALL(api_, cuptiPCSamplingStart, &start);
 }
+
+// That takes the rest of one round, a sleep and another round. A round is shorter than the sleep,
+// unless CUPTI is close to overflowing.
+void PcSampler::AwaitDecoding() { std::this_thread::sleep_for(2 * kDecodeInterval); }
 
 absl::Status PcSampler::Stop() {
   CUpti_PCSamplingStopParams stop{.size = CUpti_PCSamplingStopParamsSize, .ctx = context_};

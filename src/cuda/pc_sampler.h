@@ -39,6 +39,9 @@ class PcSampler {
   static absl::StatusOr<std::unique_ptr<PcSampler>> Enable(const Api& api, CUcontext context,
                                                            uint32_t period);
   absl::Status Start();
+  // If CUPTI's thread is decoding samples when Stop is called, they are counted twice. So where
+  // samples matter, call this first, with the device idle. It waits until none are left to decode.
+  static void AwaitDecoding();
   absl::Status Stop();
   absl::Status Disable();
   ~PcSampler();

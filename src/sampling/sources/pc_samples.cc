@@ -312,6 +312,10 @@ void PcSamples::StartIn(ThreadLocks& locks, Context& context) {
 
 void PcSamples::StopOnIdleDevice(const Exclusive& exclusive, Context& context) {
   if (!TakesSamples(context.sampling())) return;
+  if (context.sampling() == Sampling::kRunning && context.may_have_work &&
+      !environment_.config.counts_only) {
+    cuda::PcSampler::AwaitDecoding();
+  }
   const cuda::OwnCalls own(api_, context.handle);
   const absl::Status status = SamplerOf(exclusive, context).cupti->Stop();
   ReadSamples(exclusive, context);

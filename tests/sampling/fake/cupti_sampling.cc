@@ -123,7 +123,7 @@ void YieldSamples(CUcontext context, const Work& work) {
     return;
   }
   const uint64_t lag_ns = std::chrono::nanoseconds(TheWorld().machine.sample_lag).count();
-  sampler->undecoded.push_back({work.end_ns + lag_ns, symbol, work.behaviour});
+  sampler->undecoded.push_back({work.end_ns, work.end_ns + lag_ns, symbol, work.behaviour});
 }
 
 void OverflowSampleBuffers() {
@@ -194,6 +194,11 @@ CUptiResult cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurati
         case CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE:
           sampler.reads_fail = TheWorld().machine.sm_version / 10 == 12;
           break;
+        case CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_WORKER_THREAD_PERIODIC_SLEEP_SPAN:
+          sampler.decode_interval_ns =
+              uint64_t{1'000'000} *
+              setting.attributeData.workerThreadPeriodicSleepSpanData.workerThreadPeriodicSleepSpan;
+          break;
         default:
           break;
       }
@@ -215,6 +220,11 @@ CUptiResult cuptiPCSamplingStop(CUpti_PCSamplingStopParams* p) {
   return SamplerCall(__func__, p->ctx, Effect::kChange, [&](Sampler& sampler) {
     RequireIdle("cuptiPCSamplingStop", p->ctx);
     HarmCaptures("cuptiPCSamplingStop", p->ctx);
+    // The real one does this only if its thread happens to be decoding.
+    for (size_t i = 0, count = sampler.undecoded.size(); i < count; ++i) {
+      const Sampler::Batch batch = sampler.undecoded[i];
+      if (batch.end_ns + sampler.decode_interval_ns > Now()) sampler.undecoded.push_back(batch);
+    }
     Decode(sampler, kNever);
     return std::exchange(sampler.running, false) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
   });

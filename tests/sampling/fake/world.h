@@ -72,6 +72,7 @@ struct Arguments {
 
 struct Sampler {
   struct Batch {
+    uint64_t end_ns;
     uint64_t ready_ns;
     Symbol symbol;
     std::shared_ptr<const Behaviour> behaviour;
@@ -80,6 +81,7 @@ struct Sampler {
   bool overflowed = false;
   bool reads_fail = false;
   uint32_t period = 11;
+  uint64_t decode_interval_ns = 100'000'000;
   CUpti_PCSamplingData* configured = nullptr;
   std::deque<Batch> undecoded;
   std::map<std::pair<Symbol, uint32_t>, std::map<uint32_t, uint32_t>> decoded;  // By pc and reason.
