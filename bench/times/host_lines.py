@@ -29,10 +29,13 @@ STEPS = (40, 40, 40, 400)
 MODELS: dict[str, tuple[str, dict[str, Any], tuple[int, ...]]] = {
     "bert": ("Bert", {"num_hidden_layers": 4}, (8, 128)),
     "convnext": ("ConvNext", {"depths": [1, 1, 2, 1]}, (8, 3, 224, 224)),
+    "dinov2": ("Dinov2", {"num_hidden_layers": 3}, (2, 3, 224, 224)),
+    "gemma": ("Gemma", {"num_hidden_layers": 2, "vocab_size": 1000}, (2, 128)),
     "gpt2": ("GPT2", {"n_layer": 4}, (4, 512)),
     "mobilenet": ("MobileNetV1", {}, (32, 3, 224, 224)),
     "qwen2": ("Qwen2", {"num_hidden_layers": 2, "intermediate_size": 11008}, (1, 64)),
     "resnet": ("ResNet", {"depths": [1, 1, 1, 1]}, (16, 3, 224, 224)),
+    "roformer": ("RoFormer", {"num_hidden_layers": 3}, (4, 256)),
     "vit": ("ViT", {"num_hidden_layers": 4}, (16, 3, 224, 224)),
 }
 
@@ -70,9 +73,11 @@ def measure_with_torch(step: Callable[[], object]) -> dict[str, float]:
         return float(1000 * sum(own) + sum(map(kernels_ns, event.cpu_children)))
 
     steps = 8
-    with torch.profiler.profile() as profile, NameEachLine():
-        for _ in range(steps):
-            step()
+    with torch.profiler.profile() as profile:
+        step()  # The kernels of the first operator are listed twice.
+        with NameEachLine():
+            for _ in range(steps):
+                step()
         torch.cuda.synchronize()
     times: dict[str, float] = defaultdict(float)
     for event in profile.events():

@@ -26,12 +26,14 @@ constexpr double kShortestSureNs = 400'000;
 constexpr double kRoughErrorNs = 30'000;
 constexpr double kWorstRoughErrorNs = 1'000'000;
 constexpr double kShortestRoughNs = 100'000;
-// Readings of kernels from this length on help their samples, and have a bias that varies this
-// much.
+// Readings of kernels from this length on help their samples. Their bias varies with the host.
 constexpr double kShortestReadNs = 5'000;
-constexpr double kBiasSpreadNs = 1'000;
-// A launch that is timed long after the last one can read this much more, since the code is cold.
-constexpr double kColdReadingNs = 6'000;
+constexpr double kShortBiasNs = 2'700;
+constexpr double kShortBiasErrorNs = 1'000;
+// A launch that is timed long after the last one finds the driver's code cold. It reads longer by
+// about this much for each untimed launch, up to the second, and at worst by twice that.
+constexpr double kColdNsPerLaunch = 3;
+constexpr double kColdNs = 3'000;
 // SMs yield samples only while they hold a warp. The rest of a launch, as the trace times it, is
 // its start and its end, the handing out of its first blocks, and the time by which its last SM
 // ends after the average one. bench/times/ measures how well these fit.
@@ -62,19 +64,14 @@ constexpr double kAgreement = 0.8;
 // For a recording that does not describe its GPU.
 constexpr double kTypicalCyclesPerNs = 1.5;
 
-// A time, and the variance of its error.
-struct Figure {
+// The time of a launch, by readings that are too short or too rough to be used alone.
+struct ShortReading {
   double ns = 0;
-  double variance = 0;
-};
+  double error_ns = 0;
+  double excess_ns = 0;  // Noise mostly adds to readings, and may have added this much to them all.
 
-// Weighs two figures for one time by their errors. If they contradict each other, the first stands.
-Figure Combine(const Figure& first, const Figure& second) {
-  const double variance = first.variance + second.variance;
-  if (Squared(first.ns - second.ns) > Squared(3) * variance) return first;
-  const double weight = first.variance / variance;
-  return {first.ns + weight * (second.ns - first.ns), weight * second.variance};
-}
+  double variance() const { return Squared(error_ns) + Squared(excess_ns); }
+};
 
 // The launches of one shape.
 struct TimedShape {
@@ -88,7 +85,8 @@ struct TimedShape {
   // Readings that are too short or too rough to use still bound the time of one launch.
   std::optional<double> at_most_ns;
   double at_least_ns = kShortestKernelNs;
-  std::optional<Figure> read;  // What they say of it, if there are several or they are not rough.
+  std::optional<ShortReading>
+      read;  // What they say of it, if there are several or they are not rough.
   // The shape runs mostly in graphs. Its readings are of a warm-up, which often finds the GPU idle.
   bool warm_up_read = false;
 
@@ -100,6 +98,10 @@ struct TimedShape {
 double FixedNs(const TimedShape& shape) {
   return kStartAndEndNs +
          kHandOutNsPerBlock * std::min(shape.blocks, kFirstBlocksPerSm * shape.sms);
+}
+
+bool MayBeUneven(const TimedShape& shape) {
+  return shape.blocks > 1 && shape.blocks <= kFirstBlocksPerSm * shape.sms;
 }
 
 bool IsTiled(const TimedShape& shape) {
@@ -262,10 +264,13 @@ class TimeModel {
       const double mean = (total + untimed * typical) / count;
       shape.warm_up_read = 2 * launches.in_graphs > launches.count && HasEnoughSamples();
       TakeReading(shape, mean, shape.warm_up_read ? kShortestSureNs : kShortestTimedNs);
-      // Noise mostly adds to a reading, so more readings do not take all of it away.
-      const double noise = by_caller.within_a_caller * (0.5 + 1 / timed.count);
-      if (!shape.warm_up_read)
-        shape.read = {mean - kLeastEventBiasNs, Squared(kBiasSpreadNs) + noise};
+      if (!shape.warm_up_read) {
+        const double noise_ns = std::sqrt(by_caller.within_a_caller);
+        const double cold_ns = std::min(kColdNs, kColdNsPerLaunch * count / timed.count);
+        shape.read = {mean - kShortBiasNs,
+                      std::hypot(kShortBiasErrorNs, noise_ns / std::sqrt(timed.count)),
+                      noise_ns / 2 + cold_ns};
+      }
       const double most_bias_ns = shape.warm_up_read ? kIdleBiasNs : kEventFloorNs;
       if (mean > 2 * most_bias_ns) shape.at_least_ns = mean - most_bias_ns;
       const double variance = timed.variance ? *timed.variance - by_caller.between_callers
@@ -279,7 +284,7 @@ class TimeModel {
           shape, rough.mean,
           SamplesAllow(rough, shape) ? kShortestRoughNs : std::numeric_limits<double>::infinity());
       if (rough.count > 2)
-        shape.read = {rough.mean - kLeastEventBiasNs, Squared(2 * kBiasSpreadNs) + *rough.variance};
+        shape.read = {rough.mean - kShortBiasNs, 2 * kShortBiasErrorNs, std::sqrt(*rough.variance)};
       shape.variance = Squared(shape.count) *
                        (rough.variance.value_or(0) / rough.count + Squared(kRoughErrorNs));
     }
@@ -298,7 +303,7 @@ class TimeModel {
   static double TypicalReading(const recording::Launches& launches, const ReadingsByCaller& all) {
     if (launches.stand_in_weight <= 0 || launches.stand_in_ns <= 0) return all.mean;
     const double random = launches.stand_in_ns / launches.stand_in_weight;
-    const double by_chance_ns = kColdReadingNs + 2 * std::sqrt(all.between_callers);
+    const double by_chance_ns = 2 * kColdNs + 2 * std::sqrt(all.between_callers);
     return std::abs(random - all.mean) > by_chance_ns ? random : all.mean;
   }
 
@@ -390,13 +395,26 @@ class TimeModel {
       const double busy_ns = std::max(0.0, cycles) / sampled_work * work_of(shape) / cycles_per_ns_;
       double each_ns = std::max(LaunchNs(shape, busy_ns),
                                 trusted && !shape.warm_up_read ? 0 : shape.at_least_ns);
-      const bool both_tell = shape.read && each_ns >= kShortestReadNs && HasEnoughSamples();
-      const double leeway_ns = both_tell ? 2 * std::sqrt(shape.read->variance) : 0;
+      const bool both_tell = shape.read && HasEnoughSamples();
+      const double leeway_ns = both_tell ? 2 * std::sqrt(shape.read->variance()) : 0;
       each_ns = std::min(each_ns, shape.at_most_ns.value_or(each_ns) + leeway_ns);
-      Figure each{each_ns, Squared(each_ns * EstimateError(shape, busy_ns, each_ns))};
-      if (both_tell) each = Combine(each, *shape.read);
-      SetEstimate(shape, each.ns, std::sqrt(each.variance) / each.ns);
+      SetEstimate(shape, each_ns, EstimateError(shape, busy_ns, each_ns));
+      if (both_tell && each_ns >= kShortestReadNs) WeighInReading(shape);
     }
+  }
+
+  // Moves an estimate from samples towards the readings, as far as their errors call for.
+  void WeighInReading(TimedShape& shape) const {
+    const ShortReading& read = *shape.read;
+    const double more_ns = read.ns - shape.each_ns;
+    double variance = *shape.variance / Squared(shape.count);
+    // Samples miss any amount of time if SMs end unevenly. Readings may include other streams'.
+    if (MayBeUneven(shape) && !run_.several_streams)
+      variance += Squared(std::max(0.0, more_ns - read.excess_ns));
+    if (Squared(more_ns) > Squared(3) * (variance + read.variance())) return;
+    const double weight = variance / (variance + read.variance());
+    const double ns = shape.each_ns + weight * more_ns;
+    SetEstimate(shape, ns, std::sqrt(weight * read.variance()) / ns);
   }
 
   // As a share of `each_ns`. SMs may tick together, so many samples from few launches are worth
@@ -408,8 +426,8 @@ class TimeModel {
         std::sqrt(tick_ns * std::min(busy_ns, tick_ns / 4) / std::max(1.0, shape.sampled));
     const double sampling_ns = std::max(rounding_ns, busy_ns / std::sqrt(run_.samples));
     const double inferred_ns = busy_ns * run_.inferred_cycles_error / std::max(1.0, run_.sm_cycles);
-    const bool may_be_uneven = shape.blocks > 1 && shape.blocks <= kFirstBlocksPerSm * shape.sms;
-    const double uneven_ns = may_be_uneven ? std::hypot(kUnevenError * each_ns, kUnevenErrorNs) : 0;
+    const double uneven_ns =
+        MayBeUneven(shape) ? std::hypot(kUnevenError * each_ns, kUnevenErrorNs) : 0;
     const double model_ns = std::hypot(kEstimateError * each_ns, kEstimateErrorNs, uneven_ns);
     return std::min(1.0, std::hypot(sampling_ns, inferred_ns, model_ns) / each_ns);
   }
