@@ -11,6 +11,7 @@ warpline_test(attribution
     callers/share_time_test.cc
     gather/dependent_grids_test.cc
     gather/kernel_time_test.cc
+    gather/short_kernels_test.cc
     gather/sample_weights_test.cc
     gather/unnamed_callees_test.cc
     gather/why_missing_test.cc

@@ -147,11 +147,14 @@ class TimeSharer {
       }
       return times;
     }
-    MeanReading all;
+    MeanReading all;  // With each part weighted by its launches, as in `mean_ns`.
     std::vector<recording::SiteLaunches> callers;
-    for (const SitePart& part : parts) {
-      all.Add(part.launches);
-      callers.push_back(part.launches);
+    for (size_t i = 0; i < parts.size(); ++i) {
+      callers.push_back(parts[i].launches);
+      if (readings[i].count == 0) continue;
+      const auto count = static_cast<double>(parts[i].launches.count);
+      all.count += count;
+      all.total_ns += count * readings[i].ns();
     }
     if (all.count == 0) return times;
     const double usual_ns = std::max(mean_ns, all.ns() - kEventBiasNs);
