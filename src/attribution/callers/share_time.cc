@@ -16,6 +16,9 @@ namespace {
 // Callers that give a kernel the same work still read this far apart: a time, and a share of it.
 constexpr double kCallerErrorNs = 300;
 constexpr double kCallerError = 0.03;
+// Below this length, one delayed reading looks like other work, so a caller needs several.
+constexpr double kShortLaunchNs = 8'000;
+constexpr double kFewestShortReadings = 3;
 
 struct SitePart {
   Caller caller;
@@ -139,7 +142,7 @@ class TimeSharer {
   // The time of one launch of each part. It is `mean_ns` unless readings say otherwise.
   std::vector<double> TimesOfALaunch(double mean_ns, const recording::Launches& launches,
                                      const std::vector<SitePart>& parts) const {
-    const std::vector<MeanReading> readings = ReadingsOf(parts);
+    std::vector<MeanReading> readings = ReadingsOf(parts);
     std::vector<double> times(parts.size(), mean_ns);
     if (launches.traced.count > 0) {
       for (size_t i = 0; i < parts.size(); ++i) {
@@ -151,6 +154,7 @@ class TimeSharer {
     std::vector<recording::SiteLaunches> callers;
     for (size_t i = 0; i < parts.size(); ++i) {
       callers.push_back(parts[i].launches);
+      if (mean_ns < kShortLaunchNs && readings[i].count < kFewestShortReadings) readings[i] = {};
       if (readings[i].count == 0) continue;
       const auto count = static_cast<double>(parts[i].launches.count);
       all.count += count;

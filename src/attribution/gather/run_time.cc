@@ -85,8 +85,8 @@ struct TimedShape {
   // Readings that are too short or too rough to use still bound the time of one launch.
   std::optional<double> at_most_ns;
   double at_least_ns = kShortestKernelNs;
-  std::optional<ShortReading>
-      read;  // What they say of it, if there are several or they are not rough.
+  // Empty if there are only readings of a warm-up, or only one or two rough ones.
+  std::optional<ShortReading> read;
   // The shape runs mostly in graphs. Its readings are of a warm-up, which often finds the GPU idle.
   bool warm_up_read = false;
 

@@ -63,6 +63,14 @@ TEST_F(ShareTime, OneDelayedReadingDoesNotTellCallersApart) {
   EXPECT_NEAR(kernel.callers[0].time_ns, kernel.callers[1].time_ns, 1);
 }
 
+TEST_F(ShareTime, NorDoesItIfItIsTheCallersOnlyOne) {
+  ReadFrom({{4'600}, {45'000}}, 100);
+  Sample("Left", 0, 200 * 1'000 * 100 / 1024);
+  const Kernel kernel = Analyze().kernels.at(0);
+  ASSERT_EQ(kernel.callers.size(), 2);
+  EXPECT_NEAR(kernel.callers[0].time_ns, kernel.callers[1].time_ns, 1);
+}
+
 TEST_F(ShareTime, TheCallerThatChanceHasTimedDoesNotStandForTheOthers) {
   recording::Launches& launches = ReadFrom({{203'500, 203'500}, {43'500, 43'500, 43'500}}, 100);
   launches.stand_in_weight = 30;
